@@ -1,0 +1,1 @@
+"""The gateway: from packets to batches of postings."""

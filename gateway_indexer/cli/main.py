@@ -1,0 +1,53 @@
+"""The `gateway-indexer` command: finds the subcommands, and turns failures into one line."""
+
+import os
+import pkgutil
+import sys
+from importlib import import_module
+
+import click
+
+from gateway_indexer.cli import commands
+from gateway_indexer.cli.output import printable
+from repository.errors import Error
+
+
+class _LazyGroup(click.Group):
+    """Imports only the command that is asked for, so that a search does not load the capture code."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="gateway-indexer")
+def cli() -> None:
+    """Search for your own web sites, indexed from the packets that pass the gateway."""
+
+
+def main() -> None:
+    try:
+        sys.exit(cli.main(prog_name="gateway-indexer", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(130)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except Error as error:
+        _fail(str(error))
+    except OSError as error:
+        cause = error.strerror or str(error)
+        _fail(f"{os.fsdecode(error.filename)}: {cause}" if isinstance(error.filename, str | bytes) else cause)
+
+
+def _fail(message: str, status: int = 1) -> None:
+    click.echo(f"gateway-indexer: {printable(message)}", err=True)
+    sys.exit(status)

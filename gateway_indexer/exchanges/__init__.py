@@ -1,0 +1,1 @@
+"""From byte streams to HTTP exchanges."""

@@ -1,0 +1,1 @@
+"""The repository: from batches of postings to ranked results."""
