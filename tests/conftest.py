@@ -1,0 +1,60 @@
+"""Fixtures and settings for every area's tests."""
+
+import os
+from functools import partial
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.network import isolated_host, routed_network
+from tests.support.processes import CHECKOUT, GATEWAY_INDEXER, SHARED, run
+from tests.support.programs import require, require_root
+
+_UNTIMED = settings(deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
+settings.register_profile("quick", _UNTIMED, max_examples=50, derandomize=True)
+settings.register_profile("thorough", _UNTIMED, max_examples=2000, derandomize=False)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _environment(tmp_path_factory):
+    """Subprocesses run this checkout's code and keep out of the real home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(CHECKOUT), prepend=os.pathsep)
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _fresh_state(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real captures and pages that may lie beside the checkout."""
+    if not SHARED.is_dir():
+        pytest.skip("needs ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs `gateway-indexer` with these arguments, as `tests.support.processes.run` does."""
+    return partial(run, *GATEWAY_INDEXER)
+
+
+@pytest.fixture
+def host():
+    require_root()
+    require("ip")
+    with isolated_host() as host:
+        yield host
+
+
+@pytest.fixture
+def network():
+    require_root()
+    require("ip")
+    with routed_network() as network:
+        yield network

@@ -1,0 +1,1 @@
+"""Real hosts, servers and recordings, for the tests, the benchmarks and the demo alike."""
