@@ -1,0 +1,116 @@
+"""What a user asks of the repository, and what comes back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from repository.errors import Error
+
+Sort = Literal["relevance", "date", "visits"]
+
+MAX_QUERY_CHARACTERS = 2048
+MAX_QUERY_WORDS = 128
+MAX_QUERY_DEPTH = 16
+MAX_RESULTS = 1000
+"""How deep paging goes: the most that `offset + limit` may be."""
+MAX_COMPLETIONS = 50
+MAX_FACET_VALUES = 50
+MAX_LINKING_PAGES = 100
+
+
+class QueryError(Error):
+    """A request past the limits."""
+
+
+@dataclass(frozen=True, slots=True)
+class SearchRequest:
+    query: str
+    limit: int = 10
+    offset: int = 0
+    sort: Sort = "relevance"
+    snippets: bool = True
+    facets: bool = False
+    """Count the matches by site, language and type. That visits every match, so `total` is then exact."""
+    explain: bool = False
+    collapse: bool = True
+    """Show one result for a page and its copies."""
+
+
+@dataclass(slots=True)
+class ScorePart:
+    """One line of a score's explanation. A hit's parts add up to its score."""
+
+    name: str
+    value: float
+    detail: str = ""
+
+
+@dataclass(slots=True)
+class Hit:
+    """One result. All text is plain; highlights are (start, end) in code points; times are microseconds since 1970."""
+
+    url: str
+    title: str
+    snippet: str
+    score: float
+    title_highlights: list[tuple[int, int]] = field(default_factory=list)
+    snippet_highlights: list[tuple[int, int]] = field(default_factory=list)
+    site: str = ""
+    language: str = ""
+    media_type: str = ""
+    date: int = 0
+    """The last modification that the server gave, or else when this version was first seen."""
+    visits: float = 0.0
+    """Recent visits: each counts for half after thirty days."""
+    complete: bool = True
+    """False for a page that has only some of the query's words."""
+    copies: list[str] = field(default_factory=list)
+    """The URLs of the copies that were met and collapsed into this result."""
+    explanation: list[ScorePart] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class FacetValue:
+    value: str
+    count: int
+
+
+@dataclass(slots=True)
+class Results:
+    total: int
+    """The pages that match, copies included."""
+    hits: list[Hit]
+    total_is_lower_bound: bool = False
+    more: bool = False
+    """Whether a greater offset has further hits."""
+    facets: dict[str, list[FacetValue]] = field(default_factory=dict)
+    """Under "site", "lang" and "type", commonest first. Adding `name:value` to the query narrows it to a value."""
+    did_you_mean: str = ""
+    """The query respelt, when it finds little and a near spelling finds more."""
+    partial: bool = False
+    """Whether some node did not answer."""
+
+
+@dataclass(slots=True)
+class LinkingPage:
+    url: str
+    title: str
+
+
+@dataclass(slots=True)
+class PageInfo:
+    """An indexed page, as looked up by its URL."""
+
+    url: str
+    title: str
+    text: str
+    """The body, less what the page marks `nosnippet`."""
+    site: str
+    language: str
+    media_type: str
+    date: int
+    seen_at: int
+    visits: float
+    linked_from: list[LinkingPage] = field(default_factory=list)
+    linked_from_total: int = 0

@@ -1,0 +1,1 @@
+"""Words: how text is cut and folded, the same for pages and queries."""
