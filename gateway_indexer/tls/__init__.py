@@ -1,0 +1,1 @@
+"""From TLS records to plain text, for connections whose secrets are known."""
