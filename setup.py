@@ -1,12 +1,23 @@
-"""Compiles the kernels: the modules whose first line is a `# cython:` directive."""
+"""Generates the protos' messages, and compiles the kernels: modules whose first line is a `# cython:` directive."""
 
 import os
 from pathlib import Path
 
 from Cython.Build import cythonize
+from grpc_tools import protoc
 from setuptools import Extension, setup
 
 PACKAGES = ("gateway_indexer", "repository")
+
+
+def generate_messages() -> None:
+    """Write `protos/a/b.proto` as `a/b_pb2.py`, with type stubs, in the source tree."""
+    protos = sorted(str(path) for path in Path("protos").rglob("*.proto"))
+    if protoc.main(["protoc", "--proto_path=protos", "--python_out=.", "--pyi_out=.", *protos]):
+        raise SystemExit("protoc failed")
+    for stub in Path("repository").rglob("*_pb2.pyi"):
+        # protoc leaves `Mapping` without its arguments, which strict type checks reject.
+        stub.write_text(stub.read_text().replace("_Mapping]", "_Mapping[str, object]]"))
 
 
 def kernels() -> list[Extension]:
@@ -18,6 +29,7 @@ def kernels() -> list[Extension]:
     ]
 
 
+generate_messages()
 setup(
     ext_modules=cythonize(kernels(), build_dir="build/cython", language_level=3),
     options={"build_ext": {"parallel": os.cpu_count()}},

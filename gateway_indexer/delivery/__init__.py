@@ -1,0 +1,1 @@
+"""From an encoded batch to a repository that has it on disk."""

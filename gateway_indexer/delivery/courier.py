@@ -1,0 +1,212 @@
+"""Carries spooled batches to a sink, and the repository's answers back to the ledger."""
+
+import logging
+import os
+import random
+import socket
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import NamedTuple, Protocol, Self
+
+from gateway_indexer.delivery.policy import Policy, retry_delay
+from gateway_indexer.delivery.spool import Spool
+from gateway_indexer.delivery.state import transaction
+from repository.access.blocks import Block, Blocks
+from repository.errors import Error
+from repository.model import Audience
+from repository.rpc.v1.ingest_pb2 import BlockList, Delivery, Health, Receipt, Settings
+
+MAX_DELIVERY_BATCHES = 64
+MAX_DELIVERY_BYTES = 1 << 20
+GREETING_SECONDS = 1.0
+"""How often a courier with nothing to send asks for news."""
+POLL_SECONDS = 0.01
+"""How often to look for the answer to a delivery."""
+
+log = logging.getLogger(__name__)
+
+
+class Sink(Protocol):
+    def deliver(self, delivery: Delivery) -> Receipt:
+        """Block until the batches are on the repository's disk. After an `Error`, the next call starts afresh."""
+
+    def close(self) -> None:
+        """Called from another thread than `deliver`, which must then end soon."""
+
+
+class Ledger(Protocol):
+    """Both calls come inside a transaction on the spool's database."""
+
+    def forget_everything(self) -> None: ...
+
+    def forget(self, keys: Sequence[int], /) -> None: ...
+
+
+class _Trip(NamedTuple):
+    positions: list[int]
+    receipt: Future[Receipt]
+
+
+class Courier:
+    """Used from one thread, which alone touches the database. Only the sink's work happens on another."""
+
+    def __init__(
+        self,
+        spool: Spool,
+        sink: Sink,
+        ledger: Ledger,
+        *,
+        network: str,
+        audience: Audience,
+        policy: Policy | None = None,
+    ) -> None:
+        self.policy = policy or Policy("dribble")
+        self.counters: dict[str, int] = {}
+        """The caller's own counts, which `status` shows."""
+        self.failure: Error | None = None
+        """Why the last delivery failed, until one succeeds."""
+        self.refusals = 0
+        """How many batches were refused for good, whole or in part."""
+        self._spool, self._sink, self._ledger = spool, sink, ledger
+        self._network, self._audience = network, audience
+        self._gateway, self._bookmark, self._blocks = self._recall()
+        self._settings = Settings()
+        self._background = ThreadPoolExecutor(1, "courier")
+        self._trip: _Trip | None = None
+        self._greeted = False
+        self._last_refusal = ""
+        self._failures = 0
+        self._next_contact = float("-inf")
+        # Batches left by an earlier run have waited for who knows how long.
+        self._released = spool.newest
+        self._held_since: float | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._sink.close()
+        self._background.shutdown()
+
+    def blocks(self, url: str) -> bool:
+        """Whether the operator has blocked this canonical URL, by the last word from the repository."""
+        return url in self._blocks
+
+    def greet(self) -> None:
+        """Hear the repository's news now, before anything is compared with the ledger."""
+        self._finish(self._trip or self._start())
+
+    def tick(self, now: float, load: float = 0.0) -> None:
+        """Do whatever is due, without blocking. `now` is monotonic, and `load` the share of the uplink in use."""
+        self._release(now, load)
+        if self._trip and self._trip.receipt.done():
+            try:
+                self._finish(self._trip)
+                self._next_contact = now + GREETING_SECONDS
+            except Error as error:
+                self._back_off(error, now)
+        if not self._trip and (now >= self._next_contact or (not self.failure and self._spool.holds(self._released))):
+            self._start()
+
+    def wait(self, now: float) -> float:
+        """The seconds after which to call `tick` again, if nothing is spooled before then."""
+        return POLL_SECONDS if self._trip else min(max(self._next_contact - now, 0.0), GREETING_SECONDS)
+
+    def drain(self, timeout: float | None = None) -> None:
+        """Deliver the whole spool now, or raise. What was not delivered stays spooled."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        self._released = self._spool.newest
+        while self._trip or self._spool.count:
+            trip = self._trip or self._start()
+            if wait([trip.receipt], None if deadline is None else deadline - time.monotonic()).not_done:
+                raise Error(f"the repository did not answer in time; {self._spool.count} batches stay in the spool")
+            self._finish(trip)
+        if self.refusals:
+            raise Error(f"the repository refused all or part of {self.refusals} batches: {self._last_refusal}")
+
+    def _release(self, now: float, load: float) -> None:
+        """Let everything spooled so far go, once the oldest of it has been held for long enough."""
+        newest = self._spool.newest
+        if newest <= self._released:
+            self._held_since = None
+            return
+        if self._held_since is None:
+            self._held_since = now
+        if now - self._held_since >= self.policy.under(self._settings).delay(load):
+            self._released, self._held_since = newest, None
+
+    def _start(self) -> _Trip:
+        batches = self._spool.oldest(self._released, MAX_DELIVERY_BATCHES, MAX_DELIVERY_BYTES) if self._greeted else {}
+        delivery = Delivery(
+            gateway=self._gateway,
+            run=self._spool.identity,
+            network=self._network,
+            audience=self._audience,
+            bookmark=self._bookmark,
+            batches=batches.values(),
+            blocks_digest=self._blocks.digest,
+            health=Health(
+                name=socket.gethostname(),
+                backlog_batches=self._spool.count - len(batches),
+                backlog_bytes=self._spool.size - sum(map(len, batches.values())),
+                counters=self.counters,
+            ),
+        )
+        self._trip = _Trip(list(batches), self._background.submit(self._sink.deliver, delivery))
+        return self._trip
+
+    def _finish(self, trip: _Trip) -> None:
+        self._trip, self._greeted = None, False
+        receipt = trip.receipt.result()
+        if trip.positions or receipt.bookmark != self._bookmark or receipt.HasField("blocks"):
+            with transaction(self._spool.db):
+                self._act_on(receipt, trip.positions)
+        self._bookmark, self._settings = receipt.bookmark, receipt.settings
+        if receipt.HasField("blocks"):
+            self._blocks = _blocks_of(receipt.blocks)
+        for refusal in receipt.refusals:
+            log.warning("the repository refused %s batch: %s", "a" if refusal.whole else "part of a", refusal.reason)
+            self.refusals += 1
+            self._last_refusal = refusal.reason
+        if self.failure:
+            log.info("delivery works again")
+        self._greeted, self.failure, self._failures = True, None, 0
+
+    def _act_on(self, receipt: Receipt, positions: list[int]) -> None:
+        db = self._spool.db
+        lost = [refusal for refusal in receipt.refusals if refusal.whole]
+        for refusal in lost:
+            self._spool.keep_as_refused(positions[refusal.batch], refusal.reason)
+        # Nobody can say which pages an unreadable batch held.
+        if receipt.forget_everything or lost:
+            self._ledger.forget_everything()
+        elif receipt.forget:
+            self._ledger.forget(list(receipt.forget))
+        if positions:
+            self._spool.drop(positions[-1])
+        db.execute("UPDATE courier SET bookmark = ?", (receipt.bookmark,))
+        if receipt.HasField("blocks"):
+            db.execute("UPDATE courier SET blocks = ?", (receipt.blocks.SerializeToString(),))
+
+    def _back_off(self, error: Error, now: float) -> None:
+        if str(error) != str(self.failure):
+            log.warning("%s; batches wait in the spool", error)
+        self.failure = error
+        self._failures += 1
+        self._next_contact = now + retry_delay(self._failures, random.random())
+
+    def _recall(self) -> tuple[bytes, bytes, Blocks]:
+        db = self._spool.db
+        with transaction(db):
+            db.execute("CREATE TABLE IF NOT EXISTS courier (gateway BLOB, bookmark BLOB, blocks BLOB)")
+            db.execute(
+                "INSERT OR IGNORE INTO courier (rowid, gateway, bookmark, blocks) VALUES (1, ?, x'', x'')",
+                (os.urandom(16),),
+            )
+            gateway, bookmark, blocks = db.execute("SELECT gateway, bookmark, blocks FROM courier").fetchone()
+        return gateway, bookmark, _blocks_of(BlockList.FromString(blocks))
+
+
+def _blocks_of(message: BlockList) -> Blocks:
+    return Blocks(Block(block.kind, block.pattern) for block in message.blocks)

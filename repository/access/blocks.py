@@ -1,0 +1,30 @@
+"""The pages that the operator keeps out of the index. The repository and every gateway hold the same list."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+from repository.access.sites import covers, host_of, without_scheme
+
+
+class Block(NamedTuple):
+    kind: str
+    """One of "url", "prefix" and "site"."""
+    pattern: str
+    """A canonical URL or the start of one, without the scheme; or the name of a site."""
+
+
+class Blocks:
+    def __init__(self, blocks: Iterable[Block] = ()) -> None:
+        self.all = sorted(set(blocks))
+        self.digest = xxh3_64_intdigest("\n".join(map(" ".join, self.all)).encode()) if self.all else 0
+        self._urls = frozenset(pattern for kind, pattern in self.all if kind == "url")
+        self._prefixes = tuple(pattern for kind, pattern in self.all if kind == "prefix")
+        self._sites = tuple(pattern for kind, pattern in self.all if kind == "site")
+
+    def __contains__(self, url: str) -> bool:
+        if not self.all:
+            return False
+        rest = without_scheme(url)
+        return rest in self._urls or rest.startswith(self._prefixes) or covers(self._sites, host_of(url))

@@ -1,0 +1,1 @@
+"""The writing side of an index: from deliveries to commits."""

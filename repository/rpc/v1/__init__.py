@@ -1,0 +1,1 @@
+"""Messages generated at build time from `protos/`."""
