@@ -1,0 +1,84 @@
+"""Time and memory to index a capture, beside the fastest pipeline of other tools."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from benchmarks.support import contenders, workloads
+from benchmarks.support.machine import CACHE, MEMORY, need
+from benchmarks.support.peer import tcpflow
+from benchmarks.support.stopwatch import MB, Cost, cost
+from benchmarks.support.workloads import Workload
+from tests.support.processes import Argument
+
+RUNS = 3
+
+Contender = Callable[[bool], Cost]
+"""Does the job once, from the same start each time. The argument says whether to watch its memory."""
+
+
+def measure() -> dict[str, float]:
+    need("tcpflow")
+    mixed = workloads.mixed()
+    return _unknown_pages("cold", workloads.cold()) | _unknown_pages("mixed", mixed) | _known_pages(mixed)
+
+
+def _unknown_pages(name: str, workload: Workload) -> dict[str, float]:
+    costs = _race(
+        {
+            "ours": partial(_into_new_folder, partial(contenders.ours, workload), CACHE),
+            "peer": partial(_into_new_folder, partial(contenders.peer, workload), CACHE),
+        }
+    )
+    summary = contenders.check_ours(workload, costs["ours"].output)
+    contenders.check_peer(workload, costs["peer"].output)
+    return {
+        f"{name}_capture_mb": workload.capture.stat().st_size / MB,
+        f"{name}_html_mb": summary["html_bytes"] / MB,
+        f"{name}_ours_pages": summary["pages_indexed"],
+        f"{name}_peer_pages": len(workload.pages),
+    } | _figures(name, costs, against="peer")
+
+
+def _known_pages(workload: Workload) -> dict[str, float]:
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        known = Path(scratch, "index")
+        contenders.check_ours(workload, cost(contenders.ours(workload, known)).output)
+
+        def replay_again(index: Path) -> list[Argument]:
+            return contenders.ours(workload, shutil.copytree(known, index))
+
+        costs = _race(
+            {
+                "ours": partial(_into_new_folder, replay_again, CACHE),
+                "tcpflow": partial(_into_new_folder, lambda flows: [*tcpflow(flows, "-r", workload.capture)], MEMORY),
+            }
+        )
+    if json.loads(costs["ours"].output)["pages_indexed"]:
+        raise RuntimeError("replay indexed known pages again")
+    return _figures("known", costs, against="tcpflow")
+
+
+def _into_new_folder(command: Callable[[Path], list[Argument]], parent: Path, watch_memory: bool) -> Cost:
+    with tempfile.TemporaryDirectory(dir=parent) as scratch:
+        return cost(command(Path(scratch, "output")), watch_memory)
+
+
+def _race(field: Mapping[str, Contender]) -> dict[str, Cost]:
+    """Each one's median run, taking turns. A first round warms the page cache and gives the memory."""
+    peaks = {name: contender(True).peak_mb for name, contender in field.items()}
+    rounds = [{name: contender(False) for name, contender in field.items()} for _ in range(RUNS)]
+    return {name: replace(sorted(costs[name] for costs in rounds)[RUNS // 2], peak_mb=peaks[name]) for name in field}
+
+
+def _figures(workload: str, costs: Mapping[str, Cost], against: str) -> dict[str, float]:
+    figures = {
+        f"{workload}_{name}_{measure}": getattr(spent, measure)
+        for measure in ("wall_s", "cpu_s", "peak_mb")
+        for name, spent in costs.items()
+    }
+    return figures | {f"{workload}_speedup": costs[against].wall_s / costs["ours"].wall_s}

@@ -1,0 +1,41 @@
+"""Bytes sent for real pages, and the index on disk beside tantivy's."""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.support import contenders, corpus, workloads
+from benchmarks.support.machine import CACHE, need
+from benchmarks.support.stopwatch import MB
+from benchmarks.support.workloads import Workload
+from gateway_indexer.delivery.state import embedded_state
+from tests.support.processes import run
+
+
+def measure() -> dict[str, float]:
+    need("tcpflow")
+    news = _sizes("news", workloads.news(), least_share=0.9) if corpus.NEWS.exists() else {}
+    return news | _sizes("cold", workloads.cold(), contenders.LEAST_SHARE_INDEXED)
+
+
+def _sizes(name: str, workload: Workload, least_share: float) -> dict[str, float]:
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        ours, peer = Path(scratch, "ours"), Path(scratch, "peer")
+        summary = contenders.check_ours(workload, run(*contenders.ours(workload, ours)).stdout, least_share)
+        contenders.check_peer(workload, run(*contenders.peer(workload, peer)).stdout)
+        ledger = _bytes_in(embedded_state(ours))
+        index, tantivy = _bytes_in(ours) - ledger, _bytes_in(peer)
+    return {
+        f"{name}_ours_pages": summary["pages_indexed"],
+        f"{name}_peer_pages": len(workload.pages),
+        f"{name}_html_bytes": summary["html_bytes"],
+        f"{name}_sent_bytes": summary["sent_bytes"],
+        f"{name}_sent_percent": 100 * summary["sent_bytes"] / summary["html_bytes"],
+        f"{name}_ledger_mb": ledger / MB,
+        f"{name}_index_mb": index / MB,
+        f"{name}_tantivy_mb": tantivy / MB,
+        f"{name}_index_over_tantivy": index / tantivy,
+    }
+
+
+def _bytes_in(folder: Path) -> int:
+    return sum(path.stat().st_size for path in corpus.files(folder))

@@ -1,0 +1,1 @@
+"""What the benchmarks share: pages, workloads, the peer and a stopwatch."""

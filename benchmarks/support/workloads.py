@@ -1,0 +1,106 @@
+"""Captures of visitors who fetch real pages from nginx, through a router, at an MTU of 1500."""
+
+import random
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from urllib.parse import quote
+
+from benchmarks.support import corpus, visitors
+from benchmarks.support.machine import cached, need
+from tests.support.network import Network, routed_network
+from tests.support.nginx import nginx
+from tests.support.tcpdump import record
+
+SEED = 2002
+REVISITS = 16_000
+"""Enough to bring the mixed workload past a gigabyte."""
+
+
+@dataclass(frozen=True)
+class Content:
+    """The files that nginx serves, by URL."""
+
+    pages: dict[str, Path]
+    images: dict[str, Path]
+    sites: list[Path]
+
+
+@dataclass(frozen=True)
+class Workload:
+    capture: Path
+    pages: dict[str, Path]
+    """Each page in the capture, by URL, with the file that was served."""
+    requests: int
+
+
+def cold() -> Workload:
+    """Every page once."""
+    return _workload("cold", everything(), _each_page_once)
+
+
+def mixed() -> Workload:
+    """Every page once, revisits by Zipf's law, and as many requests for images as for pages."""
+    return _workload("mixed", everything(), with_revisits_and_images)
+
+
+def news() -> Workload:
+    """Each news and blog page once."""
+    return _workload("news", content([corpus.news()]), _each_page_once)
+
+
+def everything() -> Content:
+    return content([*map(corpus.manual, corpus.MANUALS), *([corpus.news()] if corpus.NEWS.exists() else [])])
+
+
+def content(sources: list[Path]) -> Content:
+    found = Content({}, {}, [site for source in sources for site in sorted(source.iterdir())])
+    for source in sources:
+        for path in corpus.files(source):
+            url = "http://" + quote(path.relative_to(source).as_posix(), safe="/,:@+=!$&'()*;")
+            (found.images if path.suffix in corpus.IMAGE_SUFFIXES else found.pages)[url] = path
+    return found
+
+
+@contextmanager
+def serving(served: Content, offloads: bool) -> Iterator[Network]:
+    """A network whose server has these sites, and whose client has the visitors' addresses."""
+    need("ip", "nginx", "ethtool", root=True)
+    with tempfile.TemporaryDirectory() as root, routed_network(offloads) as network:
+        for site in served.sites:
+            Path(root, site.name).symlink_to(site)
+        network.client.ip(*(f"address add {address}/24 dev eth0" for address in visitors.ADDRESSES))
+        with nginx(network.server, Path(root, "$host"), "default_type text/html; sendfile on;"):
+            yield network
+
+
+def _each_page_once(served: Content, chance: random.Random) -> list[str]:
+    return list(served.pages)
+
+
+def with_revisits_and_images(served: Content, chance: random.Random) -> list[str]:
+    by_popularity = chance.sample(list(served.pages), len(served.pages))
+    weights = [1 / rank for rank in range(1, len(by_popularity) + 1)]
+    pages = [*served.pages, *chance.choices(by_popularity, weights, k=REVISITS)]
+    return pages + chance.choices(list(served.images), k=len(pages))
+
+
+def _workload(name: str, served: Content, choose: Callable[[Content, random.Random], list[str]]) -> Workload:
+    chance = random.Random(SEED)
+    urls = choose(served, chance)
+    folder = cached(f"{name}-{len(served.pages)}-pages", partial(_record, served, visitors.plan(urls, chance)))
+    return Workload(folder / "capture.pcap", served.pages, len(urls))
+
+
+def _record(served: Content, visits: list[visitors.Visit], folder: Path) -> None:
+    need("tcpdump")
+    with (
+        serving(served, offloads=False) as network,
+        record(network.router, "lan", folder / "capture.pcap") as recording,
+        network.client.entered(),
+    ):
+        for _ in visitors.browse(visits):
+            recording.catch_up()
