@@ -1,7 +1,7 @@
 """The fastest pipeline that a user could assemble from other tools: `python -m benchmarks.support.peer CAPTURE INDEX`.
 
 tcpflow writes each TCP stream to memory, httptools reads the exchanges, a hash skips unchanged pages, selectolax takes
-their text, and tantivy indexes it with positions and stores it. Nothing is checked: every HTML answer counts.
+their text, and tantivy indexes it with positions and stores it. All of them work at once. There is no admission.
 """
 
 import json
@@ -9,9 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,10 +19,9 @@ from isal import isal_zlib
 from selectolax.lexbor import LexborHTMLParser
 from xxhash import xxh3_64_intdigest
 
-_CLIENT_FLOW = re.compile(r"(?P<client>[\d.]+)-(?P<server>[\d.]+\.00080)(?P<reuse>c\d+|)")
-_SERVER_FLOW = r"\g<server>-\g<client>\g<reuse>"
+_CLOSED = re.compile(r"close\t(?P<path>.*/(?P<source>[\d.]+)-(?P<destination>[\d.]+)(?P<reuse>c\d+|))$")
+_SERVER_PORT = ".00080"
 _GZIP_WINDOW = 31
-_PAGES_AHEAD = 16
 
 
 @dataclass(slots=True)
@@ -68,14 +65,30 @@ def tcpflow(folder: Path | str, *source: Path | str) -> list[str]:
     return ["tcpflow", "-S", "enable_report=NO", "-o", str(folder), *map(str, source)]
 
 
-def _pages(flows: Path) -> Iterator[tuple[str, _Message]]:
-    for path in flows.iterdir():
-        if name := _CLIENT_FLOW.fullmatch(path.name):
-            requests = _Flow(path, httptools.HttpRequestParser).messages
-            answers = _Flow(flows / name.expand(_SERVER_FLOW), httptools.HttpResponseParser).messages
-            for request, answer in zip(requests, answers, strict=False):
-                if answer.status == 200 and answer.headers.get(b"content-type", b"").startswith(b"text/html"):
-                    yield f"http://{request.headers[b'host'].decode()}{request.target.decode()}", answer
+def _connections(capture: Path) -> Iterator[tuple[Path, Path]]:
+    """The client's and the server's stream of each connection, as soon as tcpflow has closed both."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as flows:
+        command = tcpflow(flows, "-S", "tcp_alert_fd=1", "-r", capture)
+        waiting: dict[frozenset[str], Path] = {}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            assert process.stdout
+            for closed in filter(None, map(_CLOSED.match, process.stdout)):
+                path, connection = Path(closed["path"]), frozenset(closed.group("source", "destination", "reuse"))
+                if other := waiting.pop(connection, None):
+                    yield (other, path) if closed["source"].endswith(_SERVER_PORT) else (path, other)
+                    path.unlink()
+                    other.unlink()
+                else:
+                    waiting[connection] = path
+
+
+def _pages(capture: Path) -> Iterator[tuple[str, _Message]]:
+    for from_client, from_server in _connections(capture):
+        requests = _Flow(from_client, httptools.HttpRequestParser).messages
+        answers = _Flow(from_server, httptools.HttpResponseParser).messages
+        for request, answer in zip(requests, answers, strict=False):
+            if answer.status == 200 and answer.headers.get(b"content-type", b"").startswith(b"text/html"):
+                yield f"http://{request.headers[b'host'].decode()}{request.target.decode()}", answer
 
 
 def _changed(pages: Iterator[tuple[str, _Message]]) -> Iterator[tuple[str, bytes]]:
@@ -102,17 +115,6 @@ def _document(url: str, html: bytes) -> tantivy.Document:
     return tantivy.Document(url=url, title=title.text() if title else "", body=text)
 
 
-def _documents(pages: Iterator[tuple[str, bytes]]) -> Iterator[tantivy.Document]:
-    """selectolax parses without the GIL, so threads put a second core to work."""
-    with ThreadPoolExecutor(2) as pool:
-        parsing: deque[Future[tantivy.Document]] = deque()
-        for url, html in pages:
-            parsing.append(pool.submit(_document, url, html))
-            if len(parsing) > _PAGES_AHEAD:
-                yield parsing.popleft().result()
-        yield from (future.result() for future in parsing)
-
-
 def index(capture: Path, folder: Path) -> list[str]:
     """Returns the URLs of the pages indexed."""
     schema = tantivy.SchemaBuilder()
@@ -122,11 +124,10 @@ def index(capture: Path, folder: Path) -> list[str]:
     folder.mkdir()
     writer = tantivy.Index(schema.build(), str(folder)).writer()
     urls = []
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as flows:
-        subprocess.run(tcpflow(flows, "-r", capture), check=True, capture_output=True)
-        for document in _documents(_changed(_pages(Path(flows)))):
-            urls.append(str(document.get_first("url")))
-            writer.add_document(document)
+    # tcpflow and tantivy's threads keep a second core busy; parsing in threads as well measured no faster on two.
+    for url, html in _changed(_pages(capture)):
+        urls.append(url)
+        writer.add_document(_document(url, html))
     writer.commit()
     writer.wait_merging_threads()
     return urls
