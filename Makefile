@@ -1,0 +1,72 @@
+# Everything installs into .venv, at the versions in requirements.lock.
+
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
+
+PACKAGING := pyproject.toml requirements.lock
+COMPILED := setup.py $(shell find protos gateway_indexer repository -name '*.proto' -o -name '*.pxd') \
+	$(shell grep -rl --include='*.py' '^. cython:' gateway_indexer repository)
+
+DEMO_CAPTURE := demo/visits.pcap
+DEMO_INDEX := build/demo-index
+CAPTURE ?= $(DEMO_CAPTURE)
+QUERY ?= $(if $(filter $(DEMO_CAPTURE),$(CAPTURE)),water lilies)
+# The shell reads these from the environment, so quotes and spaces in them stay text.
+export CAPTURE QUERY
+
+.PHONY: help install demo test lint bench lock clean
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
+
+install: .venv/.installed ## Install the gateway-indexer command into .venv/bin
+
+demo: install ## Index a small capture and search it; CAPTURE=file QUERY=words for your own
+	@rm -rf $(DEMO_INDEX)
+	@printf '\n$$ gateway-indexer replay %s --index $(DEMO_INDEX)\n' "$$CAPTURE"
+	@$(BIN)/gateway-indexer replay --index $(DEMO_INDEX) -- "$$CAPTURE"
+ifneq ($(QUERY),)
+	@printf "\n$$ gateway-indexer search '%s' --index $(DEMO_INDEX)\n" "$$QUERY"
+	@$(BIN)/gateway-indexer search --index $(DEMO_INDEX) -- "$$QUERY"
+endif
+	@printf '\nTry your own words: $(BIN)/gateway-indexer search WORDS --index $(DEMO_INDEX)\n'
+
+test: lint ## Lint, check types and run the tests
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+lint: .venv/.tools install ## Check style, types and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.tools install ## Run the benchmarks; ONLY=name picks one, JSON=1 ends with a line of JSON
+	@$(BIN)/python -m benchmarks $(ONLY) $(if $(filter-out 0,$(JSON)),--json)
+
+lock: | $(BIN)/pip ## Bring requirements.lock in line with pyproject.toml
+	$(PIP) uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate \
+		--quiet --output-file requirements.lock
+
+clean: ## Remove .venv and all that was built
+	rm -rf .venv build dist *.egg-info
+	find gateway_indexer repository \( -name '*.so' -o -name '*_pb2*' \) -delete
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.tools: requirements.lock | $(BIN)/pip
+	$(PIP) --requirement requirements.lock
+	@touch $@
+
+# A built kernel shadows its source, so an edit must rebuild it. Only a change of packaging needs pip again.
+.venv/.installed: $(PACKAGING) $(COMPILED) | $(BIN)/pip
+	@echo 'Installing into .venv and compiling. The first time takes a few minutes.' >&2
+	@if [ -n '$(filter $(PACKAGING),$?)' ]; then \
+		$(PIP) --constraint requirements.lock setuptools cython grpcio-tools && \
+		$(PIP) --constraint requirements.lock --no-build-isolation --editable .; \
+	else \
+		$(BIN)/python setup.py --quiet build_ext --inplace; \
+	fi
+	@touch $@
