@@ -32,6 +32,10 @@ class Host:
     def ip(self, *commands: str) -> None:
         run("ip", "-netns", self.namespace, "-batch", "-", stdin="\n".join(commands).encode())
 
+    def shape(self, interface: str, rate: str) -> None:
+        """Limits what the interface sends to a rate such as "10mbit"."""
+        self.run("tc", "qdisc", "add", "dev", interface, "root", "tbf", "rate", rate, "burst", "10kb", "limit", "100kb")
+
     @contextmanager
     def entered(self) -> Iterator[None]:
         """Moves this thread to the host. The sockets, threads and processes that it makes meanwhile stay there."""
