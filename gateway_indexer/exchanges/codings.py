@@ -1,6 +1,7 @@
 """Undoes content codings. Every decoder counts its output and must reach its end mark."""
 
 from collections.abc import Callable, Generator, Iterator
+from typing import cast
 
 import brotli
 import zstandard
@@ -15,6 +16,7 @@ _ZSTD_WINDOW = 32 << 20
 # A decoder gets its input in slices, small enough that none can expand to much more than the limit.
 _GZIP_SLICE = 16 << 10
 _ZSTD_SLICE = 256
+_DAMAGE: tuple[type[Exception], ...] = (cast(type[Exception], isal_zlib.error), brotli.error, zstandard.ZstdError)
 
 
 class CodingError(Exception):
@@ -32,7 +34,7 @@ def decode_body(body: bytes, content_encoding: str) -> bytes:
     try:
         for name in reversed(codings):
             body = _join(_DECODERS[name](body)) if body else body
-    except (isal_zlib.error, brotli.error, zstandard.ZstdError):
+    except _DAMAGE:
         raise CodingError("coding_damaged") from None
     return body
 

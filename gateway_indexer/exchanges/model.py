@@ -35,3 +35,6 @@ class Exchange:
     """The client that a PROXY protocol header named. Anyone can send one: admission decides whether to believe it."""
     proxied_tls: bool = False
     """That header said that the client used TLS."""
+    server_port: int = 0
+    tls: bool = False
+    """We decrypted this connection. The scheme in `url` proves nothing: a target in proxy form names its own."""

@@ -1,0 +1,150 @@
+"""Reads capture files in blocks, so that memory does not grow with the file."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import zstandard
+
+from gateway_indexer.capture.formats import Walker, walker_for
+from gateway_indexer.capture.model import FrameBlock, LinkType
+from repository.errors import Error
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+# Small enough that a block is still in the processor's cache when its packets are decoded.
+BLOCK_BYTES = 512 << 10
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_MAGIC_BYTES = 4
+_COMPRESSION_DAMAGE = (gzip.BadGzipFile, zlib.error, zstandard.ZstdError)
+
+ReadInto = Callable[[memoryview], int]
+
+
+class CaptureError(Error):
+    pass
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+def read_captures(
+    paths: Sequence[str | Path], warn: Callable[[str], None], progress: Callable[[int], object] = _ignore
+) -> Iterator[FrameBlock]:
+    """The frames of several files as one capture. `-` is standard input.
+
+    `progress` hears how many more bytes of file have been read. A file that is cut short or damaged gives all that
+    comes before the fault, and a warning.
+    """
+    names = [str(path) for path in paths]
+    if len(names) > 1 and not any(map(_is_stream, names)):
+        # A shell lists the files of `tcpdump -C` as 1, 10, 2. This also finds a bad file before any is read.
+        names.sort(key=_first_packet_time)
+    for name in names:
+        yield from _read_file(name, warn, progress)
+
+
+def _is_stream(name: str) -> bool:
+    return name == "-" or (Path(name).exists() and not Path(name).is_file())
+
+
+def _first_packet_time(name: str) -> int:
+    return next((block.frames[3] for block in _read_file(name, _ignore, _ignore) if block.frames), 0)
+
+
+def _read_file(name: str, warn: Callable[[str], None], progress: Callable[[int], object]) -> Iterator[FrameBlock]:
+    label = "standard input" if name == "-" else name
+    try:
+        with io.FileIO(sys.stdin.fileno(), closefd=False) if name == "-" else io.FileIO(name) as file:
+            yield from _blocks(_decompressed(_Source(file, progress)), label, warn)
+    except OSError as error:
+        raise CaptureError(f"{label}: {error.strerror}") from None
+
+
+class _Source(io.RawIOBase):
+    """A file or a pipe whose first bytes are known in advance, and whose reading is reported."""
+
+    def __init__(self, file: io.FileIO, progress: Callable[[int], object]) -> None:
+        self._file = file
+        self._progress = progress
+        self.magic = self._unread = _read_magic(self._read_file)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        view = memoryview(buffer)
+        if not self._unread:
+            return self._read_file(view)
+        first, self._unread = self._unread[: len(view)], self._unread[len(view) :]
+        view[: len(first)] = first
+        return len(first)
+
+    def _read_file(self, view: memoryview) -> int:
+        count = self._file.readinto(view)
+        self._progress(count)
+        return count
+
+
+def _read_magic(read_into: ReadInto) -> bytes:
+    magic, filled = memoryview(bytearray(_MAGIC_BYTES)), 0
+    while filled < _MAGIC_BYTES and (count := read_into(magic[filled:])):
+        filled += count
+    return bytes(magic[:filled])
+
+
+def _decompressed(source: _Source) -> ReadInto:
+    if source.magic.startswith(_GZIP_MAGIC):
+        return gzip.GzipFile(fileobj=source).readinto1
+    if source.magic == _ZSTD_MAGIC:
+        return zstandard.ZstdDecompressor().stream_reader(io.BufferedReader(source), read_across_frames=True).readinto1
+    return source.readinto
+
+
+def _blocks(read_into: ReadInto, label: str, warn: Callable[[str], None]) -> Iterator[FrameBlock]:
+    try:
+        magic = _read_magic(read_into)
+    except (EOFError, *_COMPRESSION_DAMAGE):
+        magic = b""
+    walker = walker_for(magic)
+    if walker is None:
+        raise CaptureError(f"{label}: not a pcap or pcapng capture")
+    try:
+        yield from _walk(walker, magic, read_into)
+    except EOFError:
+        warn(f"{label}: the capture is cut short; read everything before the cut")
+    except _COMPRESSION_DAMAGE:
+        walker.damage = "it does not decompress"
+    if walker.damage:
+        warn(f"{label}: the capture is damaged ({walker.damage}); read everything before the damage")
+    if unknown := sorted(walker.link_types - set(LinkType)):
+        warn(f"{label}: skipped the packets of unknown link type {', '.join(map(str, unknown[:8]))}")
+
+
+def _walk(walker: Walker, magic: bytes, read_into: ReadInto) -> Iterator[FrameBlock]:
+    buffer = memoryview(bytearray(BLOCK_BYTES))
+    buffer[: len(magic)] = magic
+    filled = len(magic)
+    while count := read_into(buffer[filled:]):
+        filled += count
+        start = 0
+        while (block := walker.walk(buffer[:filled], start)) and walker.position > start:
+            start = walker.position
+            yield block
+        if walker.damage:
+            return
+        rest = buffer[start:filled]
+        if len(rest) == len(buffer):  # One record is larger than the buffer.
+            buffer = memoryview(bytearray(2 * len(buffer)))
+        filled = len(rest)
+        buffer[:filled] = rest
+    if filled:
+        raise EOFError

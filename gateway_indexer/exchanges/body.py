@@ -1,0 +1,67 @@
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
+"""Collects the body of an answer, or only counts it."""
+
+from typing import TYPE_CHECKING
+
+import cython
+from cython.cimports.cpython.bytes import PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cython.cimports.libc.string import memcpy
+
+from gateway_indexer.exchanges.model import Exchange
+
+MAX_BODY_BYTES = cython.declare(cython.longlong, 32 << 20)
+
+_FIRST_GUESS = cython.declare(cython.longlong, 8 << 10)
+_MOST_IN_ADVANCE = cython.declare(cython.longlong, 256 << 10)
+
+
+class Body:
+    """An exchange whose answer is still arriving. `expected` is the declared size, or -1."""
+
+    if TYPE_CHECKING:
+        size: int
+
+    def __init__(
+        self, exchange: Exchange, wanted: cython.bint, expected: cython.longlong, head_weight: cython.Py_ssize_t
+    ) -> None:
+        self.exchange = exchange
+        self.wanted = wanted
+        self._expected = expected
+        self._head_weight = head_weight
+        self._buffer = b""  # Written in place until `finish` hands it out, so a body of known size is copied once.
+        if expected > MAX_BODY_BYTES:
+            self.lose("body_too_large")
+
+    def add(self, data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.void:
+        if self.size + size > MAX_BODY_BYTES:
+            self.lose("body_too_large")
+        if self.wanted:
+            if self.size + size > len(self._buffer):
+                self._grow(self.size + size)
+            memcpy(PyBytes_AS_STRING(self._buffer) + self.size, data, size)
+        self.size += size
+
+    def _grow(self, needed: cython.Py_ssize_t) -> cython.void:
+        capacity: cython.longlong = max(2 * needed, _FIRST_GUESS)
+        if self._expected >= needed:
+            capacity = min(self._expected, max(4 * needed, _MOST_IN_ADVANCE))
+        larger: bytes = PyBytes_FromStringAndSize(cython.NULL, min(capacity, MAX_BODY_BYTES))
+        memcpy(PyBytes_AS_STRING(larger), PyBytes_AS_STRING(self._buffer), self.size)
+        self._buffer = larger
+
+    def lose(self, reason: str) -> cython.void:
+        """The body cannot be whole. The first reason stands."""
+        if self.wanted:
+            self.wanted, self._buffer = False, b""
+            self.exchange.body_fault = reason
+
+    def finish(self) -> Exchange:
+        self.exchange.body_size = self.size
+        if self.wanted:
+            self.exchange.body = self._buffer[: self.size]
+        self.wanted, self._buffer = False, b""
+        return self.exchange
+
+    @cython.exceptval(check=False)
+    def weight(self) -> cython.Py_ssize_t:
+        return self._head_weight + len(self._buffer)

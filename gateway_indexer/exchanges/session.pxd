@@ -1,0 +1,27 @@
+cimport cython
+
+
+@cython.final
+cdef class Outlet:
+    cdef readonly object wants_body, counters, keys
+    cdef public list exchanges
+    cdef readonly dict awaiting_block_end
+    cdef public long long http_bytes, encrypted_bytes, other_bytes
+
+
+@cython.final
+@cython.no_gc
+cdef class Session:
+    cdef readonly Outlet outlet
+    cdef readonly int client_side
+    cdef bytes _client, _server
+    cdef unsigned short _client_port, _server_port
+    cdef public bint tls, logged_in, history_lost, proxied_tls
+    cdef public bytes proxied_client
+
+    cdef void set_client_side(self, int side)
+    cpdef void count(self, str name)
+    cpdef void note_request(self, dict headers)
+    cpdef void note_challenge(self, dict headers)
+    cpdef object exchange(self, str method, str target, dict request, int status, dict response, long long time)
+    cdef str _url(self, str method, str target, str host)

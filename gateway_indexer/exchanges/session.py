@@ -1,0 +1,119 @@
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
+"""What every protocol on a connection shares: who is talking, what has been learned of them, and where results go."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from ipaddress import ip_address
+from typing import TYPE_CHECKING
+
+import cython
+
+from gateway_indexer.exchanges.model import Exchange, Headers
+from gateway_indexer.tls.keys import KeyStore
+
+if TYPE_CHECKING:
+    from gateway_indexer.exchanges.pairing import Pairing
+
+# These schemes log in a connection, so that later requests on it carry no sign of who asks.
+_CONNECTION_LOGIN = re.compile(r"(?:^|,)\s*(?:ntlm|negotiate|kerberos)\b", re.IGNORECASE)
+_ABSOLUTE_TARGET = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_UNSAFE_IN_TARGET = re.compile(r"[^!-~]")
+_UNSAFE_IN_HOST = re.compile(r"[^!-~]|[/?#\\]")
+
+
+class Outlet:
+    """One for all connections."""
+
+    def __init__(self, wants_body: Callable[[Exchange], bool], counters: Counter[str], keys: KeyStore) -> None:
+        self.wants_body = wants_body
+        self.counters = counters
+        self.keys = keys
+        self.exchanges: list[Exchange] = []
+        self.awaiting_block_end: dict[Pairing, None] = {}
+        self.http_bytes = self.encrypted_bytes = self.other_bytes = 0
+
+
+class Session:
+    if TYPE_CHECKING:
+        client_side: int
+        tls: bool
+        logged_in: bool
+        proxied_tls: bool
+        proxied_client: bytes | None
+
+    def __init__(self, outlet: Outlet, first: tuple[bytes, int], second: tuple[bytes, int], from_start: bool) -> None:
+        self.outlet = outlet
+        self._client, self._client_port = first
+        self._server, self._server_port = second
+        self.history_lost = not from_start
+
+    def set_client_side(self, side: cython.int) -> cython.void:
+        if side != self.client_side:
+            self.client_side = side
+            self._client, self._server = self._server, self._client
+            self._client_port, self._server_port = self._server_port, self._client_port
+
+    def count(self, name: str) -> cython.void:
+        self.outlet.counters[name] += 1
+
+    def note_request(self, headers: Headers) -> cython.void:
+        if _names_login(headers.get("authorization")) or _names_login(headers.get("proxy-authorization")):
+            self.logged_in = True
+
+    def note_challenge(self, headers: Headers) -> cython.void:
+        """When requests are missing, an answer may still show that a login is under way."""
+        if _names_login(headers.get("www-authenticate")) or "persistent-auth" in headers:
+            self.logged_in = True
+
+    def exchange(
+        self, method: str, target: str, request: Headers, status: cython.int, response: Headers, time: cython.longlong
+    ) -> Exchange:
+        url = self._url(method, target, request.get("host", ""))
+        media_type = _media_type(response.get("content-type", ""))
+        exchange = Exchange(time, self._client, self._server, method, url, request, status, response, media_type)
+        exchange.logged_in, exchange.history_lost = self.logged_in, self.history_lost
+        exchange.proxied_client, exchange.proxied_tls = self.proxied_client, self.proxied_tls
+        exchange.server_port, exchange.tls = self._server_port, self.tls
+        return exchange
+
+    def _url(self, method: str, target: str, host: str) -> str:
+        if not _is_plain(target, False):
+            target = _UNSAFE_IN_TARGET.sub(_percent_encode, target)
+        if not target.startswith("/"):
+            if scheme := _ABSOLUTE_TARGET.match(target):
+                return scheme[0].lower() + target[scheme.end() :]
+            if method == "CONNECT" or target != "*":
+                return target  # Joined to a host, it could pass for a part of the host's name.
+        if not host:
+            host = f"[{ip_address(self._server)}]" if len(self._server) == 16 else str(ip_address(self._server))
+            if self._server_port != (443 if self.tls else 80):
+                host = f"{host}:{self._server_port}"
+        elif not _is_plain(host, True):
+            host = _UNSAFE_IN_HOST.sub(_percent_encode, host)
+        return f"{'https' if self.tls else 'http'}://{host}{target}"
+
+
+@cython.cfunc
+def _names_login(value: str | None) -> cython.bint:
+    return value is not None and _CONNECTION_LOGIN.search(value) is not None
+
+
+@cython.cfunc
+def _is_plain(text: str, is_host: cython.bint) -> cython.bint:
+    character: cython.Py_UCS4
+    for character in text:  # noqa: SIM110 - a generator would not be compiled to a C loop
+        if not "!" <= character <= "~" or (is_host and character in "/?#\\"):
+            return False
+    return True
+
+
+def _percent_encode(character: re.Match[str]) -> str:
+    return f"%{ord(character[0]):02X}"
+
+
+@cython.cfunc
+def _media_type(content_type: str) -> str | None:
+    end: cython.Py_ssize_t = content_type.find(";")
+    essence = content_type if end < 0 else content_type[:end]
+    return essence[essence.rfind(",") + 1 :].strip().lower() or None  # Of repeated fields, browsers take the last.

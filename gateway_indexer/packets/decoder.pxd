@@ -1,0 +1,5 @@
+from gateway_indexer.packets.segment cimport Segment
+
+
+cdef class SegmentSink:
+    cdef void add(self, Segment segment)

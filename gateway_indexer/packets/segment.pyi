@@ -1,0 +1,21 @@
+import cython
+
+class Endpoint:
+    high: int
+    low: int
+    port: int
+    address_size: int
+
+class Segment:
+    source: Endpoint
+    destination: Endpoint
+    seq: int
+    ack: int
+    syn: bool
+    fin: bool
+    reset: bool
+    has_ack: bool
+    data: cython.p_const_uchar
+    size: int
+    length: int
+    time: int

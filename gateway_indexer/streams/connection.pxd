@@ -1,0 +1,45 @@
+cimport cython
+
+from gateway_indexer.packets.segment cimport Endpoint, Segment
+from gateway_indexer.streams.receiver cimport Chunk, Receiver
+from gateway_indexer.streams.stream cimport Stream
+
+
+@cython.final
+cdef class Environment:
+    cdef object open_receiver, counters
+    cdef Chunk chunk
+
+
+@cython.final
+@cython.no_gc
+cdef class Connection:
+    cdef Endpoint first, second
+    cdef Connection next_in_bucket
+    cdef long long last_seen
+    cdef Py_ssize_t charged
+    cdef bint closed, _flowing, _reopening, _idle
+    cdef Stream _forward, _backward
+    cdef Receiver _receiver
+    cdef Environment _environment
+
+    cdef bint is_superseded_by(self, int side, Segment segment)
+    cdef bint add(self, int side, Segment segment)
+    cdef void wait_no_longer(self, long long deadline)
+    cdef void flush(self)
+    cdef void close(self, str reason)
+    cdef bint has_data(self) noexcept
+    cdef bint is_finished(self) noexcept
+    cdef Py_ssize_t weight(self) noexcept
+
+    cdef Stream _stream(self, int side)
+    cdef void _synchronise(self, int side, Segment segment)
+    cdef long long _note_ack(self, Stream peer, Segment segment)
+    cdef void _accept(self, int side, Chunk chunk)
+    cdef void _advance(self)
+    cdef bint _drain(self, int side)
+    cdef void give_up(self, long long deadline, bint unconfirmed)
+    cdef int _earlier_side(self)
+    cdef void _skip_to(self, int side, long long offset)
+    cdef void _deliver(self, int side, Chunk chunk)
+    cdef Receiver _opened(self)

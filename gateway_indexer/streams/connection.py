@@ -1,0 +1,288 @@
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
+"""Reassembles both directions of a TCP connection, and delivers them in the order of cause and effect."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import cython
+from cython.cimports.libc.limits import LLONG_MAX
+
+if not cython.compiled:  # The compiler has these from the .pxd.
+    from gateway_indexer.packets.segment import Endpoint, Segment
+    from gateway_indexer.streams.receiver import Chunk, Receiver
+    from gateway_indexer.streams.stream import Stream
+
+MAX_WAITING_BYTES = cython.declare(cython.Py_ssize_t, 16 << 20)
+
+_CONNECTION_WEIGHT = cython.declare(cython.int, 340)
+
+Address = tuple[bytes, int]
+OpenReceiver = Callable[[Address, Address, bool], "Receiver"]
+"""Makes the `Receiver` for sides 0 and 1. The flag says that we saw the handshake, and then side 0 is the client."""
+
+
+class Environment:
+    """What all connections share."""
+
+    def __init__(self, open_receiver: OpenReceiver, counters: Counter[str]) -> None:
+        self.open_receiver = open_receiver
+        self.counters = counters
+        self.chunk = Chunk()  # Carries each segment in turn, so that one that comes in order costs no object.
+
+
+class Connection:
+    if TYPE_CHECKING:
+        first: Endpoint
+        second: Endpoint
+        next_in_bucket: "Connection | None"
+        last_seen: int
+        charged: int
+        closed: bool
+        _flowing: bool
+        """Both streams' starts are settled. Until then an earlier segment may still turn up, and nothing moves."""
+        _reopening: bool
+        _idle: bool
+        _receiver: Receiver | None
+
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self._forward, self._backward = Stream(), Stream()
+
+    def is_superseded_by(self, side: cython.int, segment: Segment) -> cython.bint:
+        """Whether the segment belongs to a new connection between the same ports."""
+        stream: Stream = self._stream(side)
+        if not stream.located or segment.reset:
+            return False
+        offset: cython.longlong = stream.offset_of(segment.seq + segment.syn)
+        if not segment.syn:
+            is_foreign: cython.bint = not stream.in_window(offset) or (stream.ended and offset > stream.next)
+            return is_foreign and (self.closed or self._reopening)
+        if stream.synchronised or self._flowing:
+            if offset == stream.start:
+                return False
+        elif stream.in_window(offset) and offset <= stream.start:
+            return False
+        if segment.has_ack or not self.has_data() or self.is_finished():
+            return True
+        # A live server would ignore this SYN. Believing it would let a client pass off a body as a first request.
+        self._reopening = True
+        return False
+
+    def add(self, side: cython.int, segment: Segment) -> cython.bint:
+        """Take a segment, and say whether it belongs here."""
+        stream: Stream = self._stream(side)
+        offset: cython.longlong = stream.offset_of(segment.seq + segment.syn)
+        if not stream.in_window(offset) or (segment.syn and self._flowing and offset != stream.start):
+            self._environment.counters["out_of_window"] += 1
+            return False
+        if self.closed:
+            return True
+        self._idle = False
+        if not self._flowing:
+            self._synchronise(side, segment)
+        chunk: Chunk = self._environment.chunk
+        chunk.ack = self._note_ack(self._stream(1 - side), segment)
+        if segment.reset:
+            if stream.next <= offset and not stream.next <= stream.reset_at < offset:
+                stream.reset_at = offset
+        else:
+            stream.sent = max(stream.sent, offset + segment.length)
+            if segment.fin and not stream.ended and offset + segment.length >= stream.next:
+                stream.fin_at = offset + segment.length
+            if segment.size:
+                chunk.data, chunk.size, chunk.offset, chunk.time = segment.data, segment.size, offset, segment.time
+                self._accept(side, chunk)
+        self._advance()
+        if self._forward.weight + self._backward.weight > MAX_WAITING_BYTES:
+            self._environment.counters["reordering_limit"] += 1
+            self.flush()
+        return True
+
+    def wait_no_longer(self, deadline: cython.longlong) -> cython.void:
+        """Give up on bytes that arrived at the other side, and that the capture has lacked since `deadline`."""
+        if self._idle or self.closed:
+            return
+        self.give_up(deadline, False)
+        if self.last_seen > deadline:
+            return
+        self.give_up(LLONG_MAX, False)
+        self._idle = True
+        if self._receiver is not None:
+            self._receiver.idle()
+
+    def flush(self) -> cython.void:
+        """Deliver all that waits, with gaps for whatever it waits for."""
+        self.give_up(LLONG_MAX, True)
+        self._forward.release()
+        self._backward.release()
+
+    def close(self, reason: str) -> cython.void:
+        """End the connection. It stays in the table for a while, so that late copies do not pass for a new one."""
+        receiver = self._receiver
+        self.closed, self._receiver = True, None
+        self._forward.release()
+        self._backward.release()
+        if receiver is not None:
+            receiver.close(reason)
+
+    @cython.exceptval(check=False)
+    def has_data(self) -> cython.bint:
+        return self._forward.sent > self._forward.start or self._backward.sent > self._backward.start
+
+    @cython.exceptval(check=False)
+    def is_finished(self) -> cython.bint:
+        return self._forward.ended and self._backward.ended
+
+    @cython.exceptval(check=False)
+    def weight(self) -> cython.Py_ssize_t:
+        own: cython.Py_ssize_t = _CONNECTION_WEIGHT + self._forward.weight + self._backward.weight
+        return own if self._receiver is None else own + self._receiver.weight()
+
+    def _stream(self, side: cython.int) -> Stream:
+        return self._backward if side else self._forward
+
+    def _synchronise(self, side: cython.int, segment: Segment) -> cython.void:
+        stream: Stream = self._stream(side)
+        peer: Stream = self._stream(1 - side)
+        _locate_start(stream, segment.seq + segment.syn, segment.syn)
+        if segment.has_ack:
+            _locate_start(peer, segment.ack, segment.syn)
+        self._flowing = stream.synchronised and peer.synchronised
+
+    def _note_ack(self, peer: Stream, segment: Segment) -> cython.longlong:
+        if segment.has_ack:
+            ack: cython.longlong = peer.offset_of(segment.ack)
+            if peer.in_window(ack):
+                peer.acknowledge(ack)
+                return ack
+        return peer.sent  # With no acknowledgment to go by, the capture's order stands in.
+
+    def _accept(self, side: cython.int, chunk: Chunk) -> cython.void:
+        stream: Stream = self._stream(side)
+        peer: Stream = self._stream(1 - side)
+        if stream.weight and not stream.agrees_with(chunk):
+            self._environment.counters["conflicting_data"] += 1
+            self.close("conflicting_data")
+            return
+        if stream.ended or chunk.end() <= stream.next:
+            return
+        chunk.skip(max(stream.next - chunk.offset, 0))
+        is_due: cython.bint = self._flowing and chunk.offset == stream.next and chunk.ack <= peer.next
+        if is_due and stream.first_waiting() is None:
+            self._deliver(side, chunk)
+        else:
+            stream.enqueue(chunk)
+            self._flowing = self._flowing or peer.first_waiting() is not None
+
+    def _advance(self) -> cython.void:
+        """Deliver whatever has become due, and notice the connection's end."""
+        while self._flowing and self._drain(0) | self._drain(1):
+            pass
+        if self.closed:
+            return
+        if self.is_finished():
+            self.close("connection_closed")
+        elif _has_reset(self._forward, self._backward) or _has_reset(self._backward, self._forward):
+            self.close("connection_reset")
+
+    def _drain(self, side: cython.int) -> cython.bint:
+        stream: Stream = self._stream(side)
+        before: cython.longlong = stream.next
+        chunk = stream.first_waiting()
+        while chunk is not None and chunk.offset == stream.next and chunk.ack <= self._stream(1 - side).next:
+            self._deliver(side, stream.dequeue())
+            chunk = stream.first_waiting()
+        if stream.next == stream.fin_at and not self.closed:
+            stream.ended = True
+            stream.next += 1
+            stream.release()
+            if self._receiver is not None:
+                self._receiver.end(side)
+        return stream.next != before
+
+    def give_up(self, deadline: cython.longlong, unconfirmed: cython.bint) -> cython.void:
+        """Declare the gaps that hold up chunks from before `deadline`.
+
+        A hole that the other side has not acknowledged is missing there too, and will be resent. It becomes a gap
+        only if `unconfirmed` says so.
+        """
+        while True:
+            side: cython.int = self._earlier_side()
+            stream: Stream = self._stream(side)
+            chunk = stream.first_waiting()
+            if chunk is None:
+                break
+            if chunk.time > deadline or (chunk.offset > max(stream.next, stream.acked) and not unconfirmed):
+                return
+            self._flowing = True
+            self._skip_to(side, chunk.offset)
+            self._skip_to(1 - side, min(chunk.ack, self._stream(1 - side).confirmed()))
+            self._deliver(side, stream.dequeue())
+            self._advance()
+        if deadline == LLONG_MAX and self._receiver is not None:
+            self._skip_to(0, self._forward.confirmed())
+            self._skip_to(1, self._backward.confirmed())
+            self._advance()
+
+    def _earlier_side(self) -> cython.int:
+        """The side whose first waiting chunk was sent without knowledge of the other's."""
+        forward, backward = self._forward.first_waiting(), self._backward.first_waiting()
+        if forward is None or backward is None:
+            return 1 if forward is None else 0
+        if forward.ack > backward.offset or backward.ack > forward.offset:
+            return 1 if backward.ack <= forward.offset else 0
+        # Neither knew of the other. One that was never acknowledged may be noise, and must not hold up the rest.
+        return 1 if forward.offset > self._forward.acked else 0
+
+    def _skip_to(self, side: cython.int, offset: cython.longlong) -> cython.void:
+        stream: Stream = self._stream(side)
+        chunk = stream.first_waiting()
+        if chunk is not None:
+            offset = min(offset, chunk.offset)
+        if offset > stream.next and not self.closed:
+            self._environment.counters["gap"] += 1
+            self._opened().gap(side, stream.next, offset - stream.next)
+            stream.next = offset
+
+    def _deliver(self, side: cython.int, chunk: Chunk) -> cython.void:
+        stream: Stream = self._stream(side)
+        data: cython.p_const_uchar = chunk.data
+        owner = chunk.owner  # Keeps `data` alive if a layer points the chunk elsewhere.
+        start: cython.longlong = chunk.offset
+        stream.next = chunk.end()
+        receiver: Receiver = self._opened()
+        mattered: cython.bint = receiver.data(side, chunk)
+        while receiver.successor is not None:
+            receiver = self._receiver = receiver.successor
+            if chunk.size:
+                mattered |= receiver.data(side, chunk)
+        chunk.data, chunk.offset, chunk.size, chunk.owner = data, start, stream.next - start, owner
+        if mattered and stream.next > stream.acked:
+            stream.remember(chunk if owner is not None else chunk.copy(start, stream.next))
+
+    def _opened(self) -> Receiver:
+        if self._receiver is None:
+            first, second = _address(cython.address(self.first)), _address(cython.address(self.second))
+            self._receiver = self._environment.open_receiver(first, second, self._forward.synchronised)
+        return self._receiver
+
+
+@cython.cfunc
+def _locate_start(stream: Stream, seq: cython.uint, in_handshake: cython.bint) -> cython.void:
+    offset: cython.longlong = stream.offset_of(seq)
+    if not stream.synchronised and stream.in_window(offset) and offset <= stream.start:
+        stream.start_at(offset)
+        stream.synchronised = in_handshake
+
+
+@cython.cfunc
+@cython.inline
+def _has_reset(stream: Stream, peer: Stream) -> cython.bint:
+    """A reset counts only at exactly the next sequence number, and after the data that was seen to cross it."""
+    return stream.next == stream.reset_at and peer.next >= peer.acked and peer.first_waiting() is None
+
+
+@cython.cfunc
+def _address(endpoint: cython.pointer[Endpoint]) -> tuple[bytes, int]:
+    return cython.cast(cython.p_char, endpoint)[: endpoint.address_size], endpoint.port

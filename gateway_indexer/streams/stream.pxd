@@ -1,0 +1,26 @@
+cimport cython
+
+from gateway_indexer.streams.receiver cimport Chunk
+
+
+@cython.final
+@cython.no_gc
+cdef class Stream:
+    cdef unsigned int _base
+    cdef bint located, synchronised, ended
+    cdef long long start, next, sent, acked, fin_at, reset_at
+    cdef Py_ssize_t weight
+    cdef list[Chunk] _waiting, _unacked
+
+    cdef long long offset_of(self, unsigned int seq) noexcept
+    cdef bint in_window(self, long long offset) noexcept
+    cdef void start_at(self, long long offset) noexcept
+    cdef long long confirmed(self) noexcept
+    cdef bint agrees_with(self, Chunk chunk)
+    cdef void enqueue(self, Chunk chunk)
+    cdef Chunk first_waiting(self)
+    cdef Chunk dequeue(self)
+    cdef void remember(self, Chunk chunk)
+    cdef void acknowledge(self, long long offset)
+    cdef void forget_before(self, long long offset)
+    cdef void release(self)

@@ -1,0 +1,220 @@
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
+# mypy: warn-return-any=False
+"""Finds each segment's connection, and keeps the connections within bounds of time, number and memory."""
+
+import secrets
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import cython
+
+from gateway_indexer.streams.connection import OpenReceiver
+
+if TYPE_CHECKING:
+    from gateway_indexer.packets.decoder import SegmentSink
+    from gateway_indexer.packets.segment import Endpoint, Segment
+    from gateway_indexer.streams.connection import Connection, Environment
+else:
+    from cython.cimports.gateway_indexer.packets.decoder import SegmentSink
+    from cython.cimports.gateway_indexer.packets.segment import Endpoint, Segment
+    from cython.cimports.gateway_indexer.streams.connection import Connection, Environment
+
+MAX_CONNECTIONS = cython.declare(cython.Py_ssize_t, 120_000)
+MAX_MEMORY = cython.declare(cython.Py_ssize_t, 104 << 20)
+
+# In microseconds of packet time.
+PATIENCE = cython.declare(cython.longlong, 1_000_000)
+FINISHED_TIMEOUT = cython.declare(cython.longlong, 2_000_000)
+IDLE_TIMEOUT = cython.declare(cython.longlong, 600_000_000)
+
+_BUCKET_BITS = cython.declare(cython.int, 17)
+
+
+@cython.final
+@cython.cclass
+class ConnectionTable(SegmentSink):
+    _environment: Environment
+    _buckets: list[Connection | None]  # Chained by hand: a dict would need a key object for each packet.
+    _connections: list[Connection]
+    _multipliers = cython.declare("unsigned long long[5]")  # Random, so that nobody can aim connections at one bucket.
+    _memory: cython.Py_ssize_t
+    _now: cython.longlong
+    _next_sweep: cython.longlong
+
+    def __init__(self, open_receiver: OpenReceiver, counters: Counter[str]) -> None:
+        self._environment = Environment(open_receiver, counters)
+        self._buckets = [None] * (1 << _BUCKET_BITS)
+        self._connections = []
+        self._multipliers = [secrets.randbits(64) for _ in range(5)]
+
+    def count_open(self) -> int:
+        count: cython.Py_ssize_t = 0
+        for connection in self._connections:
+            count += not connection.closed
+        return count
+
+    @cython.cfunc
+    def add(self, segment: Segment) -> cython.void:
+        self.advance(segment.time)
+        source, destination = cython.address(segment.source), cython.address(segment.destination)
+        side: cython.int = 0
+        connection: Connection | None = self._buckets[self._bucket(source, destination)]
+        while connection is not None:
+            side = _side(connection, source, destination)
+            if side >= 0:
+                break
+            connection = connection.next_in_bucket
+        if connection is not None and connection.is_superseded_by(side, segment):
+            self._remove(connection, "connection_replaced")
+            connection = None
+        if connection is None:
+            if segment.reset or not (segment.syn or segment.length):
+                return
+            side = segment.syn and segment.has_ack
+            connection = self._open(destination, source) if side else self._open(source, destination)
+        if connection.add(side, segment):
+            connection.last_seen = self._now
+            self._charge(connection)
+            if self._memory > MAX_MEMORY:
+                self._free_memory()
+
+    @cython.ccall
+    def advance(self, now: cython.longlong) -> cython.void:
+        self._now = max(self._now, now)
+        if self._now >= self._next_sweep:
+            self._next_sweep = self._now + PATIENCE
+            self._sweep()
+
+    def finish(self) -> None:
+        for connection in self._connections:
+            self._remove(connection, "capture_ended")
+        self._connections = []
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _bucket(self, one: cython.pointer[Endpoint], other: cython.pointer[Endpoint]) -> cython.Py_ssize_t:
+        return (self._hash(one) + self._hash(other)) >> (64 - _BUCKET_BITS)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _hash(self, endpoint: cython.pointer[Endpoint]) -> cython.ulonglong:
+        words: cython.p_uint = cython.cast(cython.p_uint, endpoint)
+        total: cython.ulonglong = endpoint.port * self._multipliers[4]
+        i: cython.int
+        for i in range(4):
+            total += words[i] * self._multipliers[i]
+        # Without this step the sum of two endpoints' hashes would depend only on the sum of their ports.
+        return (total ^ total >> 32) * (self._multipliers[0] | 1)
+
+    @cython.cfunc
+    def _open(self, first: cython.pointer[Endpoint], second: cython.pointer[Endpoint]) -> Connection:
+        if len(self._connections) >= MAX_CONNECTIONS:
+            self._make_room()
+        connection: Connection = Connection(self._environment)
+        connection.first, connection.second = first[0], second[0]
+        connection.last_seen = self._now
+        bucket: cython.Py_ssize_t = self._bucket(first, second)
+        connection.next_in_bucket = self._buckets[bucket]
+        self._buckets[bucket] = connection
+        self._connections.append(connection)
+        self._charge(connection)
+        return connection
+
+    @cython.cfunc
+    def _remove(self, connection: Connection, reason: str) -> cython.void:
+        """Close the connection and take it out of its bucket. The next `_compact` lets go of it."""
+        if not connection.charged:
+            return
+        connection.flush()
+        connection.close(reason)
+        self._memory -= connection.charged
+        connection.charged = 0
+        bucket: cython.Py_ssize_t = self._bucket(cython.address(connection.first), cython.address(connection.second))
+        before: Connection | None = self._buckets[bucket]
+        if before is connection:
+            self._buckets[bucket] = connection.next_in_bucket
+        while before is not None:
+            if before.next_in_bucket is connection:
+                before.next_in_bucket = connection.next_in_bucket
+            before = before.next_in_bucket
+        connection.next_in_bucket = None
+
+    @cython.cfunc
+    def _compact(self) -> cython.void:
+        self._connections = [connection for connection in self._connections if connection.charged]
+
+    @cython.cfunc
+    def _charge(self, connection: Connection) -> cython.void:
+        weight: cython.Py_ssize_t = connection.weight()
+        self._memory += weight - connection.charged
+        connection.charged = weight
+
+    @cython.cfunc
+    def _sweep(self) -> cython.void:
+        for connection in self._connections:
+            if self._now - connection.last_seen > (FINISHED_TIMEOUT if connection.is_finished() else IDLE_TIMEOUT):
+                self._remove(connection, "connection_expired")
+            elif connection.charged:
+                connection.wait_no_longer(self._now - PATIENCE)
+                self._charge(connection)
+        self._compact()
+
+    @cython.cfunc
+    def _make_room(self) -> cython.void:
+        """Drop an eighth of the connections: first those that are closed or never carried data, then the quietest."""
+        self._compact()
+        spare = [connection for connection in self._connections if connection.closed or not connection.has_data()]
+        excess: cython.Py_ssize_t = max(len(self._connections) - MAX_CONNECTIONS * 7 // 8, 0)
+        if len(spare) < excess:
+            spare += sorted(self._connections, key=_last_seen)[: excess - len(spare)]
+        for connection in spare[:excess]:
+            if not connection.closed:
+                self._environment.counters["connection_limit"] += 1
+            self._remove(connection, "connection_limit")
+        self._compact()
+
+    @cython.cfunc
+    def _free_memory(self) -> cython.void:
+        """Make the heaviest connections stop waiting for lost bytes. If that is not enough, end them."""
+        target: cython.Py_ssize_t = MAX_MEMORY * 15 // 16
+        self._compact()
+        heaviest: list[Connection] = sorted(self._connections, key=_charged, reverse=True)
+        for connection in heaviest:
+            if self._memory <= target:
+                return
+            connection.give_up(self._now, False)
+            self._charge(connection)
+        for connection in heaviest:
+            if self._memory <= target:
+                return
+            self._environment.counters["memory_limit"] += 1
+            connection.close("memory_limit")
+            self._charge(connection)
+
+
+def _last_seen(connection: Connection) -> int:
+    return connection.last_seen
+
+
+def _charged(connection: Connection) -> int:
+    return connection.charged
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _same(one: cython.pointer[Endpoint], other: cython.pointer[Endpoint]) -> cython.bint:
+    same: cython.bint = one.port == other.port and one.high == other.high and one.low == other.low
+    return same and one.address_size == other.address_size
+
+
+@cython.cfunc
+@cython.inline
+def _side(
+    connection: Connection, source: cython.pointer[Endpoint], destination: cython.pointer[Endpoint]
+) -> cython.int:
+    """Which side of the connection sent a packet between these endpoints; -1 if neither."""
+    first, second = cython.address(connection.first), cython.address(connection.second)
+    if _same(first, source) and _same(second, destination):
+        return 0
+    return 1 if _same(second, source) and _same(first, destination) else -1
