@@ -1,11 +1,16 @@
 """The pages that the operator keeps out of the index. The repository and every gateway hold the same list."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
-from repository.access.sites import covers, host_of, without_scheme
+from repository.access.sites import covers, host_of, site_name, without_scheme
+from repository.errors import Error
+from repository.model import MAX_URL_BYTES
+
+_URL_START = re.compile(r"[^/]*[^/:]/")
 
 
 class Block(NamedTuple):
@@ -15,13 +20,21 @@ class Block(NamedTuple):
     """A canonical URL or the start of one, without the scheme; or the name of a site."""
 
 
+def make_block(kind: str, pattern: str) -> Block:
+    if kind == "site":
+        return Block(kind, site_name(pattern))
+    if kind not in ("url", "prefix") or not _URL_START.match(pattern) or len(pattern) > MAX_URL_BYTES:
+        raise Error("a block is a site, or a url or prefix in canonical form without the scheme")
+    return Block(kind, pattern)
+
+
 class Blocks:
     def __init__(self, blocks: Iterable[Block] = ()) -> None:
         self.all = sorted(set(blocks))
         self.digest = xxh3_64_intdigest("\n".join(map(" ".join, self.all)).encode()) if self.all else 0
         self._urls = frozenset(pattern for kind, pattern in self.all if kind == "url")
         self._prefixes = tuple(pattern for kind, pattern in self.all if kind == "prefix")
-        self._sites = tuple(pattern for kind, pattern in self.all if kind == "site")
+        self._sites = frozenset(pattern for kind, pattern in self.all if kind == "site")
 
     def __contains__(self, url: str) -> bool:
         if not self.all:

@@ -1,8 +1,12 @@
 """Matching URLs against the names of sites."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Container
+
+from repository.errors import Error
 
 EVERY_SITE = ("*",)
+_HOST = re.compile(r"[a-z0-9_.-]{1,253}|\[[0-9a-f:]+\]")
 
 
 def without_scheme(url: str) -> str:
@@ -16,6 +20,30 @@ def host_of(url: str) -> str:
     return host if host and port.isdigit() else authority
 
 
-def covers(sites: Iterable[str], host: str) -> bool:
+def covers(sites: Container[str], host: str) -> bool:
     """Whether `host` is one of `sites`, where `*.example.org` stands for every name below example.org."""
-    return any(host.endswith(site[1:]) if site.startswith("*") else host == site for site in sites)
+    if host in sites or "*" in sites:
+        return True
+    while "." in host:
+        host = host.partition(".")[2]
+        if f"*.{host}" in sites:
+            return True
+    return False
+
+
+def site_name(text: str) -> str:
+    """A host or `*.domain`, as a person typed it, in the form that URLs have in the index."""
+    import ada_url
+
+    wildcard, name = ("*.", text[2:]) if text.startswith("*.") else ("", text)
+    try:
+        parts = ada_url.parse_url(name if "://" in name else f"http://{f'[{name}]' if _is_ipv6(name) else name}")
+        if _HOST.fullmatch(parts["hostname"]) and parts["pathname"] == "/" and not parts["port"] + parts["search"]:
+            return wildcard + parts["hostname"]
+    except ValueError:
+        pass
+    raise Error(f"{text} is not a host such as www.example.org or *.example.org, with no port or path")
+
+
+def _is_ipv6(name: str) -> bool:
+    return name.count(":") > 1 and not name.startswith("[")

@@ -1,0 +1,136 @@
+"""What a batch changes in a node. Nothing here touches the disk."""
+
+from array import array
+from collections import Counter
+from collections.abc import Sequence
+
+from repository.access.blocks import Blocks
+from repository.access.sites import EVERY_SITE, covers, host_of
+from repository.format.batch import ReceivedBatch
+from repository.format.merge import merge_segments
+from repository.format.segment import Segment
+from repository.node.history import Network
+from repository.node.pages import Change, Pages, Place
+from repository.query.visits import NEVER_VISITED, add_visits
+
+
+class Plan:
+    """Settles each removal, page and visit of a batch. Of all that is known of a page, the latest capture wins.
+
+    Between equal times a removal wins, and otherwise the later arrival.
+    """
+
+    def __init__(
+        self,
+        batch: ReceivedBatch,
+        pages: Pages,
+        network: Network,
+        *,
+        sites: tuple[str, ...],
+        blocks: Blocks,
+        other_nodes: Sequence[Pages] = (),
+    ) -> None:
+        self.removals: dict[int, int] = {}
+        self.changed: list[int] = []
+        """Pages that other gateways may hold another version of."""
+        self.overruled: list[int] = []
+        """Pages that the sender, too, is now wrong about."""
+        self.refused: Counter[str] = Counter()
+        self._batch, self._network, self._sites, self._blocks = batch, network, sites, blocks
+        self._change = Change(time=batch.time)
+        self._segment = Segment(batch.segment, "a batch") if batch.segment else None
+        keys = [self._segment.key(number) for number in range(len(self._segment))] if self._segment else []
+        self._held = pages.locate({*keys, *batch.removals, *batch.visits})
+        self._elsewhere = {key for other in other_nodes for key in other.locate(set(keys) - self._held.keys())}
+        self._accepted: dict[int, float] = {}
+        """The heat of each page that gets in, in the batch's order."""
+
+        for key, time in batch.removals.items():
+            self._remove(key, time)
+        segment = self._segment
+        self._live = bytes(self._add(segment, number, key) for number, key in enumerate(keys)) if segment else b""
+        for key, count in batch.visits.items():
+            self._visit(key, count)
+
+    @property
+    def page_count(self) -> int:
+        return len(self._accepted)
+
+    def segment_chunks(self) -> list[bytes]:
+        """The new segment's file. The text of a page that was turned away never reaches the disk."""
+        if not self._segment or self.page_count == len(self._live):
+            return [self._batch.segment]
+        chunks: list[bytes] = []
+        merge_segments([(self._segment, self._live)], chunks.append)
+        return chunks
+
+    def change(self, segment_name: str) -> Change:
+        if self._accepted:
+            self._change.add(segment_name, b"\1" * self.page_count, array("d", self._accepted.values()))
+        return self._change
+
+    def _remove(self, key: int, time: int) -> None:
+        old = self._held.get(key)
+        if old and not self._owns(old):
+            return
+        self.removals[key] = time
+        if old and time < old.part.segment.seen_at(old.number):
+            self.overruled.append(key)
+        elif old:
+            self._change.kill(self._held.pop(key))
+            self.changed.append(key)
+
+    def _add(self, segment: Segment, number: int, key: int) -> bool:
+        url, seen_at, old = segment.url(number), segment.seen_at(number), self._held.get(key)
+        host = host_of(url)
+        if not self._may_write(host) or (old and not self._owns(old)) or url in self._blocks:
+            return self._overrule(key)
+        if old:
+            return self._replace(old, segment, number, key)
+        if key in self._elsewhere:
+            self.refused[f"{host} belongs to another network than {self._batch.network}"] += 1
+            return self._overrule(key)
+        tables = [table for sites, table in self._network.tombstones.items() if covers(sites, host)]
+        removed_at = [times[key] for times in (self.removals, *(table.times for table in tables)) if key in times]
+        if any(seen_at <= time for time in removed_at):
+            return self._overrule(key)
+        if any(table.horizon is not None and seen_at <= table.horizon for table in tables):
+            self.refused["pages are older than the oldest removal that the index remembers"] += 1
+            return self._overrule(key)
+        if removed_at:
+            self.changed.append(key)
+        self._accepted[key] = NEVER_VISITED
+        return True
+
+    def _replace(self, old: Place, segment: Segment, number: int, key: int) -> bool:
+        is_newer = segment.seen_at(number) >= old.part.segment.seen_at(old.number)
+        # Were gateways told of equal versions too, two of them would make each other resend a page for ever.
+        ours, theirs = old.part.segment.page(old.number), segment.page(number)
+        if (ours.text, ours.links) != (theirs.text, theirs.links):
+            (self.changed if is_newer else self.overruled).append(key)
+        if is_newer:
+            self._change.kill(self._held.pop(key))
+            self._accepted[key] = old.part.heat[old.number]
+        return is_newer
+
+    def _visit(self, key: int, count: int) -> None:
+        if count <= 0:
+            return
+        if key in self._accepted:
+            self._accepted[key] = add_visits(self._accepted[key], count, self._batch.time)
+        elif (place := self._held.get(key)) and self._owns(place):
+            heat = add_visits(place.part.heat[place.number], count, self._batch.time)
+            self._change.heat.setdefault(place.part.name, {})[place.number] = heat
+
+    def _owns(self, place: Place) -> bool:
+        return self._sites == EVERY_SITE or self._may_write(host_of(place.part.segment.url(place.number)))
+
+    def _may_write(self, host: str) -> bool:
+        if covers(self._sites, host):
+            return True
+        self.refused[f"the gateway's certificate does not name {host}"] += 1
+        return False
+
+    def _overrule(self, key: int) -> bool:
+        self.overruled.append(key)
+        return False

@@ -1,0 +1,176 @@
+"""Answering gateways: the same code serves a gRPC stream and an embedded index."""
+
+import logging
+import threading
+import time
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple, get_args
+
+from repository.access.grants import UNRESTRICTED, DeniedError, Grant
+from repository.errors import Error
+from repository.format.batch import ReceivedBatch, decode_batch
+from repository.format.errors import FormatError, VersionError
+from repository.ingest.index import Index
+from repository.ingest.plan import Plan
+from repository.model import Audience
+from repository.node.catalog import Catalog
+from repository.node.history import Arrival, Event, History, Notice
+from repository.node.writer import Node
+from repository.rpc.v1.ingest_pb2 import Block, Delivery, Health, Receipt, Refusal
+
+MAX_NAME_CHARACTERS = 255
+MAX_HEALTH_BYTES = 16 << 10
+MAX_NETWORKS = 10_000
+MAX_CONTACTS = 10_000
+MAX_REASONS = 3
+MAX_BATCHES_AT_ONCE = 4
+"""Decoded batches are large, so other gateways wait their turn."""
+_IDENTITY_BYTES = 16
+
+log = logging.getLogger(__name__)
+
+
+class Contact(NamedTuple):
+    at: int
+    health: Health
+
+
+class Receiver:
+    def __init__(self, index: Index, *, accept_trial: bool = True) -> None:
+        self.contacts: dict[tuple[str, bytes], Contact] = {}
+        """The last word from each gateway since the start, by network and identity."""
+        self.counts: Counter[str] = Counter()
+        self._index = index
+        self._accept_trial = accept_trial
+        self._lock = threading.Lock()
+        self._batch_slots = threading.Semaphore(MAX_BATCHES_AT_ONCE)
+
+    def deliver(self, delivery: Delivery, grant: Grant = UNRESTRICTED) -> Receipt:
+        """Commit the batches. An exception means that the delivery may succeed later, or with other settings."""
+        self._check(delivery, grant)
+        self._note_contact(delivery, grant)
+        receipt = Receipt()
+        for number, data in enumerate(delivery.batches):
+            with self._batch_slots:
+                refusal = self._take(data, delivery, grant)
+            if refusal:
+                log.warning("refused from %r of %r: %r", delivery.health.name, delivery.network, refusal.reason)
+                self._count(refused_batches=1)
+                refusal.batch = number
+                receipt.refusals.append(refusal)
+        self._add_news(receipt, delivery)
+        return receipt
+
+    def _check(self, delivery: Delivery, grant: Grant) -> None:
+        grant.require("ingest")
+        if (
+            (len(delivery.gateway), len(delivery.run)) != (_IDENTITY_BYTES, _IDENTITY_BYTES)
+            or not 0 < len(delivery.network) <= MAX_NAME_CHARACTERS
+            or delivery.audience not in get_args(Audience)
+            or delivery.health.ByteSize() > MAX_HEALTH_BYTES
+        ):
+            raise Error("the delivery's identity, network, audience or health is not valid")
+        if grant.network not in (None, delivery.network):
+            raise DeniedError(f"the certificate of {grant.name} is for network {grant.network}, not {delivery.network}")
+        if delivery.audience == "trial" and not self._accept_trial:
+            raise Error("this repository listens beyond loopback, so it takes no trial pages: use a configuration")
+        _check_audience(self._index.catalog, delivery.audience)
+
+    def _note_contact(self, delivery: Delivery, grant: Grant) -> None:
+        health = Health()
+        health.CopyFrom(delivery.health)
+        health.name = delivery.health.name = (grant.name or health.name)[:MAX_NAME_CHARACTERS]
+        with self._lock:
+            self.contacts.pop((delivery.network, delivery.gateway), None)
+            self.contacts[delivery.network, delivery.gateway] = Contact(time.time_ns() // 1000, health)
+            if len(self.contacts) > MAX_CONTACTS:
+                del self.contacts[next(iter(self.contacts))]
+
+    def _take(self, data: bytes, delivery: Delivery, grant: Grant) -> Refusal | None:
+        try:
+            batch = decode_batch(data)
+        except VersionError:
+            raise  # It can be taken once the repository is upgraded.
+        except FormatError as error:
+            return Refusal(reason=str(error), whole=True)
+        if (batch.network, batch.audience) != (delivery.network, delivery.audience):
+            return Refusal(reason=f"it was made for network {batch.network}, audience {batch.audience}", whole=True)
+        node = self._node_for(batch)
+        self._index.upkeep.wait_for_room(node)
+        with node.lock:
+            if node.history.network(batch.network).has_applied(delivery.gateway, batch.gateway, batch.sequence):
+                self._count(repeated_batches=1)
+                return None
+            plan = self._commit(node, batch, delivery, grant)
+        self._index.upkeep.note_commit()
+        self._count(batches=1, received_bytes=len(data), received_pages=plan.page_count)
+        reasons = [reason for reason, _ in plan.refused.most_common(MAX_REASONS)]
+        return Refusal(reason="; ".join(reasons)) if reasons else None
+
+    def _node_for(self, batch: ReceivedBatch) -> Node:
+        def enrol(catalog: Catalog) -> Catalog:
+            _check_audience(catalog, batch.audience)
+            if len(catalog.networks) >= MAX_NETWORKS:
+                raise Error(f"the index has {MAX_NETWORKS} networks, and takes no more")
+            return replace(catalog.with_network(batch.network), audience=batch.audience)
+
+        while not (node := self._index.node_of(batch.network)):
+            self._index.amend(enrol)
+        _check_audience(self._index.catalog, batch.audience)
+        return node
+
+    def _commit(self, node: Node, batch: ReceivedBatch, delivery: Delivery, grant: Grant) -> Plan:
+        plan = Plan(
+            batch,
+            node.pages,
+            node.history.network(batch.network),
+            sites=grant.sites,
+            blocks=self._index.blocks,
+            other_nodes=[other.pages for other in self._index.nodes if other is not node],
+        )
+        arrival = Arrival(
+            gateway=delivery.gateway,
+            name=delivery.health.name,
+            run=batch.gateway,
+            sequence=batch.sequence,
+            at=time.time_ns() // 1000,
+            pages=plan.page_count,
+            refused=bool(plan.refused),
+            sites=grant.sites if plan.removals else (),
+            removals=plan.removals,
+            traffic=batch.traffic,
+        )
+        notices = [Notice(batch.network, plan.changed, delivery.run), Notice(batch.network, plan.overruled)]
+        event = Event(network=batch.network, arrival=arrival, notices=[notice for notice in notices if notice.keys])
+        with node.draft(".segment") as name:
+            if plan.page_count:
+                with node.storage.writing(name) as write:
+                    for chunk in plan.segment_chunks():
+                        write(chunk)
+            node.commit(plan.change(name), event)
+        return plan
+
+    def _add_news(self, receipt: Receipt, delivery: Delivery) -> None:
+        node = self._index.node_of(delivery.network)
+        with node.lock if node else self._lock:
+            history = node.history if node else History()
+            keys = history.to_forget(delivery.network, delivery.bookmark, delivery.run)
+            receipt.bookmark = history.bookmark(delivery.network)
+        receipt.forget_everything = keys is None
+        receipt.forget.extend(keys or ())
+        catalog, blocks = self._index.catalog, self._index.blocks
+        receipt.settings.delivery_mode = catalog.delivery_mode
+        receipt.settings.deadline_seconds = catalog.deadline_seconds
+        if delivery.blocks_digest != blocks.digest:
+            receipt.blocks.SetInParent()
+            receipt.blocks.blocks.extend(Block(kind=kind, pattern=pattern) for kind, pattern in blocks.all)
+
+    def _count(self, **counts: int) -> None:
+        with self._lock:
+            self.counts.update(counts)
+
+
+def _check_audience(catalog: Catalog, audience: str) -> None:
+    if catalog.audience not in ("", audience):
+        raise Error(f"the index's audience is {catalog.audience}, so it takes no {audience} pages: use another index")

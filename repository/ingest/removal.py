@@ -1,0 +1,49 @@
+"""Taking blocked pages out of a node, and their text off its disk."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from repository.access.blocks import Blocks
+from repository.format.segment import Segment
+from repository.model import page_key
+from repository.node.history import Event, Notice
+from repository.node.merge import merge
+from repository.node.pages import Change, Place
+from repository.node.upkeep import Upkeep
+from repository.node.writer import Node
+
+
+def enforce(node: Node, blocks: Blocks, earlier: Blocks) -> int:
+    """Remove the live pages that `blocks` covers, and return their number. `earlier` saves work if it was enforced."""
+    with node.lock:
+        if node.history.blocks_digest == blocks.digest:
+            return 0
+        new = Blocks({*blocks.all} - {*earlier.all}) if node.history.blocks_digest == earlier.digest else blocks
+        change, keys = Change(), defaultdict(list)
+        for part in node.pages.parts.values():
+            for number in _blocked(part.segment, new):
+                if part.live[number]:
+                    change.kill(Place(part, number))
+                    keys[part.segment.network(number)].append(part.segment.key(number))
+        # Gateways forget the pages, so that they send them again if the block is lifted.
+        notices = [Notice(network, removed) for network, removed in keys.items()]
+        node.commit(change, Event(notices=notices, blocks_digest=blocks.digest))
+        return sum(map(len, keys.values()))
+
+
+def erase(node: Node, blocks: Blocks, upkeep: Upkeep) -> None:
+    """Rewrite each segment that holds a blocked page, be it a version that was replaced long ago."""
+    with upkeep.paused(node) as check:
+        with node.lock:
+            parts = [part for part in node.pages.parts.values() if part.live_count < len(part.live)]
+        for part in parts:
+            if any(True for _ in _blocked(part.segment, blocks)):
+                merge(node, [part.name], check)
+    node.storage.sync()
+
+
+def _blocked(segment: Segment, blocks: Blocks) -> Iterable[int]:
+    if all(block.kind == "url" for block in blocks.all):
+        numbers = (segment.find(page_key(f"://{block.pattern}")) for block in blocks.all)
+        return (number for number in numbers if number is not None)
+    return (number for number in range(len(segment)) if segment.url(number) in blocks)

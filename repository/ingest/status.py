@@ -1,0 +1,61 @@
+"""Describing an index, from a writer's memory or from its directory."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from repository.ingest.receiver import Contact
+from repository.node.catalog import Catalog, node_storage, read_catalog
+from repository.node.history import History
+from repository.node.pages import Pages
+from repository.node.reader import load
+from repository.node.storage import Disk
+from repository.rpc.v1.admin_pb2 import Status
+
+
+def read_status(directory: Path) -> Status:
+    """What the disk knows. It needs no lock, but lacks the backlogs and counters that only a server hears."""
+    root = Disk(directory)
+    catalog = read_catalog(root)
+    status = describe_catalog(catalog)
+    for number in range(catalog.nodes):
+        _, records, pages = load(node_storage(root, number))
+        add_node(status, pages, History.replay(records))
+    return status
+
+
+def describe_catalog(catalog: Catalog) -> Status:
+    status = Status(audience=catalog.audience)
+    status.settings.delivery_mode, status.settings.deadline_seconds = catalog.delivery_mode, catalog.deadline_seconds
+    for kind, pattern in catalog.blocks:
+        status.blocks.add(kind=kind, pattern=pattern)
+    return status
+
+
+def add_node(status: Status, pages: Pages, history: History) -> None:
+    for name, network in sorted(history.networks.items()):
+        status.networks.add(name=name, node=len(status.nodes), traffic=network.traffic)
+        for identity, gateway in network.gateways.items():
+            status.gateways.add(
+                id=identity.hex(),
+                name=gateway.name,
+                network=name,
+                last_contact=gateway.last_batch_at,
+                batches=gateway.batches,
+                pages=gateway.pages,
+                refused=gateway.refused,
+            )
+    segments = pages.facts()
+    status.nodes.add(
+        pages=sum(facts.live_pages for facts in segments),
+        dead_pages=sum(facts.pages - facts.live_pages for facts in segments),
+        segments=len(segments),
+        segment_bytes=sum(facts.size for facts in segments),
+    )
+
+
+def add_contacts(status: Status, contacts: Mapping[tuple[str, bytes], Contact]) -> None:
+    known = {(gateway.network, gateway.id): gateway for gateway in status.gateways}
+    for (network, identity), contact in contacts.items():
+        gateway = known.get((network, identity.hex())) or status.gateways.add(id=identity.hex(), network=network)
+        gateway.name, gateway.last_contact = contact.health.name, contact.at
+        gateway.health.CopyFrom(contact.health)

@@ -1,0 +1,91 @@
+"""The few things that an index asks of a file system. Tests put a disk that crashes in its place."""
+
+import mmap
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+Write = Callable[[bytes | memoryview], object]
+Mapped = bytes | mmap.mmap
+
+
+class Storage(Protocol):
+    """One directory. Its entries (new, renamed or deleted) are sure to outlast a crash only after `sync`."""
+
+    path: Path
+
+    def child(self, name: str) -> "Storage": ...
+
+    def make(self) -> None:
+        """Create the directory, durably, unless it exists."""
+
+    def names(self) -> list[str]: ...
+
+    def read(self, name: str, start: int = 0, length: int = -1) -> bytes: ...
+
+    def map(self, name: str) -> Mapped:
+        """A file that never changes. It stays readable after it is deleted."""
+
+    def writing(self, name: str, start: int = 0) -> AbstractContextManager[Write]:
+        """Replace what the file holds from `start` on. The bytes are durable once the block has ended."""
+
+    def rename(self, name: str, new_name: str) -> None: ...
+
+    def delete(self, name: str) -> None: ...
+
+    def sync(self) -> None: ...
+
+
+class Disk:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def child(self, name: str) -> "Disk":
+        return Disk(self.path / name)
+
+    def make(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        Disk(self.path.absolute().parent).sync()
+
+    def names(self) -> list[str]:
+        return [path.name for path in self.path.iterdir()]
+
+    def read(self, name: str, start: int = 0, length: int = -1) -> bytes:
+        # Every search reads a manifest, and joining paths would double the cost of that.
+        with open(f"{self.path}/{name}", "rb") as file:  # noqa: PTH123
+            file.seek(start)
+            return file.read(length)
+
+    def map(self, name: str) -> Mapped:
+        with (self.path / name).open("rb") as file:
+            is_empty = os.fstat(file.fileno()).st_size == 0
+            return b"" if is_empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    @contextmanager
+    def writing(self, name: str, start: int = 0) -> Iterator[Write]:
+        try:
+            with (self.path / name).open("r+b" if start else "wb") as file:
+                file.seek(start)
+                yield file.write
+                file.flush()
+                file.truncate()
+                os.fdatasync(file.fileno())
+        except OSError as error:
+            # A failed write does not say which disk is full.
+            error.filename = error.filename or str(self.path)
+            raise
+
+    def rename(self, name: str, new_name: str) -> None:
+        (self.path / name).replace(self.path / new_name)
+
+    def delete(self, name: str) -> None:
+        (self.path / name).unlink(missing_ok=True)
+
+    def sync(self) -> None:
+        descriptor = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
