@@ -6,6 +6,7 @@ from pathlib import Path
 from Cython.Build import cythonize
 from grpc_tools import protoc
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 PACKAGES = ("gateway_indexer", "repository")
 
@@ -29,8 +30,22 @@ def kernels() -> list[Extension]:
     ]
 
 
-generate_messages()
-setup(
-    ext_modules=cythonize(kernels(), build_dir="build/cython", language_level=3),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+class BuildKernels(build_ext):
+    """Translates to C only when something is to be compiled, so that metadata and source archives come quickly."""
+
+    def run(self) -> None:
+        translated = cythonize(self.extensions, build_dir="build/cython", language_level=3, nthreads=os.cpu_count())
+        translations = {extension.name: extension for extension in translated}
+        for extension in self.extensions:
+            extension.sources = translations[extension.name].sources
+            extension.depends = translations[extension.name].depends
+        super().run()
+
+
+if __name__ == "__main__":
+    generate_messages()
+    setup(
+        ext_modules=kernels(),
+        cmdclass={"build_ext": BuildKernels},
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )

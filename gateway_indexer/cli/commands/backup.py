@@ -1,0 +1,21 @@
+"""`backup`: a consistent copy of an index."""
+
+from pathlib import Path
+
+import click
+
+from gateway_indexer.cli.output import printable
+from gateway_indexer.cli.target import DIRECTORY
+
+
+@click.command("backup")
+@click.argument("destination", type=DIRECTORY)
+@click.option("--index", type=DIRECTORY, required=True, metavar="DIR", help="The index, which may be in use.")
+def command(destination: Path, index: Path) -> None:
+    """Copy an index, even while it is being written.
+
+    DESTINATION is a new or empty directory. It becomes an index: to restore, serve it or put it in the old one's place.
+    """
+    from repository.node.backup import back_up
+
+    click.echo(printable(f"Copied {back_up(index, destination):,} pages to {destination}."))

@@ -1,0 +1,113 @@
+"""`status`: what an index holds, and how its gateways are doing."""
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from gateway_indexer.cli.operating import fetch_status
+from gateway_indexer.cli.options import json_option
+from gateway_indexer.cli.output import print_json, printable
+from gateway_indexer.cli.target import one_target, target_options
+
+if TYPE_CHECKING:
+    from repository.rpc.v1.admin_pb2 import GatewayStatus, Status
+
+
+@click.command("status")
+@target_options
+@json_option
+def command(index: Path | None, address: str | None, credentials: Path | None, as_json: bool) -> None:
+    """Show an index's nodes, and each gateway's last contact, backlog, drops and pages."""
+    status = fetch_status(one_target(index, address), credentials)
+    if as_json:
+        print_json(_as_json(status))
+    else:
+        for line in _lines(status):
+            click.echo(printable(line))
+
+
+def _as_json(status: "Status") -> dict[str, object]:
+    return {
+        "audience": status.audience,
+        "pages": sum(node.pages for node in status.nodes),
+        "nodes": [{field.name: getattr(node, field.name) for field in node.DESCRIPTOR.fields} for node in status.nodes],
+        "networks": [{"name": each.name, "node": each.node, "traffic": dict(each.traffic)} for each in status.networks],
+        "gateways": [_gateway_json(gateway) for gateway in status.gateways],
+        "blocks": len(status.blocks),
+        "delivery_mode": status.settings.delivery_mode or None,
+        "deadline_seconds": status.settings.deadline_seconds or None,
+        "merge_failure": status.merge_failure or None,
+    }
+
+
+def _gateway_json(gateway: "GatewayStatus") -> dict[str, object]:
+    heard = gateway.HasField("health")
+    return {
+        **{name: getattr(gateway, name) for name in ("id", "name", "network", "batches", "pages", "refused")},
+        "last_contact": gateway.last_contact / 1e6,
+        "backlog_batches": gateway.health.backlog_batches if heard else None,
+        "backlog_bytes": gateway.health.backlog_bytes if heard else None,
+        "drops": _drops(gateway) if heard else None,
+        "counters": dict(gateway.health.counters),
+    }
+
+
+def _lines(status: "Status") -> Iterator[str]:
+    pages = sum(node.pages for node in status.nodes)
+    yield f"{pages:,} pages, audience {status.audience or 'not yet set'}, {len(status.blocks):,} blocks"
+    if status.settings.delivery_mode:
+        yield f"Gateways are told to deliver in {status.settings.delivery_mode} mode."
+    if status.settings.deadline_seconds:
+        yield f"Gateways are told to deliver within {status.settings.deadline_seconds} s."
+    if status.merge_failure:
+        yield f"Merges are failing: {status.merge_failure}"
+    nodes = [
+        (
+            str(number),
+            " ".join(network.name for network in status.networks if network.node == number) or "-",
+            f"{node.pages:,}",
+            f"{node.segments:,}",
+            f"{node.segment_bytes / 1e6:,.1f} MB",
+        )
+        for number, node in enumerate(status.nodes)
+    ]
+    yield from _table(("NODE", "NETWORKS", "PAGES", "SEGMENTS", "SIZE"), nodes)
+    gateways = sorted(status.gateways, key=lambda gateway: (gateway.network, gateway.name, -gateway.last_contact))
+    heads = ("GATEWAY", "ID", "NETWORK", "LAST CONTACT", "BACKLOG", "DROPS", "PAGES SENT", "REFUSED")
+    yield from _table(heads, [_gateway_row(gateway) for gateway in gateways])
+
+
+def _gateway_row(gateway: "GatewayStatus") -> tuple[str, ...]:
+    heard, health = gateway.HasField("health"), gateway.health
+    return (
+        gateway.name,
+        gateway.id[:8],
+        gateway.network,
+        _age(time.time() - gateway.last_contact / 1e6),
+        f"{health.backlog_batches:,} ({health.backlog_bytes / 1e6:,.1f} MB)" if heard else "-",
+        f"{_drops(gateway):,}" if heard else "-",
+        f"{gateway.pages:,}",
+        f"{gateway.refused:,}",
+    )
+
+
+def _drops(gateway: "GatewayStatus") -> int:
+    return gateway.health.counters.get("drops", 0)
+
+
+def _age(seconds: float) -> str:
+    for unit, length in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f} {unit} ago"
+    return f"{max(seconds, 0):.0f} s ago"
+
+
+def _table(heads: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Iterator[str]:
+    if rows:
+        widths = [max(map(len, column)) for column in zip(heads, *rows, strict=True)]
+        yield ""
+        for row in (heads, *rows):
+            yield "  ".join(map(str.ljust, row, widths)).rstrip()

@@ -1,0 +1,43 @@
+"""Reaching an index as its operator."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from repository.ingest.admin import Admin
+    from repository.rpc.admin_client import RemoteAdmin
+    from repository.rpc.v1.admin_pb2 import Status
+
+
+@contextmanager
+def administer(target: Path | str, credentials: Path | None) -> Iterator["Admin | RemoteAdmin"]:
+    """For a directory, this makes the caller its writer."""
+    if isinstance(target, str):
+        from repository.rpc.admin_client import RemoteAdmin
+
+        with closing(RemoteAdmin(target, credentials)) as remote:
+            yield remote
+    else:
+        from repository.ingest.admin import Admin
+        from repository.ingest.index import open_index
+        from repository.node.catalog import read_catalog
+        from repository.node.storage import Disk
+
+        read_catalog(Disk(target))  # A mistyped path must not become a new index.
+        with open_index(target, tidy=True) as index:
+            yield Admin(index)
+
+
+def fetch_status(target: Path | str, credentials: Path | None) -> "Status":
+    """Works beside a writer."""
+    if isinstance(target, Path):
+        from repository.ingest.status import read_status
+
+        return read_status(target)
+
+    from repository.rpc.v1.admin_pb2 import StatusRequest
+
+    with administer(target, credentials) as admin:
+        return admin.status(StatusRequest())

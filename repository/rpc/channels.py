@@ -1,0 +1,94 @@
+"""The client's end of a connection to a repository."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import grpc
+from google.protobuf.message import Message
+
+from repository.access.credentials import Credentials
+from repository.access.grants import DeniedError
+from repository.addresses import Address
+from repository.errors import Error
+from repository.query.model import QueryError
+
+PACKAGE = "gateway_indexer.v1"
+MAX_MESSAGE_BYTES = 64 << 20
+KEEPALIVE_MILLISECONDS = 20_000
+
+SHARED_OPTIONS = (
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    # A peer that is cut off says nothing, so only an unanswered ping ends its streams.
+    ("grpc.keepalive_time_ms", KEEPALIVE_MILLISECONDS),
+    ("grpc.keepalive_timeout_ms", KEEPALIVE_MILLISECONDS),
+    ("grpc.http2.max_pings_without_data", 0),
+)
+_CLIENT_OPTIONS = (
+    *SHARED_OPTIONS,
+    ("grpc.enable_http_proxy", 0),
+    # Otherwise a new channel would inherit the backoff of an earlier one to the same address.
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 2000),
+)
+
+
+_Reply = TypeVar("_Reply", bound=Message)
+_ERRORS: dict[grpc.StatusCode, type[Error]] = {
+    grpc.StatusCode.INVALID_ARGUMENT: QueryError,
+    grpc.StatusCode.PERMISSION_DENIED: DeniedError,
+}
+
+
+class Connection:
+    """Mutual TLS with a directory of credentials. Without one, plain text, which goes only to loopback."""
+
+    def __init__(self, address: str, credentials: Path | None) -> None:
+        self._address, self._credentials = Address.parse(address), credentials
+        target = f"dns:///{self._address}"
+        if credentials:
+            tls = grpc.ssl_channel_credentials(*Credentials.read(credentials))
+            self._channel = grpc.secure_channel(target, tls, _CLIENT_OPTIONS)
+        elif self._address.is_loopback:
+            self._channel = grpc.insecure_channel(target, _CLIENT_OPTIONS)
+        else:
+            raise Error(f"{address} is not on loopback, so it needs credentials: make them with `certificates`")
+
+    def method(self, name: str, reply: type[_Reply], timeout: float | None) -> Callable[[Message], _Reply]:
+        """A function that calls `Service/Method`, and raises `Error`."""
+        stub = self._channel.unary_unary(f"/{PACKAGE}.{name}", serialize, reply.FromString)
+
+        def call(request: Message) -> _Reply:
+            try:
+                return stub(request, timeout)
+            except grpc.RpcError as error:
+                raise self._explain(error) from error
+
+        return call
+
+    def stream(self, name: str, reply: type[_Reply], requests: Iterator[Message]) -> Iterator[_Reply]:
+        try:
+            yield from self._channel.stream_stream(f"/{PACKAGE}.{name}", serialize, reply.FromString)(requests)
+        except grpc.RpcError as error:
+            raise self._explain(error) from error
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def _explain(self, error: grpc.RpcError) -> Error:
+        code, details = error.code(), " ".join((error.details() or "").split())
+        if code != grpc.StatusCode.UNAVAILABLE:
+            return _ERRORS.get(code, Error)(f"the repository at {self._address}: {details or code.name}")
+        cause = details.rpartition("last error: ")[2]
+        if "Connection refused" in cause:
+            cause = "connection refused"
+        elif any(sign in cause.lower() for sign in ("socket closed", "handshake", "connection reset")):
+            cause += "; check that it is running, and that " + (
+                "the credentials come from its authority" if self._credentials else "it needs no --credentials"
+            )
+        return Error(f"cannot reach the repository at {self._address}: {cause}")
+
+
+def serialize(message: Message) -> bytes:
+    return message.SerializeToString()

@@ -1,0 +1,112 @@
+"""The gRPC server: ingest, queries and administration, with health checks and reflection."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from repository.access.trust import Trust
+from repository.addresses import Address
+from repository.client import LocalClient
+from repository.errors import Error
+from repository.ingest.admin import Admin
+from repository.ingest.index import Index
+from repository.ingest.receiver import Receiver
+from repository.rpc.channels import KEEPALIVE_MILLISECONDS, PACKAGE, SHARED_OPTIONS
+from repository.rpc.gate import MAX_STREAMS, Gate, Observer
+from repository.rpc.query_service import query_service
+from repository.rpc.v1 import admin_pb2, ingest_pb2
+
+MAX_CALLS = MAX_STREAMS + 256
+"""Each call and each open stream has a thread, made when it is first needed."""
+STOP_SECONDS = 5.0
+
+_SERVICES = [f"{PACKAGE}.{name}" for name in ("Ingest", "Query", "Admin")]
+_OPTIONS = (
+    *SHARED_OPTIONS,
+    ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MILLISECONDS // 2),
+    # Otherwise a second server would share the port, and take half the connections.
+    ("grpc.so_reuseport", 0),
+)
+
+
+def check_exposure(address: Address, trust: Trust | None) -> None:
+    if not address.is_loopback and not trust:
+        raise Error(f"{address} is not on loopback, so it needs --credentials: make them with `certificates`")
+
+
+class Server:
+    """Serves from when it is made until `stop`. `exposed` says that something else offers the index off loopback."""
+
+    def __init__(
+        self,
+        index: Index,
+        address: Address,
+        trust: Trust | None = None,
+        observe: Observer = lambda *_: None,
+        *,
+        exposed: bool = False,
+    ) -> None:
+        check_exposure(address, trust)
+        exposed = exposed or not address.is_loopback
+        if exposed and index.catalog.audience == "trial":
+            raise Error(f"{index.root.path} is a trial index, which may hold private pages: serve it on loopback only")
+        self._index = index
+        self.receiver = Receiver(index, accept_trial=not exposed)
+        self.admin = Admin(index, self.receiver)
+        self.client = LocalClient(index.snapshots)
+        self.gate = Gate(trust, observe)
+        self._threads = ThreadPoolExecutor(MAX_CALLS, "rpc")
+        self._server = grpc.server(self._threads, self._services(), None, _OPTIONS, MAX_CALLS)
+        self._health = health.HealthServicer()
+        for name in _SERVICES:
+            self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        reflection.enable_server_reflection([*_SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
+        self.address = address._replace(port=self._bind(address, trust))
+        self._server.start()
+
+    def stop(self) -> None:
+        """Let searches finish. A gateway sends again whatever was not acknowledged."""
+        self._health.enter_graceful_shutdown()
+        stopped = self._server.stop(STOP_SECONDS)
+        self.gate.end_streams(all_of_them=True)
+        stopped.wait()
+        # A batch or an erasure may be waiting for a merge.
+        self._index.upkeep.stop()
+        self._threads.shutdown()
+
+    def _services(self) -> list[grpc.GenericRpcHandler]:
+        gate, admin = self.gate, self.admin
+        ingest = {"Deliver": gate.stream("ingest", ingest_pb2.Delivery, self.receiver.deliver)}
+        return [
+            query_service(self.client, gate),
+            grpc.method_handlers_generic_handler(f"{PACKAGE}.Ingest", ingest),
+            grpc.method_handlers_generic_handler(
+                f"{PACKAGE}.Admin",
+                {
+                    "GetStatus": gate.unary("admin", admin_pb2.StatusRequest, admin.status),
+                    "Remove": gate.unary("admin", admin_pb2.RemoveRequest, admin.remove),
+                    "Lift": gate.unary("admin", ingest_pb2.Block, admin.lift),
+                    "Configure": gate.unary("admin", ingest_pb2.Settings, admin.configure),
+                    "Resend": gate.unary("admin", admin_pb2.ResendRequest, admin.resend),
+                },
+            ),
+        ]
+
+    def _bind(self, address: Address, trust: Trust | None) -> int:
+        try:
+            if trust:
+                return self._server.add_secure_port(str(address), _server_credentials(trust))
+            return self._server.add_insecure_port(str(address))
+        except RuntimeError:
+            raise Error(f"cannot listen on {address}: it is in use, or is not an address of this machine") from None
+
+
+def _server_credentials(trust: Trust) -> grpc.ServerCredentials:
+    def current() -> grpc.ServerCertificateConfiguration:
+        authority, key, certificate = trust.credentials
+        return grpc.ssl_server_certificate_configuration([(key, certificate)], authority)
+
+    return grpc.dynamic_ssl_server_credentials(current(), current, require_client_authentication=True)
