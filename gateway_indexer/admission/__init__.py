@@ -1,0 +1,1 @@
+"""Works out which pages are public."""

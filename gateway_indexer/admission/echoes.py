@@ -1,0 +1,41 @@
+"""Finds parts of a request in the text of its answer."""
+
+import ipaddress
+import re
+from collections.abc import Iterator
+
+from gateway_indexer.admission import vocabulary
+from gateway_indexer.admission.case import Case
+
+_SHORTEST_TELLING_COOKIE = 16
+_MOST_NEEDLES = 128
+
+
+def find(case: Case, text: bytes) -> str:
+    """Which part of the request the text or the URL repeats, if any."""
+    for count, (part, needle) in enumerate(_needles(case)):
+        if count == _MOST_NEEDLES or _holds(text, needle.encode()) or (part == "address" and _in_url(case, needle)):
+            return part
+    return ""
+
+
+def _needles(case: Case) -> Iterator[tuple[str, str]]:
+    for client in dict.fromkeys(filter(None, case.clients)):
+        address = ipaddress.ip_address(client)
+        # Manuals are full of 127.0.0.1, and it says nothing about anyone.
+        if not address.is_loopback and client != case.exchange.server:
+            forms = {address.compressed, address.exploded}
+            yield from (("address", form) for form in forms | {form.upper() for form in forms})
+    for _, value in vocabulary.cookies(case.exchange.request_headers.get("cookie", "")):
+        if len(value) >= _SHORTEST_TELLING_COOKIE:
+            yield "cookie", value
+    yield from (("tracking parameter", field) for field in case.address.tracking if "=" in field)
+
+
+def _in_url(case: Case, needle: str) -> bool:
+    return _holds(case.address.target.encode(), needle.encode())
+
+
+def _holds(text: bytes, needle: bytes) -> bool:
+    """Whether the needle is there, and not as part of a longer number."""
+    return needle in text and re.search(rb"(?<![0-9])%b(?![0-9])" % re.escape(needle), text) is not None

@@ -1,0 +1,332 @@
+"""Every reason to keep an exchange out of the index, in the order in which they are asked.
+
+A rule returns something true to refuse: a string, if a name helps the operator. Its own name is the stable name of
+the refusal, which `verdicts` explains.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
+
+from gateway_indexer.admission import echoes, urls, vocabulary
+from gateway_indexer.admission.case import Address, Case
+from gateway_indexer.admission.directives import Directive, parse_directives
+from gateway_indexer.admission.forwarding import UNKNOWN
+from gateway_indexer.admission.hosts import own_url
+from gateway_indexer.admission.scope import Site
+
+READABLE_TYPES = frozenset(("text/html", "application/xhtml+xml", "text/plain", "application/pdf"))
+REDIRECTS = frozenset((301, 302, 303, 307, 308))
+_GONE = frozenset((401, 404, 410))
+
+_LONGEST_NAME = 64
+_HARMLESS_COOKIES = vocabulary.name_matcher(vocabulary.HARMLESS_COOKIES)
+_NOT_FOR_SHARING = re.compile(r"\b(private|no-store)\b(?!\s*=)", re.IGNORECASE)
+
+
+class Knowledge(Protocol):
+    """What the gateway has learned from other exchanges."""
+
+    def blocks(self, address: Address) -> bool: ...
+    def robots_forbid(self, address: Address) -> bool: ...
+    def awaits_robots(self, address: Address) -> bool: ...
+    def is_indexed(self, address: Address) -> bool: ...
+    def in_sitemap(self, address: Address) -> bool: ...
+    def is_listed(self, address: Address) -> bool: ...
+    def page_count(self, site: Site) -> int: ...
+    def logs_in_connections(self, server: bytes) -> bool: ...
+
+
+class Refusal(NamedTuple):
+    reason: str
+    detail: str = ""
+    """The name of a cookie or header, never its value."""
+
+
+Rule = Callable[[Case, Knowledge], object]
+
+
+def first_refusal(rules: Iterable[Rule], case: Case, known: Knowledge) -> Refusal | None:
+    for rule in rules:
+        if found := rule(case, known):
+            return Refusal(rule.__name__, found[:_LONGEST_NAME] if isinstance(found, str) else "")
+    return None
+
+
+# Which page is this?
+
+
+def url_user_name(case: Case, known: Knowledge) -> object:
+    return case.address.fault == "url_user_name"
+
+
+def malformed_url(case: Case, known: Knowledge) -> object:
+    return case.address.fault == "malformed_url"
+
+
+def session_id_in_url(case: Case, known: Knowledge) -> object:
+    return case.address.fault == "session_id_in_url"
+
+
+def ambiguous_url(case: Case, known: Knowledge) -> object:
+    return case.address.fault == "ambiguous_url"
+
+
+def other_site(case: Case, known: Knowledge) -> object:
+    return case.address.fault == "other_site"
+
+
+def other_server(case: Case, known: Knowledge) -> object:
+    return case.address.site and not case.address.site.is_served_by(case.exchange.server, case.exchange.server_port)
+
+
+def other_port(case: Case, known: Knowledge) -> object:
+    return case.address.port and not case.is_proxied and case.address.port != str(case.exchange.server_port)
+
+
+def conflicting_hosts(case: Case, known: Knowledge) -> object:
+    return case.hosts_disagree
+
+
+ADDRESS: tuple[Rule, ...] = (
+    url_user_name,
+    malformed_url,
+    session_id_in_url,
+    ambiguous_url,
+    other_site,
+    other_server,
+    other_port,
+    conflicting_hosts,
+)
+
+
+# Is the answer a page at all?
+
+
+def not_get(case: Case, known: Knowledge) -> object:
+    return case.exchange.method != "GET"
+
+
+def not_modified(case: Case, known: Knowledge) -> object:
+    return case.exchange.status == 304
+
+
+def redirect(case: Case, known: Knowledge) -> object:
+    return case.exchange.status in REDIRECTS
+
+
+def partial_content(case: Case, known: Knowledge) -> object:
+    return case.exchange.status == 206
+
+
+def error_status(case: Case, known: Knowledge) -> object:
+    return case.exchange.status != 200 and str(case.exchange.status)
+
+
+def robots_file(case: Case, known: Knowledge) -> object:
+    return case.address.target.partition("?")[0] == "/robots.txt"
+
+
+def unreadable_type(case: Case, known: Knowledge) -> object:
+    return case.exchange.media_type not in READABLE_TYPES
+
+
+KIND: tuple[Rule, ...] = (not_get, not_modified, redirect, partial_content, error_status, robots_file, unreadable_type)
+
+
+# Would a stranger have had the same answer?
+
+
+def authorization(case: Case, known: Knowledge) -> object:
+    return "authorization" in case.exchange.request_headers
+
+
+def connection_login(case: Case, known: Knowledge) -> object:
+    return case.exchange.logged_in or "persistent-auth" in case.exchange.response_headers
+
+
+def connection_not_seen_whole(case: Case, known: Knowledge) -> object:
+    exchange = case.exchange
+    if not exchange.history_lost:
+        return False
+    # A proxy's connections last for hours, and an offline capture often starts late: there, go by the server.
+    return (
+        (case.address.site and not case.is_proxied)
+        or known.logs_in_connections(exchange.server)
+        or exchange.response_headers.get("server", "").startswith("Microsoft-")
+    )
+
+
+def cookie(case: Case, known: Knowledge) -> object:
+    if header := case.exchange.request_headers.get("cookie"):
+        harmless = case.address.site.harmless_cookies if case.address.site else _HARMLESS_COOKIES
+        for name, _ in vocabulary.cookies(header):
+            if not harmless.match(vocabulary.plain_cookie_name(name)):
+                return name or "(unnamed)"
+    return False
+
+
+def identity_header(case: Case, known: Knowledge) -> object:
+    return next(filter(vocabulary.carries_identity, _unusual_headers(case)), False)
+
+
+def not_the_page_itself(case: Case, known: Knowledge) -> object:
+    headers = case.exchange.request_headers
+    if headers.get("content-length", "0") != "0" or "transfer-encoding" in headers:
+        return True
+    if headers.get("x-requested-with", "").lower() == "xmlhttprequest":
+        return "x-requested-with"
+    return min(_unusual_headers(case) & (vocabulary.FRAGMENT_HEADERS | vocabulary.REROUTING_HEADERS), default=False)
+
+
+def untrusted_forwarding(case: Case, known: Knowledge) -> object:
+    if not case.address.site or case.is_proxied:
+        return False
+    named = case.exchange.request_headers.keys() & vocabulary.FORWARDING_HEADERS
+    return min(named, default=case.exchange.proxied_client is not None)
+
+
+def proxy_login(case: Case, known: Knowledge) -> object:
+    if not case.address.site:
+        return False
+    name, value = case.address.site.anonymous_header
+    mark = case.exchange.request_headers.get(name) if case.is_proxied else None
+    return name if mark is None or (value and mark != value) else False
+
+
+def unknown_header(case: Case, known: Knowledge) -> object:
+    return case.address.site and min(_unusual_headers(case) - vocabulary.FORWARDING_HEADERS, default=False)
+
+
+ANONYMITY: tuple[Rule, ...] = (
+    authorization,
+    connection_login,
+    connection_not_seen_whole,
+    cookie,
+    identity_header,
+    not_the_page_itself,
+    untrusted_forwarding,
+    proxy_login,
+    unknown_header,
+)
+
+
+def unknown_client(case: Case, known: Knowledge) -> object:
+    return case.scope.audience == "public" and UNKNOWN in case.clients
+
+
+def inside_client(case: Case, known: Knowledge) -> object:
+    return case.scope.audience == "public" and any(client in case.scope.inside for client in case.clients)
+
+
+REQUEST: tuple[Rule, ...] = (*ANONYMITY, unknown_client, inside_client)
+
+
+# Does the site allow it?
+
+
+def noindex(case: Case, known: Knowledge) -> object:
+    header = case.exchange.response_headers.get("x-robots-tag")
+    return header and Directive.NOINDEX in parse_directives(header)
+
+
+def vary_star(case: Case, known: Knowledge) -> object:
+    return "*" in case.exchange.response_headers.get("vary", "")
+
+
+def blocked(case: Case, known: Knowledge) -> object:
+    return known.blocks(case.address)
+
+
+def excluded(case: Case, known: Knowledge) -> object:
+    return case.address.site and case.address.site.excludes(case.address.target)
+
+
+def robots_disallow(case: Case, known: Knowledge) -> object:
+    return known.robots_forbid(case.address)
+
+
+def incomplete_body(case: Case, known: Knowledge) -> object:
+    return case.exchange.body is None and (case.exchange.body_fault or True)
+
+
+STANDING: tuple[Rule, ...] = (blocked, excluded, robots_disallow)
+PERMISSION: tuple[Rule, ...] = (noindex, vary_star, *STANDING, incomplete_body)
+
+
+# Has the site published it? A page that these refuse waits, since the next exchange may change the answer.
+
+
+def robots_unknown(case: Case, known: Knowledge) -> object:
+    return known.awaits_robots(case.address)
+
+
+def secret_url(case: Case, known: Knowledge) -> object:
+    return urls.looks_secret(case.address.target) and not known.in_sitemap(case.address)
+
+
+def private_cache_control(case: Case, known: Knowledge) -> object:
+    site = case.address.site
+    return (
+        _NOT_FOR_SHARING.search(case.exchange.response_headers.get("cache-control", "")) is not None
+        and not (site and site.settings.ignore_cache_control)
+        and not known.in_sitemap(case.address)
+    )
+
+
+def unlisted(case: Case, known: Knowledge) -> object:
+    site = case.address.site
+    if not site or (site.settings.index_unlisted and site.allows_query(case.address.target)):
+        return False
+    return not known.is_listed(case.address)
+
+
+PUBLICATION: tuple[Rule, ...] = (robots_unknown, secret_url, private_cache_control, unlisted)
+
+
+def over_quota(case: Case, known: Knowledge) -> object:
+    site = case.address.site
+    return site and known.page_count(site) >= site.settings.max_pages and not known.is_indexed(case.address)
+
+
+QUOTA: tuple[Rule, ...] = (over_quota,)
+
+
+def echoes_request(case: Case, text: bytes) -> Refusal | None:
+    """The one rule that reads the text."""
+    return Refusal("echoes_request", found) if (found := echoes.find(case, text)) else None
+
+
+# Does a refused answer take the page out of the index?
+
+
+def speaks_for_page(case: Case, known: Knowledge) -> bool:
+    """Whether the request could have admitted the page, and was for exactly its URL."""
+    return case.exchange.method == "GET" and not case.address.tracking and not first_refusal(REQUEST, case, known)
+
+
+def removes(case: Case, known: Knowledge) -> bool:
+    exchange = case.exchange
+    if exchange.status in REDIRECTS:
+        target = redirect_target(case)
+        is_gone = not (target and urls.same_but_for_www(target, case.address.url))
+    elif exchange.status == 403:
+        is_gone = not vocabulary.crawler_name(exchange.request_headers.get("user-agent", ""))
+    else:
+        is_gone = exchange.status in _GONE or (exchange.status in (200, 206, 304) and bool(noindex(case, known)))
+    return is_gone and speaks_for_page(case, known)
+
+
+def redirect_target(case: Case) -> str | None:
+    """The canonical URL that a redirect leads to, under its public name if it has one."""
+    location = case.exchange.response_headers.get("location", "").encode("latin-1").decode(errors="replace")
+    target = urls.resolve(case.address.url, location)
+    return own_url(case.scope.hosts, case.address.host, target) or target
+
+
+def _unusual_headers(case: Case) -> set[str]:
+    harmless = case.address.site.harmless_headers if case.address.site else vocabulary.HARMLESS_HEADERS
+    return case.exchange.request_headers.keys() - harmless
+
+
+ALL: tuple[Rule, ...] = (*ADDRESS, *KIND, *REQUEST, *PERMISSION, *PUBLICATION, *QUOTA)

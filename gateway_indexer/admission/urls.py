@@ -1,0 +1,103 @@
+"""The canonical form of a URL, and what its shape gives away."""
+
+import re
+from string import ascii_letters, digits
+from urllib.parse import unquote
+
+import ada_url
+
+_TRACKING = re.compile(
+    r"(utm_\w+|mtm_\w+|pk_(campaign|kwd|keyword|source|medium|content|cid)|hsa_\w+|_hs(enc|mi)|__hs(tc|sc|fp)"
+    r"|hsctatracking|[gd]clid|gclsrc|gad_(source|campaignid)|[gw]braid|srsltid|_g[al]|(fb|msc|tw|tt|y|ys)(cl|lk)id"
+    r"|igshid|li_fat_id|mc_[ce]id|mkt_tok|vero_(id|conv)|oly_(anon|enc)_id|s_kwcid|ef_id|_openstat)(=|$)",
+    re.IGNORECASE,
+)
+_SESSION = re.compile(
+    r"[?&;/](\w*sess(ion)?[_-]?id\w*|cfid|cftoken|oscsid|zenid|cakephp)="
+    r"|[?&;](sid|sess|session)=[\w.,-]{12}"  # Short values are stories, seminars and sittings.
+    r"|/\(([a-z]\([\w-]+\))+\)(/|$)",  # ASP.NET without cookies.
+    re.IGNORECASE,
+)
+_DOT_SEGMENT = re.compile(r"/\.\.?([/;]|$)")
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_UNRESERVED = frozenset(ascii_letters + digits + "-._~")
+
+_SECRET_PARAMETER = re.compile(
+    r"[?&;][^?&;=]{0,256}(token|key|sig|signature|secret|password|auth|nonce|ticket)\]?=", re.IGNORECASE
+)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_LONG_HEX = re.compile(r"[0-9a-fA-F]{20,}")
+_LONG_RUN = re.compile(r"[0-9a-zA-Z]{12,}")
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
+_LONGEST_RANDOM_PIECES = 3
+
+
+def split(url: str) -> tuple[str, str, str]:
+    """Scheme, authority and target (path and query) of an absolute URL."""
+    scheme, _, rest = url.partition("://")
+    authority, slash, path = rest.partition("/")
+    return scheme, authority, slash + path
+
+
+def split_authority(authority: str) -> tuple[str, str]:
+    """Host and port, which is empty if the authority has none."""
+    host, colon, port = authority.rpartition(":")
+    return (host, port) if colon and "]" not in port else (authority, "")
+
+
+def resolve(base: str, reference: str) -> str | None:
+    """The canonical URL that a link or redirect leads to, or None if that is no web address or names a person."""
+    try:
+        url = ada_url.join_url(base, reference)
+    except ValueError:
+        return None
+    scheme, authority, target = split(url.partition("#")[0])
+    if scheme not in ("http", "https") or "@" in authority or has_session_id(target):
+        return None
+    if "%" in target:
+        target = _ESCAPE.sub(_normal_escape, target)
+    path, _, query = target.partition("?")
+    query = "&".join(field for field in query.split("&") if not _TRACKING.match(field))
+    return f"{scheme}://{authority}{path}{'?' if query else ''}{query}"
+
+
+def _normal_escape(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if character in _UNRESERVED else escape[0].upper()
+
+
+def query_fields(target: str) -> list[str]:
+    return [field for field in target.partition("?")[2].split("&") if field]
+
+
+def tracking_fields(target: str) -> list[str]:
+    """The `name=value` fields that the canonical form leaves out."""
+    return [field for field in map(unquote, query_fields(target)) if _TRACKING.match(field)]
+
+
+def has_session_id(target: str) -> bool:
+    return bool(_SESSION.search(unquote(target)))
+
+
+def is_ambiguous(target: str) -> bool:
+    """Whether a server might take the target for another page than its canonical form names."""
+    path = unquote(target.partition("?")[0])
+    return "\\" in target or "\\" in path or "#" in target or bool(_DOT_SEGMENT.search(path))
+
+
+def looks_secret(target: str) -> bool:
+    """Whether knowing the URL may be all that guards the page, as with a password-reset link."""
+    target = unquote(target)
+    return (
+        bool(_SECRET_PARAMETER.search(target) or _UUID.search(target))
+        or any(not run.isdecimal() for run in _LONG_HEX.findall(target))
+        or any(len(run) <= _LONGEST_RANDOM_PIECES * len(_PIECE.findall(run)) for run in _LONG_RUN.findall(target))
+    )
+
+
+def same_but_for_www(first: str, second: str) -> bool:
+    """Whether two canonical URLs differ at most in their scheme and a leading `www.`."""
+    (_, first_host, first_target), (_, second_host, second_target) = split(first), split(second)
+    if first_target != second_target:
+        return False
+    return split_authority(first_host)[0].removeprefix("www.") == split_authority(second_host)[0].removeprefix("www.")

@@ -1,0 +1,1 @@
+"""Remembers what was sent, so that only changes are."""

@@ -1,0 +1,141 @@
+"""What the gateway knows of each URL. A URL that is not indexed is known by its key alone."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from operator import attrgetter
+
+from gateway_indexer.change.keys import signed, unsigned
+
+MAX_CACHED_ENTRIES = 30_000
+MAX_UNINDEXED_ENTRIES = 250_000
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS ledger (
+    key INTEGER PRIMARY KEY, url TEXT, host TEXT, verdict TEXT, detail TEXT,
+    seen_at INTEGER, decided_at INTEGER, sent_at INTEGER, edited_at INTEGER,
+    extractor INTEGER, coded_hash INTEGER, body_hash INTEGER, content_hash INTEGER, etag TEXT, last_modified TEXT);
+CREATE INDEX IF NOT EXISTS ledger_by_host ON ledger (host);
+"""
+
+
+@dataclass(slots=True)
+class Entry:
+    """Times are capture times, in microseconds."""
+
+    url: str | None = None
+    """Set while the page is indexed, as is `host`."""
+    host: str | None = None
+    verdict: str = ""
+    """What became of the latest telling exchange."""
+    detail: str = ""
+    seen_at: int = 0
+    decided_at: int = 0
+    """When an exchange last admitted, confirmed or removed the page. Anything older is ignored."""
+    sent_at: int = 0
+    """The time that the last version or removal was sent with."""
+    edited_at: int = 0
+    """When a new version last replaced an older one."""
+    extractor: int = 0
+    """The version that made the hashes; 0 if the repository may not hold what they describe."""
+    coded_hash: int = 0
+    body_hash: int = 0
+    content_hash: int = 0
+    etag: str = ""
+    last_modified: str = ""
+
+
+_COLUMNS = [field.name for field in fields(Entry)]
+_row_of = attrgetter(*_COLUMNS)
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM ledger WHERE key = ?"
+_UPSERT = f"INSERT OR REPLACE INTO ledger (key, {', '.join(_COLUMNS)}) VALUES (?{', ?' * len(_COLUMNS)})"
+
+
+def read_entry(db: sqlite3.Connection, key: int) -> Entry | None:
+    row = db.execute(_SELECT, (signed(key),)).fetchone()
+    return Entry(*row) if row else None
+
+
+class Ledger:
+    """Changes show at once, and reach the database when `write` is called in a transaction and `written` after it."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        db.executescript(_SCHEMA)
+        self._db = db
+        self._cache: dict[int, Entry] = {}
+        self._changed: dict[int, Entry] = {}
+        counts = "SELECT host, count(*) FROM ledger WHERE host IS NOT NULL GROUP BY host"
+        self.pages: Counter[str] = Counter(dict(db.execute(counts).fetchall()))
+        """How many pages each host has in the index."""
+        self._rows = self._count_rows()
+
+    @property
+    def unwritten(self) -> int:
+        return len(self._changed)
+
+    def get(self, key: int) -> Entry:
+        """The entry, to read. It is blank for a URL that was never seen."""
+        entry = self._changed.get(key) or self._cache.get(key)
+        if entry is None:
+            if len(self._cache) >= MAX_CACHED_ENTRIES:
+                self._cache.clear()
+            entry = self._cache[key] = read_entry(self._db, key) or Entry()
+        return entry
+
+    def edit(self, key: int) -> Entry:
+        """The entry, to change."""
+        entry = self._changed.get(key)
+        if entry is None:
+            entry = self._changed[key] = self.get(key)
+            self._rows += not entry.verdict
+        return entry
+
+    def set_indexed(self, key: int, url: str | None, host: str | None) -> None:
+        entry = self.edit(key)
+        if entry.host:
+            self.pages[entry.host] -= 1
+        if host:
+            self.pages[host] += 1
+        entry.url, entry.host = url, host
+
+    def indexed_keys(self, host: str, after: int | None, limit: int) -> list[int]:
+        """The next of a host's indexed pages that have been written, in an order that stays the same."""
+        query = "SELECT key FROM ledger WHERE host = ? AND key >= ? ORDER BY key LIMIT ?"
+        start = -(1 << 63) if after is None else signed(after) + 1
+        return [unsigned(key) for (key,) in self._db.execute(query, (host, start, limit))]
+
+    def unwritten_keys(self, host: str) -> list[int]:
+        return [key for key, entry in self._changed.items() if entry.host == host]
+
+    def forget(self, keys: Iterable[int] | None) -> None:
+        """Doubt that the repository holds these pages, or any at all. Call it in a transaction."""
+        if keys is None:
+            self._db.execute("UPDATE ledger SET extractor = 0 WHERE extractor != 0")
+            keys = [*self._cache, *self._changed]
+        else:
+            keys = list(keys)
+            self._db.executemany("UPDATE ledger SET extractor = 0 WHERE key = ?", ((signed(key),) for key in keys))
+        for key in keys:
+            if entry := self._changed.get(key) or self._cache.get(key):
+                entry.extractor = 0
+
+    def prune(self) -> list[int]:
+        """Past the limit, drop the entries of unindexed URLs that were seen longest ago. Gives their keys."""
+        if self._rows - self.pages.total() <= MAX_UNINDEXED_ENTRIES:
+            return []
+        oldest = "SELECT key FROM ledger WHERE host IS NULL ORDER BY seen_at DESC LIMIT -1 OFFSET ?"
+        query = f"DELETE FROM ledger WHERE key IN ({oldest}) RETURNING key"
+        dropped = [unsigned(key) for (key,) in self._db.execute(query, (MAX_UNINDEXED_ENTRIES * 9 // 10,))]
+        self._rows = self._count_rows()
+        self._cache.clear()
+        return dropped
+
+    def write(self) -> None:
+        self._db.executemany(_UPSERT, sorted((signed(key), *_row_of(entry)) for key, entry in self._changed.items()))
+
+    def written(self) -> None:
+        self._changed.clear()
+
+    def _count_rows(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM ledger").fetchone()[0])

@@ -1,0 +1,63 @@
+"""Decides whether a page has changed, and when a page that keeps changing is sent."""
+
+from dataclasses import dataclass
+
+from gateway_indexer.admission.case import Address
+from gateway_indexer.change.ledger import Entry
+from gateway_indexer.exchanges.model import Headers
+from gateway_indexer.extraction.model import EXTRACTOR_VERSION
+
+EDIT_INTERVAL = 60_000_000
+"""The least capture time between two edits of one page being sent, in microseconds."""
+_LONGEST_VALIDATOR = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Hashes:
+    """Of a body as it was sent, once decoded, and of the content read from it. Each is dearer than the one before."""
+
+    coded: int
+    body: int
+    content: int
+
+
+def known_hashes(entry: Entry, address: Address) -> Hashes | None:
+    """The hashes of what the repository holds, unless the page must be sent whatever they are."""
+    if entry.url is None or entry.extractor != EXTRACTOR_VERSION or public_url(entry, address) != entry.url:
+        return None
+    return Hashes(entry.coded_hash, entry.body_hash, entry.content_hash)
+
+
+def public_url(entry: Entry, address: Address) -> str:
+    """Once a page has been seen over HTTPS it keeps that scheme, so that mixed visits are no change."""
+    return entry.url if entry.url and entry.url.startswith("https:") else address.url
+
+
+def record(entry: Entry, hashes: Hashes, headers: Headers) -> None:
+    # A body without a coding is known by the second hash, so the first can go on standing for the coded one.
+    if hashes.coded != hashes.body or entry.body_hash != hashes.body:
+        entry.coded_hash = hashes.coded
+    entry.extractor, entry.body_hash, entry.content_hash = EXTRACTOR_VERSION, hashes.body, hashes.content
+    entry.etag, entry.last_modified = _validators(headers)
+
+
+def confirms(entry: Entry, headers: Headers) -> bool:
+    """Whether a 304 is about the version that we hold: the client's copy may be a newer one."""
+    etag, last_modified = _validators(headers)
+    return etag == entry.etag if etag else bool(last_modified) and last_modified == entry.last_modified
+
+
+def due_at(entry: Entry) -> int:
+    """The capture time from which a new version may be sent."""
+    return entry.edited_at + EDIT_INTERVAL if entry.url and entry.edited_at else 0
+
+
+def stamp(entry: Entry, time: int) -> int:
+    """The time to send a change with. The repository keeps the latest, and a capture's clock can stand still."""
+    entry.sent_at = max(time, entry.sent_at + 1)
+    return entry.sent_at
+
+
+def _validators(headers: Headers) -> tuple[str, str]:
+    etag = headers.get("etag", "").removeprefix("W/")  # Servers weaken it when they compress.
+    return etag[:_LONGEST_VALIDATOR], headers.get("last-modified", "")[:_LONGEST_VALIDATOR]

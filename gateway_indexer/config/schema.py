@@ -1,0 +1,66 @@
+"""The keys of the configuration file, with their types and defaults."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+_Positive = Annotated[int, Meta(gt=0)]
+_Duration = Annotated[float, Meta(gt=0, le=1e6)]
+
+
+class _Table(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
+    pass
+
+
+class Gateway(_Table, frozen=True, kw_only=True):
+    network: str
+    audience: Literal["public", "intranet"] = "public"
+    inside: tuple[str, ...] | None = None
+    interfaces: tuple[str, ...] = ()
+    uplink: str | None = None
+    uplink_megabits: Annotated[float, Meta(gt=0)] | None = None
+    repository: str | None = None
+    index: str | None = None
+    credentials: str | None = None
+    state: str | None = None
+    workers: Annotated[int, Meta(gt=0, le=64)] = 1
+    ring_megabytes: Annotated[int, Meta(ge=2, le=4096)] = 32
+    metrics: str | None = None
+    keylog: str | None = None
+
+
+class Delivery(_Table, frozen=True, kw_only=True):
+    mode: Literal["dribble", "batch", "adaptive"] = "adaptive"
+    deadline_seconds: _Duration = 300
+    spool_megabytes: _Positive = 1024
+
+
+class Proxy(_Table, frozen=True, kw_only=True):
+    addresses: Annotated[tuple[str, ...], Meta(min_length=1)]
+    no_login: bool = False
+    anonymous_header: str | None = None
+
+
+class Site(_Table, frozen=True, kw_only=True):
+    host: str
+    servers: Annotated[tuple[str, ...], Meta(min_length=1)]
+    ports: tuple[Annotated[int, Meta(gt=0, lt=65536)], ...] = ()
+    aliases: tuple[str, ...] = ()
+    origin: str | None = None
+    proxy: Proxy | None = None
+    start_pages: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    index_unlisted: bool = False
+    query_parameters: tuple[str, ...] = ()
+    harmless_cookies: tuple[str, ...] = ()
+    harmless_headers: tuple[str, ...] = ()
+    ignore_cache_control: bool = False
+    max_pages: _Positive = 1_000_000
+    expire_days: _Duration | None = None
+
+
+class Config(_Table, frozen=True, kw_only=True):
+    gateway: Gateway
+    delivery: Delivery = Delivery()
+    sites: Annotated[tuple[Site, ...], Meta(min_length=1)] = field(name="site")
