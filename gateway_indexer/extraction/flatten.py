@@ -1,0 +1,449 @@
+# cython: boundscheck=False, wraparound=False
+"""Walks a parsed page once, and gives its visible text with the spans and links in it.
+
+The input is the parser's own XML serialisation, in UTF-8, because reading that costs no Python object a node. It is
+regular however broken the page was: each `<` starts markup, each element closes, and attributes are `name="value"`.
+Every scan also stops at the NUL that ends a `bytes` object, so no input can lead one past the end.
+"""
+
+from array import array
+from typing import Any
+
+import cython
+
+from repository.model import SpanKind
+
+# What an element does to the text.
+BLOCK = cython.declare(cython.uint, 1 << 0)
+SPACED = cython.declare(cython.uint, 1 << 1)
+UNSEEN = cython.declare(cython.uint, 1 << 2)
+PREFORMATTED = cython.declare(cython.uint, 1 << 3)
+HEADING = cython.declare(cython.uint, 1 << 4)
+NAVIGATION = cython.declare(cython.uint, 1 << 5)
+MAIN = cython.declare(cython.uint, 1 << 6)
+NOSNIPPET = cython.declare(cython.uint, 1 << 7)
+LINK = cython.declare(cython.uint, 1 << 8)
+NOFOLLOW = cython.declare(cython.uint, 1 << 9)
+CONTAINER = cython.declare(cython.uint, 1 << 10)  # Its class or id may say that it is navigation.
+METADATA = cython.declare(cython.uint, 1 << 11)
+WANTED = cython.declare(cython.uint, 1 << 12)  # Metadata that the caller reads.
+UNTIL_FOUND = cython.declare(cython.uint, 1 << 13)
+
+# What an attribute is for.
+TARGET = cython.declare(cython.uint, 1)
+RELATION = cython.declare(cython.uint, 2)
+ROLE = cython.declare(cython.uint, 3)
+LABEL = cython.declare(cython.uint, 4)
+HIDES = cython.declare(cython.uint, 5)
+NO_SNIPPET = cython.declare(cython.uint, 6)
+
+HEADING_SPAN = cython.declare(cython.uint, SpanKind.HEADING)
+NAVIGATION_SPAN = cython.declare(cython.uint, SpanKind.NAVIGATION)
+NOSNIPPET_SPAN = cython.declare(cython.uint, SpanKind.NOSNIPPET)
+ANCHOR_SPAN = cython.declare(cython.uint, SpanKind.ANCHOR)
+NOFOLLOW_SPAN = cython.declare(cython.uint, SpanKind.NOFOLLOW_ANCHOR)
+
+SPACE = cython.declare(cython.uchar, 0x20)
+NEWLINE = cython.declare(cython.uchar, 0x0A)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _hash(data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.ulonglong:
+    """FNV-1a, blind to the case of ASCII letters."""
+    value: cython.ulonglong = 1
+    at: cython.Py_ssize_t
+    for at in range(start, end):
+        value = (value ^ (data[at] | 0x20)) * cython.cast(cython.ulonglong, 0x100000001B3)
+    return value
+
+
+@cython.final
+@cython.cclass
+class _Words:
+    """A small table from words to numbers that is read without making a string."""
+
+    hashes = cython.declare("unsigned long long[256]")
+    meanings = cython.declare("unsigned int[256]")
+
+    def __init__(self, words_by_meaning: dict[int, bytes]) -> None:
+        word: bytes
+        for meaning, words in words_by_meaning.items():
+            for word in words.split():
+                value: cython.ulonglong = _hash(word, 0, len(word))
+                self.meanings[self._slot(value)] |= meaning
+                self.hashes[self._slot(value)] = value
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _slot(self, value: cython.ulonglong) -> cython.uint:
+        slot: cython.uint = (value ^ (value >> 40)) & 255
+        while self.hashes[slot] and self.hashes[slot] != value:
+            slot = (slot + 1) & 255
+        return slot
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def one(self, data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.uint:
+        meaning: cython.uint = self.meanings[self._slot(_hash(data, start, end))]
+        return meaning
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def each(self, data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.uint:
+        """The meanings of a list of words, together. A line break between them arrives as `&#10;`."""
+        meanings: cython.uint = 0
+        at: cython.Py_ssize_t
+        for at in range(start, end + 1):
+            if at == end or data[at] == SPACE or data[at] == ord(",") or data[at] == ord("&") or data[at] == ord(";"):
+                meanings |= self.one(data, start, at)
+                start = at + 1
+        return meanings
+
+
+_TAGS = cython.declare(
+    _Words,
+    _Words(
+        {
+            BLOCK: b"address article aside blockquote br caption center dd details dialog dir div dl dt fieldset "
+            b"figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol p "
+            b"plaintext pre search section summary table tr ul xmp",
+            SPACED: b"button iframe img input label object select svg td textarea th video",
+            UNSEEN: b"annotation annotation-xml audio canvas datalist head iframe noembed noframes noscript rp rt "
+            b"select svg textarea title video",
+            PREFORMATTED: b"listing plaintext pre xmp",
+            HEADING: b"h1 h2 h3 h4 h5 h6",
+            NAVIGATION: b"aside footer nav",
+            MAIN: b"main",
+            LINK: b"a area frame iframe",
+            CONTAINER: b"div header ol table td ul",
+            METADATA: b"base link meta",
+            WANTED: b"base",
+        }
+    ),
+)
+_ATTRIBUTES = cython.declare(
+    _Words,
+    _Words(
+        {
+            TARGET: b"href src",
+            RELATION: b"rel name http-equiv",
+            ROLE: b"role",
+            LABEL: b"class id",
+            HIDES: b"hidden",
+            NO_SNIPPET: b"data-nosnippet",
+        }
+    ),
+)
+_RELATIONS = cython.declare(
+    _Words,
+    _Words(
+        {
+            NOFOLLOW: b"nofollow ugc sponsored",
+            WANTED: b"canonical robots gateway-indexer x-robots-tag refresh content-language",
+            UNTIL_FOUND: b"until-found",
+        }
+    ),
+)
+_ROLES = cython.declare(
+    _Words, _Words({NAVIGATION: b"banner complementary contentinfo menubar navigation search", MAIN: b"main"})
+)
+_LABELS = cython.declare(
+    _Words,
+    _Words(
+        {
+            NAVIGATION: b"breadcrumb breadcrumbs footer main-menu main-nav menu nav navbar navfooter navheader "
+            b"navigation sidebar site-footer site-header site-nav topnav"
+        }
+    ),
+)
+
+
+@cython.final
+@cython.cclass
+class Flattened:
+    """The text of `markup`, after a first line that holds `title`."""
+
+    hrefs = cython.declare(dict, visibility="readonly")
+    """Each distinct link target, without its fragment and still XML-escaped, with its number."""
+    metadata = cython.declare(list, visibility="readonly")
+    """The `base`, `link` and `meta` tags that bear on indexing, as markup."""
+
+    _markup: bytes
+    _source: cython.p_const_uchar
+    _buffer: bytearray
+    _out: cython.p_uchar
+    _length: cython.Py_ssize_t
+    _separator: cython.uchar  # Owed before the next character; 0 for none.
+    _span_buffer: bytearray
+    _spans: cython.p_uint
+    _span_words: cython.Py_ssize_t
+    _depth: cython.Py_ssize_t
+    _unseen_depth: cython.Py_ssize_t  # Of the outermost open element that hides its content, or 0.
+    _pre_depth: cython.Py_ssize_t
+    _open_depth = cython.declare("Py_ssize_t[5]")  # By kind: of the element whose span is open.
+    _open_span = cython.declare("Py_ssize_t[5]")
+    _last_anchor_end: cython.Py_ssize_t
+
+    def __init__(self, title: bytes, markup: bytes) -> None:
+        self.hrefs = {}
+        self.metadata = []
+        self._markup = markup
+        self._source = markup
+        # A separator replaces at least one byte of markup, so the text is never the longer of the two.
+        self._buffer = bytearray(len(title) + 1 + len(markup))
+        self._length = len(title) + 1
+        self._buffer[: self._length] = title + b"\n"
+        self._out = self._buffer
+        self._span_buffer = bytearray()
+        self._walk()
+
+    @cython.cfunc
+    def _walk(self) -> cython.int:
+        source: cython.p_const_uchar = self._source
+        at: cython.Py_ssize_t = 0
+        while source[at]:
+            if source[at] != ord("<"):
+                at = self._find(at, ord("<")) if self._unseen_depth else self._copy_text(at)
+            elif source[at + 1] == ord("/"):
+                at = self._end_tag(at + 2)
+            elif source[at + 1] == ord("!") and source[at + 2] == ord("-"):
+                at = self._markup.find(b"-->", at + 4)
+                at = len(self._markup) if at < 0 else at + 3
+            elif source[at + 1] == ord("!") or source[at + 1] == ord("?"):
+                at = self._after(at, ord(">"))
+            else:
+                at = self._start_tag(at + 1)
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _find(self, at: cython.Py_ssize_t, byte: cython.uchar) -> cython.Py_ssize_t:
+        source: cython.p_const_uchar = self._source
+        while source[at] and source[at] != byte:
+            at += 1
+        return at
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _after(self, at: cython.Py_ssize_t, byte: cython.uchar) -> cython.Py_ssize_t:
+        at = self._find(at, byte)
+        return at + 1 if self._source[at] else at
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _name_end(self, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        source: cython.p_const_uchar = self._source
+        while source[at] > SPACE and source[at] != ord(">") and source[at] != ord("/") and source[at] != ord("="):
+            at += 1
+        return at
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _copy_text(self, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        source: cython.p_const_uchar = self._source
+        out: cython.p_uchar = self._out
+        length: cython.Py_ssize_t = self._length
+        separator: cython.uchar = self._separator
+        while source[at] and source[at] != ord("<"):
+            byte: cython.uchar = source[at]
+            at += 1
+            if byte == ord("&"):
+                byte = _unescaped(source[at])
+                at = self._after(at, ord(";"))
+            elif byte == 0xC2 and source[at] == 0xAD:  # A soft hyphen lies inside a word.
+                at += 1
+                continue
+            elif byte == 0xC2 and 0x80 <= source[at] <= 0xA0:  # Control characters and the no-break space.
+                at += 1
+                byte = SPACE
+            if byte == NEWLINE and self._pre_depth:
+                separator = NEWLINE
+            elif byte <= SPACE or byte == 0x7F:
+                separator = separator or SPACE
+            else:
+                if separator and out[length - 1] != NEWLINE:
+                    out[length] = separator
+                    length += 1
+                separator = 0
+                out[length] = byte
+                length += 1
+        self._length = length
+        self._separator = separator
+        return at
+
+    @cython.cfunc
+    def _start_tag(self, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        source: cython.p_const_uchar = self._source
+        at: cython.Py_ssize_t = self._name_end(start)
+        effects: cython.uint = _TAGS.one(source, start, at)
+        href: cython.Py_ssize_t = 0
+        href_end: cython.Py_ssize_t = 0
+        while source[at] == SPACE:
+            name_end: cython.Py_ssize_t = self._name_end(at + 1)
+            purpose: cython.uint = _ATTRIBUTES.one(source, at + 1, name_end)
+            value: cython.Py_ssize_t = self._after(name_end, ord('"'))
+            value_end: cython.Py_ssize_t = self._find(value, ord('"'))
+            if purpose == TARGET:
+                href, href_end = value, value_end
+            elif purpose:
+                effects |= _attribute_effects(effects, purpose, source, value, value_end)
+            at = self._after(value_end, ord('"'))
+        is_empty: cython.bint = source[at] == ord("/")
+        at = self._after(at, ord(">"))
+        if effects & METADATA and effects & WANTED:
+            self.metadata.append(self._markup[start - 1 : at])
+        self._enter(effects)
+        if effects & LINK and href:
+            self._open_anchor(effects, href, href_end)
+        if is_empty:
+            self._leave(effects)
+        return at
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _end_tag(self, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        end: cython.Py_ssize_t = self._name_end(start)
+        self._leave(_TAGS.one(self._source, start, end))
+        return self._after(end, ord(">"))
+
+    @cython.cfunc
+    def _enter(self, effects: cython.uint) -> cython.int:
+        self._depth += 1
+        if self._unseen_depth:
+            return 0
+        self._separate(effects)
+        if effects & UNSEEN:
+            self._unseen_depth = self._depth
+            return 0
+        if effects & PREFORMATTED and not self._pre_depth:
+            self._pre_depth = self._depth
+        if effects & MAIN:  # An unclosed menu can swallow the page.
+            self._close(NAVIGATION_SPAN)
+        elif effects & NAVIGATION:
+            self._open(NAVIGATION_SPAN)
+        if effects & HEADING:
+            self._open(HEADING_SPAN)
+        if effects & NOSNIPPET:
+            self._open(NOSNIPPET_SPAN)
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _leave(self, effects: cython.uint) -> cython.void:
+        kind: cython.uint
+        for kind in range(HEADING_SPAN, ANCHOR_SPAN + 1):
+            if self._open_depth[kind] == self._depth:
+                self._close(kind)
+        if self._unseen_depth == self._depth:
+            self._unseen_depth = 0
+        if self._pre_depth == self._depth:
+            self._pre_depth = 0
+        if not self._unseen_depth:
+            self._separate(effects)
+        self._depth -= 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _separate(self, effects: cython.uint) -> cython.void:
+        if effects & BLOCK:
+            self._separator = NEWLINE
+        elif effects & SPACED:
+            self._separator = self._separator or SPACE
+
+    @cython.cfunc
+    def _open_anchor(self, effects: cython.uint, href: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
+        self._close(ANCHOR_SPAN)
+        if self._last_anchor_end == self._length and not self._unseen_depth:
+            self._separate(SPACED)  # Style sheets keep neighbouring links apart.
+        at: cython.Py_ssize_t = href
+        while at < end and (self._source[at] != ord("#") or self._source[at - 1] == ord("&")):
+            at += 1
+        number: cython.uint = self.hrefs.setdefault(self._source[href:at], len(self.hrefs))
+        self._open(ANCHOR_SPAN)
+        self._spans[self._span_words - 4] = NOFOLLOW_SPAN if effects & NOFOLLOW else ANCHOR_SPAN
+        self._spans[self._span_words - 1] = number
+        return 0
+
+    @cython.cfunc
+    def _open(self, kind: cython.uint) -> cython.int:
+        if self._open_depth[kind]:
+            return 0
+        if self._span_words * 4 == len(self._span_buffer):
+            self._span_buffer += bytes(len(self._span_buffer) or 4096)
+            self._spans = cython.cast(cython.p_uint, cython.cast(cython.p_uchar, self._span_buffer))
+        self._open_depth[kind] = self._depth
+        self._open_span[kind] = self._span_words
+        self._spans[self._span_words] = kind
+        self._spans[self._span_words + 1] = self._length
+        self._span_words += 4
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _close(self, kind: cython.uint) -> cython.void:
+        if self._open_depth[kind]:
+            self._open_depth[kind] = 0
+            self._spans[self._open_span[kind] + 2] = self._length
+            if kind == ANCHOR_SPAN:
+                self._last_anchor_end = self._length
+
+    def text(self) -> bytes:
+        text: bytes = self._out[: self._length]
+        return text
+
+    def spans_and_links(self, keys: list[int], follow: cython.bint) -> tuple[Any, Any]:
+        """The spans and links as a `Page` holds them, given a key for each of `hrefs`: 0 drops the link."""
+        numbers: dict[int, int] = {}
+        renumbered: list[int] = [numbers.setdefault(key, len(numbers)) if key else -1 for key in keys]
+        kept = bytearray(self._span_words * 4)
+        out: cython.p_uint = cython.cast(cython.p_uint, cython.cast(cython.p_uchar, kept))
+        count: cython.Py_ssize_t = 0
+        start: cython.uint = 0
+        at: cython.Py_ssize_t
+        for at in range(0, self._span_words, 4):
+            span: cython.p_uint = self._spans + at
+            kind: cython.uint = span[0]
+            link: cython.Py_ssize_t = renumbered[span[3]] if kind >= ANCHOR_SPAN else 0
+            if link < 0 or (kind < ANCHOR_SPAN and span[2] <= span[1]):
+                continue
+            # A span opens before the separator that its first character is owed.
+            start = max(start, span[1] + (span[1] < span[2] and self._out[span[1]] <= SPACE))
+            out[count] = NOFOLLOW_SPAN if kind == ANCHOR_SPAN and not follow else kind
+            out[count + 1], out[count + 2], out[count + 3] = start, max(start, span[2]), link
+            count += 4
+        return array("I", kept[: count * 4]), array("Q", numbers)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _unescaped(initial: cython.uchar) -> cython.uchar:
+    """What an escape stands for, by its first letter. The serialiser writes only white space as a number."""
+    if initial == ord("a"):
+        return ord("&")
+    if initial == ord("l"):
+        return ord("<")
+    return ord(">") if initial == ord("g") else SPACE
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _attribute_effects(
+    element: cython.uint,
+    purpose: cython.uint,
+    source: cython.p_const_uchar,
+    start: cython.Py_ssize_t,
+    end: cython.Py_ssize_t,
+) -> cython.uint:
+    words: _Words = _LABELS if purpose == LABEL else _ROLES if purpose == ROLE else _RELATIONS
+    if purpose == LABEL:
+        return words.each(source, start, end) if element & CONTAINER else 0
+    if purpose == HIDES:
+        return 0 if words.one(source, start, end) == UNTIL_FOUND else UNSEEN
+    return NOSNIPPET if purpose == NO_SNIPPET else words.each(source, start, end)

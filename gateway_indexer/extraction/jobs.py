@@ -1,0 +1,84 @@
+"""The work that a worker process does. Only a worker loads the parsers."""
+
+from __future__ import annotations
+
+import struct
+from array import array
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from xxhash import xxh3_64_intdigest
+
+from gateway_indexer.exchanges.codings import decode_body
+from gateway_indexer.exchanges.model import Exchange, Headers
+from gateway_indexer.extraction.model import Content
+
+if TYPE_CHECKING:
+    from gateway_indexer.extraction.links import LinkKeys
+
+READY = b"\0"
+"""A worker's first word. After it, each result is a pickle that follows its `LENGTH`."""
+LENGTH = struct.Struct("!I")
+
+_BEARING_ON_CONTENT = ("content-type", "content-language", "x-robots-tag")
+
+
+def content_headers(exchange: Exchange) -> Headers:
+    """The headers of an answer that change what its body gives."""
+    headers = exchange.response_headers
+    return {name: headers[name] for name in _BEARING_ON_CONTENT if name in headers}
+
+
+def body_hash(body: bytes, headers: Headers) -> int:
+    """63 bits, so that SQLite takes it as it is."""
+    return xxh3_64_intdigest(body, xxh3_64_intdigest("\n".join(headers.values()).encode())) >> 1
+
+
+@dataclass(slots=True)
+class Reading:
+    body_hash: int
+    body_size: int
+    content: Content | None
+    """None if the decoded body was the known one."""
+    content_hash: int = 0
+
+
+@dataclass(slots=True)
+class PageJob:
+    url: str
+    media_type: str
+    headers: Headers
+    coding: str
+    body: bytes
+    known_body_hash: int
+
+    def run(self, link_keys: LinkKeys) -> Reading:
+        from gateway_indexer.extraction.extract import extract
+
+        body = decode_body(self.body, self.coding)
+        decoded_hash = body_hash(body, self.headers)
+        if decoded_hash == self.known_body_hash:
+            return Reading(decoded_hash, len(body), None)
+        content = extract(self.url, self.media_type, self.headers, body, link_keys)
+        return Reading(decoded_hash, len(body), content, content.digest() >> 1)
+
+
+@dataclass(slots=True)
+class Sitemap:
+    entries: array[int]
+    children: list[str]
+    """The sitemaps that a sitemap index names."""
+
+
+@dataclass(slots=True)
+class SitemapJob:
+    url: str
+    folder: str
+    """The sitemap may list only pages under this path."""
+    coding: str
+    body: bytes
+
+    def run(self, link_keys: LinkKeys) -> Sitemap:
+        from gateway_indexer.extraction.sitemaps import read_sitemap
+
+        return read_sitemap(self.url, self.folder, decode_body(self.body, self.coding), link_keys.hosts)

@@ -1,0 +1,61 @@
+"""A worker process: it does jobs in order, and dies if one takes too much time or memory.
+
+Parsers have inputs that take minutes or crash them, and nothing inside a process can interrupt compiled code.
+"""
+
+import gc
+import pickle
+import resource
+import signal
+import sys
+from typing import BinaryIO
+
+from gateway_indexer.exchanges.codings import CodingError
+from gateway_indexer.extraction.jobs import LENGTH, READY, PageJob, SitemapJob
+from gateway_indexer.extraction.links import LinkKeys
+from gateway_indexer.extraction.model import Declined
+
+MAX_MEMORY_BYTES = 384 << 20
+CPU_SECONDS_A_JOB = 3
+CPU_SECONDS_A_MEGABYTE = 2
+MAX_CPU_SECONDS_A_JOB = 20
+_WALL_SECONDS_A_JOB = 120
+
+
+def serve(jobs: BinaryIO, results: BinaryIO) -> None:
+    """Ends with `EOFError` when the gateway goes away."""
+    results.write(READY)
+    results.flush()
+    link_keys = LinkKeys(pickle.load(jobs))
+    while True:
+        result = pickle.dumps(_run(pickle.load(jobs), link_keys), pickle.HIGHEST_PROTOCOL)
+        results.write(LENGTH.pack(len(result)) + result)
+        results.flush()
+
+
+def _run(job: PageJob | SitemapJob, link_keys: LinkKeys) -> object:
+    """The job's result, or the name of the reason why there is none."""
+    # Left to their defaults, both signals end the process.
+    seconds = CPU_SECONDS_A_JOB + CPU_SECONDS_A_MEGABYTE * len(job.body) / 1e6
+    signal.setitimer(signal.ITIMER_PROF, min(seconds, MAX_CPU_SECONDS_A_JOB))
+    signal.alarm(_WALL_SECONDS_A_JOB)
+    try:
+        return job.run(link_keys)
+    except (Declined, CodingError) as refusal:
+        return refusal.reason
+    finally:
+        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+if __name__ == "__main__":
+    # The gateway ends its workers, once they have done what it still needs.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    hard_limit = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    limit = MAX_MEMORY_BYTES if hard_limit == resource.RLIM_INFINITY else min(MAX_MEMORY_BYTES, hard_limit)
+    resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+    gc.freeze()
+    serve(sys.stdin.buffer, sys.stdout.buffer)

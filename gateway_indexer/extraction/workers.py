@@ -1,0 +1,175 @@
+"""Hands jobs to worker processes and collects their results, from one thread and without blocking it."""
+
+from __future__ import annotations
+
+import pickle
+import select
+import socket
+import subprocess
+import sys
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+
+from gateway_indexer.admission.hosts import Hosts
+from gateway_indexer.extraction.jobs import LENGTH, READY, PageJob, Reading, Sitemap, SitemapJob
+from repository.errors import Error
+
+MAX_JOBS_A_WORKER = 48
+MAX_UNCLAIMED_BYTES = 16 << 20
+"""No job starts while results of this size wait for their turn."""
+_SOCKET_BUFFER_BYTES = 4 << 20
+
+
+@dataclass(slots=True)
+class Task:
+    job: PageJob | SitemapJob
+    result: Reading | Sitemap | str | None = None
+    """A string names the reason why there is no result."""
+    size: int = 0
+
+
+class _Worker:
+    def __init__(self, hosts: Hosts | None) -> None:
+        self.socket, theirs = socket.socketpair()
+        with theirs:
+            for end in (self.socket, theirs):
+                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER_BYTES)
+            # A fresh interpreter holds no packets, keys or channels. A traceback could quote a page, so none is shown.
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", "gateway_indexer.extraction.worker"],
+                cwd=Path(__file__).parents[2],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=subprocess.DEVNULL,
+            )
+        self.socket.setblocking(False)
+        self.tasks: deque[Task] = deque()
+        self.outgoing = bytearray(pickle.dumps(hosts))
+        self.has_started = False
+        self._incoming = bytearray()
+
+    def assign(self, task: Task) -> None:
+        self.tasks.append(task)
+        self.outgoing += pickle.dumps(task.job, pickle.HIGHEST_PROTOCOL)
+
+    def send(self) -> None:
+        try:
+            del self.outgoing[: self.socket.send(self.outgoing)]
+        except BlockingIOError:
+            pass
+        except ConnectionError:  # `receive` reports the death, after any results that came before it.
+            self.outgoing.clear()
+
+    def receive(self) -> int:
+        """Fill in the results that have arrived, and give their size. Raises `EOFError` if the worker has died."""
+        try:
+            data = self.socket.recv(1 << 18)
+        except ConnectionError:
+            data = b""
+        if not data:
+            raise EOFError
+        self._incoming += data if self.has_started else data.removeprefix(READY)
+        self.has_started = True
+        at = 0
+        while len(self._incoming) - at >= LENGTH.size:
+            end = at + LENGTH.size + LENGTH.unpack_from(self._incoming, at)[0]
+            if end > len(self._incoming):
+                break
+            task = self.tasks.popleft()
+            task.result, task.size = pickle.loads(self._incoming[at + LENGTH.size : end]), end - at
+            at = end
+        del self._incoming[:at]
+        return at
+
+    def stop(self) -> None:
+        self.socket.close()
+        self._process.kill()
+        self._process.wait()
+
+
+class Workers:
+    """Processes start when there is work for them. A job that kills one fails, and the rest go to its successor."""
+
+    def __init__(self, count: int, hosts: Hosts | None) -> None:
+        self._count, self._hosts = count, hosts
+        self._workers: list[_Worker] = []
+        self._backlog: deque[Task] = deque()
+        self._unclaimed_bytes = 0
+
+    def submit(self, job: PageJob | SitemapJob) -> Task:
+        task = Task(job)
+        self._backlog.append(task)
+        return task
+
+    def submit_now(self, job: PageJob | SitemapJob) -> Task:
+        """Start a job that others wait behind, whatever the limits."""
+        task = Task(job)
+        self._least_busy().assign(task)
+        return task
+
+    def claim(self, task: Task) -> Reading | Sitemap | str | None:
+        """The result, if it has arrived."""
+        self._unclaimed_bytes -= task.size
+        task.size = 0
+        return task.result
+
+    def rename(self, hosts: Hosts | None) -> None:
+        """Have links judged by other names, from the next job that starts."""
+        if hosts != self._hosts:
+            self._hosts = hosts
+            unfinished = [task for worker in self._workers for task in worker.tasks]
+            self.close()
+            self._backlog.extendleft(reversed(unfinished))
+
+    @property
+    def has_unsent_jobs(self) -> bool:
+        return any(worker.outgoing for worker in self._workers)
+
+    def filenos(self) -> list[int]:
+        """What becomes readable when there is a result to collect."""
+        return [worker.socket.fileno() for worker in self._workers]
+
+    def pump(self, timeout: float = 0.0) -> None:
+        """Move jobs and results along, waiting up to `timeout` seconds for a worker to have something to say."""
+        self._dispatch()
+        poll = select.poll()
+        for worker in self._workers:
+            poll.register(worker.socket, select.POLLIN | (select.POLLOUT if worker.outgoing else 0))
+        events = dict(poll.poll(timeout * 1000))
+        for worker in list(self._workers):
+            if events.get(worker.socket.fileno(), 0) & ~select.POLLOUT:
+                try:
+                    self._unclaimed_bytes += worker.receive()
+                except EOFError:
+                    self._bury(worker)
+        self._dispatch()
+
+    def close(self) -> None:
+        while self._workers:
+            self._workers.pop().stop()
+
+    def _dispatch(self) -> None:
+        while self._backlog and self._unclaimed_bytes < MAX_UNCLAIMED_BYTES:
+            worker = self._least_busy()
+            if len(worker.tasks) >= MAX_JOBS_A_WORKER or len(worker.outgoing) > _SOCKET_BUFFER_BYTES:
+                break
+            worker.assign(self._backlog.popleft())
+        for worker in self._workers:
+            if worker.outgoing:
+                worker.send()
+
+    def _least_busy(self) -> _Worker:
+        if len(self._workers) < self._count and all(worker.tasks for worker in self._workers):
+            self._workers.append(_Worker(self._hosts))
+        return min(self._workers, key=lambda worker: len(worker.tasks))
+
+    def _bury(self, worker: _Worker) -> None:
+        self._workers.remove(worker)
+        worker.stop()
+        if not worker.has_started:
+            raise Error(f"cannot start a worker; for the cause, run {sys.executable} -m {__package__}.worker")
+        if worker.tasks:
+            worker.tasks.popleft().result = "reader_failed"
+        for task in worker.tasks:
+            self._least_busy().assign(task)
