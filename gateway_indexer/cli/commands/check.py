@@ -1,0 +1,30 @@
+"""`gateway-indexer check`"""
+
+from pathlib import Path
+
+import click
+
+from gateway_indexer.cli import options
+from gateway_indexer.cli.output import printable
+
+
+@click.command("check")
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@options.config_option
+@click.option("--index", type=click.Path(path_type=Path), metavar="DIR", help="An index whose checksums to verify.")
+def command(file: Path | None, config: Path | None, index: Path | None) -> None:
+    """Validate a configuration, or verify an index.
+
+    FILE is the same as --config FILE.
+    """
+    config = config or file
+    if not (config or index):
+        raise click.UsageError("give --config FILE, --index DIR or both")
+    if settings := options.load_optional_config(config):
+        gateway, hosts = settings.gateway, ", ".join(site.host for site in settings.sites)
+        click.echo(printable(f"{config} is valid: network {gateway.network}, {gateway.audience} pages of {hosts}."))
+    if index:
+        from repository.node.verify import verify_index
+
+        segments, pages = verify_index(index)
+        click.echo(printable(f"{index} is whole: pages {pages:,}, segments {segments:,}."))

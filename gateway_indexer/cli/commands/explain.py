@@ -1,0 +1,54 @@
+"""`gateway-indexer explain`"""
+
+from pathlib import Path
+
+import click
+
+from gateway_indexer.cli import options
+from gateway_indexer.cli.output import print_json, printable
+from gateway_indexer.cli.target import target_options
+
+
+@click.command("explain")
+@click.argument("url")
+@target_options
+@options.state_option
+@options.config_option
+@options.json_option
+def command(
+    url: str,
+    index: Path | None,
+    address: str | None,
+    credentials: Path | None,
+    state: Path | None,
+    config: Path | None,
+    as_json: bool,
+) -> None:
+    """Say why a page is or is not in the index, and what would change that.
+
+    Run it on the gateway, with the options or the configuration that the gateway runs with.
+    """
+    from dataclasses import asdict
+
+    from gateway_indexer.admission.explanation import explain
+    from gateway_indexer.admission.scope import Scope
+    from gateway_indexer.delivery.state import read_state
+    from gateway_indexer.pipeline.target import Target
+
+    settings = options.load_optional_config(config)
+    with read_state(state or Target(index, address, credentials).completed_by(settings).state_directory) as db:
+        answer = explain(db, Scope(settings), url)
+    if as_json:
+        print_json(asdict(answer))
+        return
+    lines = {
+        "In the index": f"yes, confirmed {answer.confirmed}" if answer.indexed else "no",
+        "Last seen": answer.last_seen or ("never" if answer.verdict == "never_seen" else "not recorded"),
+        "Verdict": f"{answer.verdict} ({answer.detail})" if answer.detail else answer.verdict,
+        "Why": answer.meaning,
+        "What to do": answer.remedy,
+    }
+    click.echo(printable(answer.url))
+    for label, text in lines.items():
+        if text:
+            click.echo(f"  {label + ':':<14}{printable(text)}")

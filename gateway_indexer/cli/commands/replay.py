@@ -1,0 +1,69 @@
+"""`gateway-indexer replay`"""
+
+import time
+from pathlib import Path
+
+import click
+
+from gateway_indexer.cli import options
+from gateway_indexer.cli.output import print_json
+from gateway_indexer.cli.target import target_options
+
+
+@click.command("replay")
+@options.captures_argument
+@target_options
+@options.state_option
+@options.config_option
+@options.keylog_option
+@options.json_option
+def command(
+    files: tuple[str, ...],
+    index: Path | None,
+    address: str | None,
+    credentials: Path | None,
+    state: Path | None,
+    config: Path | None,
+    keylog: Path | None,
+    as_json: bool,
+) -> None:
+    """Index the public pages in packet captures.
+
+    Each FILE is pcap or pcapng, plain or compressed, and - is standard input. Several are read as one capture.
+    """
+    from gateway_indexer.admission.verdicts import INDEXED, UNCHANGED
+    from gateway_indexer.cli.captures import Captures, worker_count
+    from gateway_indexer.cli.summary import advice, counted, refusal_lines, size
+    from gateway_indexer.pipeline.gateway import open_gateway
+    from gateway_indexer.pipeline.target import Target
+
+    settings = options.load_optional_config(config)
+    target = Target(index, address, credentials, state).completed_by(settings)
+    captures = Captures(files, keylog)
+    with open_gateway(target, settings, workers=worker_count(), live=False) as (pipeline, courier):
+        courier.greet()
+        for exchanges in captures.exchanges(pipeline.wants_body, show_progress=True):
+            pipeline.feed(exchanges)
+            courier.tick(time.monotonic())
+        pipeline.flush()
+        courier.drain()
+
+    tally, traffic = pipeline.tally, captures.reader.totals
+    totals, indexed, unchanged = tally.totals, tally.verdicts[INDEXED], tally.verdicts[UNCHANGED]
+    if as_json:
+        counts = {name: totals[name] for name in ("exchanges", "pages_removed", "html_bytes", "sent_bytes")}
+        print_json(
+            {"packets": traffic.packets, "pages_indexed": indexed, "pages_unchanged": unchanged}
+            | counts
+            | {"encrypted_bytes": traffic.encrypted_bytes, "skipped": tally.skipped, "oddities": captures.oddities}
+        )
+    else:
+        click.echo(f"Read {counted(traffic.packets, 'packet')} with {counted(totals['exchanges'], 'HTTP exchange')}.")
+        click.echo(
+            f"Indexed {counted(indexed, 'page')} ({size(totals['html_bytes'])}) in {size(totals['sent_bytes'])}"
+            f" of batches; {unchanged:,} unchanged, {totals['pages_removed']:,} removed."
+        )
+        if tally.skipped:
+            click.echo("\n".join(("Skipped:", *refusal_lines(tally))))
+    if hint := advice(tally, traffic.http_bytes, traffic.encrypted_bytes):
+        click.echo(hint, err=True)

@@ -1,0 +1,92 @@
+"""Runs captures through the real pipeline with nowhere to send to, and prints each verdict."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import sys
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import click
+
+from gateway_indexer.admission.rules import Refusal
+from gateway_indexer.admission.verdicts import INDEXED, UNCHANGED
+from gateway_indexer.cli.captures import Captures, worker_count
+from gateway_indexer.cli.output import printable
+from gateway_indexer.cli.summary import advice, counted, refusal_lines, size
+from gateway_indexer.delivery.state import scratch_state
+from gateway_indexer.exchanges.codings import CodingError, decode_body
+from gateway_indexer.exchanges.model import Exchange
+from gateway_indexer.pipeline.pipeline import Pipeline
+from gateway_indexer.pipeline.tally import Tally
+
+if TYPE_CHECKING:
+    from gateway_indexer.config.schema import Config
+
+
+def dry_run(captures: Captures, config: Config | None, *, as_json: bool) -> None:
+    """A page that waits for a listing is printed when that is settled, so its line may come out of order."""
+    facts: dict[int, dict[str, object]] = {}
+
+    def show(exchange: Exchange, verdict: Refusal) -> None:
+        if as_json:
+            line = json.dumps(facts.pop(id(exchange)) | {"verdict": verdict.reason, "detail": verdict.detail or None})
+        else:
+            line = f"{verdict.reason:<26} {exchange.status} {exchange.media_type or '-':<24} {exchange.method}"
+            line = printable(f"{line} {exchange.url}")
+        sys.stdout.write(f"{line}\n")
+
+    with scratch_state() as db, closing(Pipeline(db, config, workers=worker_count(), listener=show)) as pipeline:
+        for exchanges in captures.exchanges(
+            lambda exchange: _is_text(exchange) or pipeline.wants_body(exchange), show_progress=not sys.stdout.isatty()
+        ):
+            if as_json:
+                facts.update((id(exchange), _facts(exchange)) for exchange in exchanges)
+            pipeline.feed(exchanges)
+        pipeline.flush()
+    sys.stdout.flush()
+    _summarise(pipeline.tally, captures)
+
+
+def _is_text(exchange: Exchange) -> bool:
+    return exchange.status == 200 and exchange.method != "HEAD" and exchange.media_type in ("text/html", "text/plain")
+
+
+def _facts(exchange: Exchange) -> dict[str, object]:
+    return {
+        "method": exchange.method,
+        "url": exchange.url,
+        "status": exchange.status,
+        "content_type": exchange.media_type,
+        "body_sha256": _sha256(exchange),
+    }
+
+
+def _sha256(exchange: Exchange) -> str | None:
+    if exchange.body is None or not _is_text(exchange):
+        return None
+    try:
+        body = decode_body(exchange.body, exchange.response_headers.get("content-encoding", ""))
+    except CodingError:
+        return None
+    return hashlib.sha256(body).hexdigest()
+
+
+def _summarise(tally: Tally, captures: Captures) -> None:
+    traffic = captures.reader.totals
+    parts = {"HTTP": traffic.http_bytes, "encrypted": traffic.encrypted_bytes, "other": traffic.other_bytes}
+    whole, exchanges = sum(parts.values()), tally.verdicts.total()
+    admitted = tally.verdicts[INDEXED] + tally.verdicts[UNCHANGED]
+    shares = ", ".join(f"{part / (whole or 1):.1%} {name}" for name, part in parts.items())
+    lines = [
+        f"{counted(traffic.packets, 'packet')} carried {size(whole)}: {shares}.",
+        f"{counted(exchanges, 'exchange')}: {admitted:,} admitted ({admitted / (exchanges or 1):.1%}),"
+        f" {exchanges - admitted:,} refused.",
+        *refusal_lines(tally),
+    ]
+    if captures.oddities:
+        lines.append("In the traffic: " + ", ".join(f"{name} ({n:,})" for name, n in captures.oddities.most_common()))
+    if hint := advice(tally, traffic.http_bytes, traffic.encrypted_bytes):
+        lines.append(hint)
+    click.echo("\n".join(lines), err=True)

@@ -1,0 +1,1 @@
+"""Joins the stages: exchanges go in, batches come out."""

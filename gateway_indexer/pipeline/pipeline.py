@@ -1,0 +1,289 @@
+"""Keeps exchanges in capture order while workers read their bodies, and decides when a batch is due."""
+
+from __future__ import annotations
+
+import logging
+import sqlite3
+from collections import deque
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from gateway_indexer.admission import rules
+from gateway_indexer.admission.case import Case, Cases
+from gateway_indexer.admission.knowledge import Learned
+from gateway_indexer.admission.ranges import MULTIPART, Ranges
+from gateway_indexer.admission.rules import Refusal, first_refusal
+from gateway_indexer.admission.scope import Scope
+from gateway_indexer.delivery.spool import Spool
+from gateway_indexer.exchanges.model import Exchange
+from gateway_indexer.extraction.jobs import Sitemap
+from gateway_indexer.extraction.workers import Workers
+from gateway_indexer.pipeline.batcher import Batcher
+from gateway_indexer.pipeline.judge import Judge, Turn
+from gateway_indexer.pipeline.publisher import Publisher
+from gateway_indexer.pipeline.site_files import SITEMAP_TYPES, SiteFiles
+from gateway_indexer.pipeline.sweeps import Sweeps
+from gateway_indexer.pipeline.tally import Listener, Tally
+from repository.errors import Error
+
+if TYPE_CHECKING:
+    from gateway_indexer.config.schema import Config
+    from gateway_indexer.pipeline.errands import Errands
+
+MAX_LINE_BYTES = 24 << 20
+_SECOND = 1_000_000
+# How long a live gateway gathers, in microseconds. Pages compress better together, but only a queue makes that free.
+GATHER_CHANGES = _SECOND // 20
+GATHER_CHANGES_BEHIND_A_QUEUE = 5 * _SECOND
+GATHER_VISITS = 2 * _SECOND
+GATHER_TRAFFIC = 60 * _SECOND
+_POLL_SECONDS = 0.002
+
+log = logging.getLogger(__name__)
+
+
+class Pipeline:
+    """One thread uses it, and gives it the time.
+
+    A live pipeline never waits for a worker: when the line is full it sheds pages. Any other waits, and loses nothing.
+    Without a spool it is a dry run.
+    """
+
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        config: Config | None,
+        *,
+        workers: int,
+        spool: Spool | None = None,
+        live: bool = False,
+        listener: Listener | None = None,
+    ) -> None:
+        scope = Scope(config)
+        self.tally = Tally(listener)
+        self.learned = Learned(db, scope, fetches_robots=live)
+        self._spool, self._is_live = spool, live
+        self._cases = Cases(scope)
+        self._ranges = Ranges(self.tally.totals)
+        self._workers = Workers(workers, scope.hosts)
+        self._batcher = Batcher(db, spool, self.learned, self.tally)
+        self._publisher = Publisher(self.learned, self._batcher, self.tally)
+        self._judge = Judge(self.learned, self._publisher, self._workers)
+        self._sweeps = Sweeps(db, self.learned, self._publisher)
+        self._site_files = SiteFiles(db, self.learned, self._publisher, self._sweeps)
+        self._errands: Errands | None = None
+        if live and config:
+            from gateway_indexer.pipeline.errands import Errands
+
+            self._errands = Errands(self.learned, self._site_files, self._workers)
+        self._line: deque[Turn] = deque()
+        self._line_bytes = 0
+        self._now = self._committed_at = self._reported_at = self._released_at = 0
+        self._disk_failure = ""
+
+    @property
+    def pages(self) -> int:
+        """How many pages this gateway has in the index."""
+        return self.learned.ledger.pages.total()
+
+    @property
+    def waiting(self) -> int:
+        """How many pages wait for a listing."""
+        return len(self._publisher.waiting)
+
+    def wants_body(self, exchange: Exchange) -> bool:
+        if exchange.status not in (200, 206) or exchange.method != "GET":
+            return False
+        media_type = exchange.media_type
+        scope = self.learned.scope
+        return (
+            media_type in rules.READABLE_TYPES
+            or media_type in SITEMAP_TYPES
+            or media_type == MULTIPART
+            or exchange.url.endswith(("/robots.txt", ".xml", ".xml.gz"))
+        ) and (scope.hosts is None or exchange.server in scope.servers)
+
+    def feed(self, exchanges: Iterable[Exchange]) -> None:
+        for exchange in exchanges:
+            self.tally.totals["exchanges"] += 1
+            if exchange.status == 401:
+                self.learned.note_challenge(exchange)
+            self._enter(self._cases.of(exchange))
+        self._workers.pump()
+        self._advance()
+
+    def tick(self, now: int) -> None:
+        """For a live pipeline: do whatever is due at this time, in microseconds on the capture's clock."""
+        if now < self._committed_at:  # The clock was set back.
+            self._committed_at = self._reported_at = self._released_at = now
+        self._now = now
+        self._workers.pump()
+        self._advance()
+        if self._errands:
+            self._errands.tick(now)
+        self._pass_time()
+        if self._sweeps.is_busy and not self._is_stuck:
+            self._sweeps.step(now)
+        if now - self._reported_at >= GATHER_TRAFFIC and self._publisher.has_room:
+            self._reported_at = now
+            self._batcher.add_traffic()
+        if now >= self._commit_due_at():
+            self._commit()
+
+    def filenos(self) -> list[int]:
+        """Call `tick` when one of these becomes readable. They change as workers come and go."""
+        return self._workers.filenos()
+
+    def wait(self, now: int) -> float:
+        """The seconds after which to call `tick` in any case."""
+        if self._workers.has_unsent_jobs or (self._sweeps.is_busy and not self._is_stuck):
+            return _POLL_SECONDS
+        if self._errands and self._errands.is_busy:
+            return 5 * _POLL_SECONDS
+        return min(max(self._commit_due_at() - now, 0) / _SECOND, 1.0)
+
+    def reconfigure(self, config: Config) -> None:
+        """Pages that wait for a listing were judged by the old configuration, so they are dropped."""
+        scope, before = Scope(config), self.learned.scope
+        if (scope.network, scope.audience) != (before.network, before.audience):
+            raise Error("gateway.network and gateway.audience change only at a restart")
+        self._empty_line()
+        self._publisher.release(None)
+        self._publisher.dismiss_waiting()
+        self.learned.rescope(scope)
+        self._cases = Cases(scope)
+        self._workers.rename(scope.hosts)
+        self._sweeps.after_new_scope()
+        if self._errands:
+            self._errands.forget_routes()
+
+    def flush(self) -> None:
+        """Finish and spool everything, as at the end of a capture. Pages that still wait for a listing are refused."""
+        self._empty_line()
+        self._sweeps.start_expiry(self._now, force=not self._is_live)
+        self._finish_sweeps()
+        self._publisher.release(None)
+        self._publisher.dismiss_waiting()
+        self._batcher.add_traffic()
+        self._commit()
+        if self._disk_failure:
+            raise Error(self._disk_failure)
+
+    def close(self) -> None:
+        self._workers.close()
+        self._batcher.close()
+
+    def _enter(self, case: Case) -> None:
+        if refusal := first_refusal(rules.ADDRESS, case, self.learned):
+            self._join_line(Turn(case, refusal, is_ours=False))
+            return
+        self.tally.answer(case.exchange)
+        if self._errands:
+            self._errands.note(case)
+        if case.exchange.status == 206 and case.exchange.body and not first_refusal(rules.REQUEST, case, self.learned):
+            case.exchange = self._ranges.add(case.address.key, case.exchange) or case.exchange
+        self._join_line(self._judge.screen(case))
+
+    def _join_line(self, turn: Turn) -> None:
+        if not self._line and self._settle(turn):
+            return
+        if self._is_live and self._line_bytes >= MAX_LINE_BYTES:
+            if turn.is_ours and not self._is_stuck:
+                self._judge.shed(turn)
+            else:
+                self._settle(turn)
+            return
+        if self._line:
+            self._judge.read_ahead(turn)
+        turn.size = turn.case.size
+        self._line.append(turn)
+        self._line_bytes += turn.size
+        while not self._is_live and self._line_bytes >= MAX_LINE_BYTES:
+            self._wait_for_workers()
+
+    def _advance(self) -> None:
+        while self._line and self._settle(self._line[0]):
+            self._line_bytes -= self._line.popleft().size
+
+    def _settle(self, turn: Turn) -> bool:
+        case = turn.case
+        if self._batcher.is_full and not self._disk_failure:
+            self._commit()
+        if not turn.is_ours or self._is_stuck:
+            if turn.task and self._workers.claim(turn.task) is None:
+                return False
+            refusal = turn.refusal or Refusal("spool_full")
+            self.tally.verdict(case, refusal)
+            if case.address.url and not self._is_stuck:
+                self._publisher.record(case, refusal)
+            return True
+        if not self._is_live and case.exchange.time > self._now:
+            self._now = case.exchange.time
+            self._pass_time()
+        if case.address.target == "/robots.txt":
+            self._site_files.see_robots(case)
+            if not self._is_live:
+                self._finish_sweeps()
+        elif case.exchange.media_type != "text/html" and not self._read_if_sitemap(turn):
+            return False
+        return self._judge.settle(turn)
+
+    def _read_if_sitemap(self, turn: Turn) -> bool:
+        """False while a worker has it."""
+        if turn.sitemap is None and (job := self._site_files.sitemap_job(turn.case)):
+            turn.sitemap = self._workers.submit_now(job)
+        if turn.sitemap:
+            if (result := self._workers.claim(turn.sitemap)) is None:
+                return False
+            if isinstance(result, Sitemap):
+                self._site_files.learn_sitemap(turn.case.address.url, result, turn.case.exchange.time)
+                if result.entries:
+                    turn.refusal = Refusal("sitemap_file")
+        return True
+
+    def _pass_time(self) -> None:
+        if self._now - self._released_at >= _SECOND:
+            self._released_at = self._now
+            self._publisher.release(self._now)
+            if self._is_live:
+                self._sweeps.start_expiry(self._now)
+
+    def _finish_sweeps(self) -> None:
+        while self._sweeps.is_busy and not self._is_stuck:
+            self._sweeps.step(self._now)
+            if self._batcher.is_full:
+                self._commit()
+
+    def _wait_for_workers(self) -> None:
+        self._workers.pump(1.0)
+        self._advance()
+
+    def _empty_line(self) -> None:
+        self._advance()
+        while self._line:
+            self._wait_for_workers()
+
+    @property
+    def _is_stuck(self) -> bool:
+        """Whether nothing more can be remembered until the disk takes a commit."""
+        return bool(self._disk_failure) and self._batcher.is_full
+
+    def _commit_due_at(self) -> int:
+        if not self._batcher.has_changes or self._disk_failure:
+            return self._committed_at + GATHER_VISITS
+        is_queued = self._spool is not None and self._spool.count > 1
+        return self._committed_at + (GATHER_CHANGES_BEHIND_A_QUEUE if is_queued else GATHER_CHANGES)
+
+    def _commit(self) -> None:
+        self._committed_at = self._now
+        try:
+            self._batcher.commit(self._now, lambda: self._workers.pump(_POLL_SECONDS))
+            self._sweeps.committed()
+            self._disk_failure = ""
+        except Error as error:
+            if not self._is_live:
+                raise
+            if str(error) != self._disk_failure:
+                log.error("%s; new pages are left for a later visit", error)
+            self._disk_failure = str(error)
+        self._publisher.has_room = not (self._disk_failure or (self._is_live and self._spool and self._spool.full))

@@ -1,0 +1,76 @@
+"""Learns from robots.txt files and sitemaps, whether a visitor fetched them or the gateway did."""
+
+import sqlite3
+
+from gateway_indexer.admission import rules, urls
+from gateway_indexer.admission.case import Case
+from gateway_indexer.admission.hosts import own_url
+from gateway_indexer.admission.knowledge import Learned
+from gateway_indexer.admission.rules import first_refusal
+from gateway_indexer.delivery.state import transaction
+from gateway_indexer.exchanges.codings import CodingError, decode_body
+from gateway_indexer.extraction.jobs import Sitemap, SitemapJob
+from gateway_indexer.pipeline.publisher import Publisher
+from gateway_indexer.pipeline.sweeps import Sweeps
+from repository.model import page_key
+
+SITEMAP_TYPES = frozenset(("application/xml", "text/xml", "application/gzip", "application/x-gzip"))
+_NEVER_SITEMAPS = rules.READABLE_TYPES - {"text/plain"}
+
+
+class SiteFiles:
+    def __init__(self, db: sqlite3.Connection, learned: Learned, publisher: Publisher, sweeps: Sweeps) -> None:
+        self._db, self._learned, self._publisher, self._sweeps = db, learned, publisher, sweeps
+
+    def see_robots(self, case: Case) -> None:
+        """Learn from a captured exchange about /robots.txt.
+
+        Any other refusal than "not found" may be meant for that client alone, and must not lift the rules.
+        """
+        exchange = case.exchange
+        body = b"" if exchange.status in (404, 410) else exchange.body if exchange.status == 200 else None
+        if body is not None and exchange.method == "GET" and not first_refusal(rules.ANONYMITY, case, self._learned):
+            coding = exchange.response_headers.get("content-encoding", "") if body else ""
+            self.learn_robots(case.address.host, body, coding, exchange.time)
+
+    def learn_robots(self, host: str, body: bytes, coding: str, time: int) -> bool:
+        """Says whether the file could be read."""
+        try:
+            body = decode_body(body, coding)
+        except CodingError:
+            return False
+        was_known = self._learned.robots.knows(host)
+        with transaction(self._db):
+            if self._learned.robots.learn(host, body, time):
+                self._sweeps.after_new_robots(host)
+        if not was_known:
+            waiting = self._publisher.waiting.items()
+            self._publisher.reconsider([key for key, version in waiting if version.case.address.host == host])
+        return True
+
+    def named_sitemaps(self, robots_url: str) -> list[str]:
+        """The sitemaps on its own host that a robots.txt names."""
+        host, names = urls.split(robots_url)[1], self._learned.scope.hosts
+        named = (own_url(names, host, urls.resolve(robots_url, url)) for url in self._learned.robots.sitemaps(host))
+        return [url for url in named if url and urls.split(url)[1] == host]
+
+    def sitemap_job(self, case: Case) -> SitemapJob | None:
+        """The job that reads a captured exchange, if that is a sitemap as a stranger would get it."""
+        exchange, address = case.exchange, case.address
+        if exchange.status != 200 or exchange.body is None or exchange.media_type in _NEVER_SITEMAPS:
+            return None
+        folder, _, name = address.target.rpartition("/")
+        is_in_index = exchange.media_type != "text/plain" and self._learned.in_sitemap(address)
+        if is_in_index or address.key in map(page_key, self.named_sitemaps(address.url)):
+            folder = ""
+        elif "sitemap" not in name.lower() or "?" in address.target:
+            return None
+        if not rules.speaks_for_page(case, self._learned):
+            return None
+        return SitemapJob(
+            address.url, f"{folder}/", exchange.response_headers.get("content-encoding", ""), exchange.body
+        )
+
+    def learn_sitemap(self, url: str, sitemap: Sitemap, time: int) -> None:
+        if self._learned.listings.set_sitemap(page_key(url), urls.split(url)[1], time, sitemap.entries):
+            self._publisher.reconsider(sitemap.entries)

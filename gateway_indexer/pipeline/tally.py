@@ -1,0 +1,76 @@
+"""Counts what became of the exchanges. Totals only: nothing here is about a page or a person."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from gateway_indexer.admission import vocabulary
+from gateway_indexer.admission.case import Case
+from gateway_indexer.admission.rules import READABLE_TYPES, Refusal
+from gateway_indexer.admission.verdicts import INDEXED, UNCHANGED
+from gateway_indexer.exchanges.model import Exchange
+
+MAX_NAMES = 1000
+_NAMED_TYPES = READABLE_TYPES | {"text/css", "application/json"}
+_TYPE_FAMILIES = ("javascript", "image", "video", "audio", "font", "xml")
+
+Listener = Callable[[Exchange, Refusal], None]
+
+
+class Tally:
+    def __init__(self, listener: Listener | None = None) -> None:
+        self.verdicts: Counter[str] = Counter()
+        """Each exchange counts once, when its verdict is final."""
+        self.names: Counter[Refusal] = Counter()
+        """The refusals that name a cookie, a header or a status."""
+        self.totals: Counter[str] = Counter()
+        """`exchanges`, `html_bytes`, `sent_bytes`, `pages_removed`, and whatever was dropped at a limit."""
+        self._listener = listener
+        self._answers: Counter[tuple[str, str | None, int, int]] = Counter()
+        self._answer_bytes: Counter[str] = Counter()
+        self._reported: Counter[str] = Counter()
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        return {name: count for name, count in self.verdicts.most_common() if name not in (INDEXED, UNCHANGED)}
+
+    def verdict(self, case: Case, verdict: Refusal) -> None:
+        self.verdicts[verdict.reason] += 1
+        if verdict.detail and (verdict in self.names or len(self.names) < MAX_NAMES):
+            self.names[verdict] += 1
+        if self._listener:
+            self._listener(case.seen, verdict)
+
+    def answer(self, exchange: Exchange) -> None:
+        """Count an answer from one of our own sites for the traffic report."""
+        crawler = vocabulary.crawler_name(exchange.request_headers.get("user-agent", ""))
+        media_type = exchange.media_type if len(self._answers) < MAX_NAMES else _family(exchange.media_type)
+        self._answers[crawler, media_type, exchange.status, exchange.body_size.bit_length()] += 1
+        self._answer_bytes[crawler] += exchange.body_size
+
+    def take_traffic(self) -> dict[str, int]:
+        """The totals since the last call, as `Batch.traffic` names them."""
+        traffic: Counter[str] = Counter()
+        for (crawler, media_type, status, size_bits), count in self._answers.items():
+            traffic[f"requests.{crawler or 'visitors'}"] += count
+            traffic[f"type.{_family(media_type)}"] += count
+            traffic[f"status.{status if 100 <= status < 600 else 'other'}"] += count
+            if status == 200 and media_type in READABLE_TYPES:
+                traffic[f"size.{size_bits}"] += count
+        traffic.update({f"bytes.{crawler or 'visitors'}": size for crawler, size in self._answer_bytes.items()})
+        running = Counter({f"verdict.{name}": count for name, count in self.verdicts.items()})
+        running.update({name: self.totals[name] for name in ("html_bytes", "sent_bytes")})
+        traffic += running - self._reported
+        self._reported = running
+        self._answers.clear()
+        self._answer_bytes.clear()
+        return dict(traffic)
+
+    @property
+    def has_traffic(self) -> bool:
+        return bool(self._answers)
+
+
+def _family(media_type: str | None) -> str:
+    if not media_type or media_type in _NAMED_TYPES:
+        return media_type or "none"
+    return next((family for family in _TYPE_FAMILIES if family in media_type), "other")
