@@ -1,0 +1,48 @@
+cimport cython
+from libc.stdlib cimport free, realloc
+from repository.format.memory cimport to_bytes
+from repository.native cimport *
+
+cdef int STEP, WIDTH_BITS, ALL_ZERO
+
+@cython.final
+cdef class Writer:
+    cdef Buffer data
+    cdef readonly Size size
+    cdef Size _capacity
+    cdef u64 _pending
+    cdef int _filled
+    cpdef bytes take(self)
+    cdef void clear(self) noexcept nogil
+    cdef int reserve(self, Size size) except -1 nogil
+    cdef void align(self) noexcept nogil
+    cdef int raw(self, const void* data, Size size) except -1 nogil
+    cdef int long(self, u64 value) except -1 nogil
+    cdef int varint(self, u64 value) except -1 nogil
+    cdef int bits(self, u64 value, int width) except -1 nogil
+    cdef int copy(self, Bytes data, Size bit, Size count) except -1 nogil
+    cdef int rice(self, Numbers values, Size count, int width) except -1 nogil
+    cdef int column(self, Numbers values, Size count) except -1 nogil
+    cdef int positions(self, Numbers values, u32 count, u32 words) except -1 nogil
+    cdef int _unary(self, u64 zeros) except -1 nogil
+
+@cython.final
+cdef class Reader:
+    cdef str name
+    cdef Bytes data
+    cdef Size at, end
+    cdef void open(self, Bytes data, Size size) noexcept nogil
+    cdef int fail(self, const char* cause) except -1 with gil
+    cdef int finish(self) except -1 nogil
+    cdef Size skip(self, Size bits) except -1 nogil
+    cdef void align(self) noexcept nogil
+    cdef Bytes raw(self, Size size) except NULL nogil
+    cdef Size varint(self, Size limit) except -1 nogil
+    cdef Size bits(self, int width) except -1 nogil
+    cdef int rice(self, Numbers values, Size count, int width) except -1 nogil
+    cdef int column(self, Numbers values, Size count) except -1 nogil
+    cdef int positions(self, Numbers values, u32 count, u32 words) except -1 nogil
+    cdef int _unaries(self, Numbers values, Size count) except -1 nogil
+
+cdef Size positions_size(u32 count, u32 words) noexcept nogil
+cdef int rice_width(u64 total, u64 count) noexcept nogil

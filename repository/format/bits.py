@@ -1,0 +1,256 @@
+# cython: infer_types=True, cdivision=True
+"""Streams of bits, lowest first, and the codes for numbers that every format here is made of.
+
+rice       the low bits of all values, then the rest of each in unary. Apart, both decode without a branch a bit.
+column     a Rice code that starts with its own width.
+positions  ascending numbers below a known limit: in full when that is shorter, else Elias-Fano. Their size follows
+           from their count and the limit, so a reader can step over them and a merge can copy them.
+"""
+
+from __future__ import annotations
+
+import cython
+
+from repository.format.errors import damaged
+
+if not cython.compiled:
+    from repository.format.memory import to_bytes
+    from repository.native import (
+        Buffer,
+        Bytes,
+        Numbers,
+        Size,
+        bit_length,
+        free,
+        load_bits,
+        low_bits,
+        memcpy,
+        realloc,
+        trailing_zeros,
+        u32,
+        u64,
+    )
+
+STEP = 56  # The most bits that one load or store moves.
+WIDTH_BITS = 5
+ALL_ZERO = 31  # In place of a column's width.
+
+
+class Writer:
+    """A growing stream, with eight spare bytes after it. Whole bytes may be written only while it is aligned."""
+
+    if not cython.compiled:
+        data: Buffer
+        size: Size
+        _capacity: Size
+        _pending: u64
+        _filled: int
+
+    def __dealloc__(self) -> None:
+        free(self.data)
+
+    def take(self) -> bytes:
+        """What was written since the last time."""
+        self.align()
+        written = to_bytes(self.data, self.size)
+        self.clear()
+        return written
+
+    def clear(self) -> None:
+        self.size = self._pending = self._filled = 0
+
+    def reserve(self, size: Size) -> None:
+        if self.size + size + 16 > self._capacity:
+            capacity = 2 * (self.size + size) + 256
+            data = cython.cast(Buffer, realloc(self.data, capacity))
+            if not data:
+                raise MemoryError
+            self.data = data
+            self._capacity = capacity
+
+    def align(self) -> None:
+        self.size += self._filled > 0
+        self._pending = self._filled = 0
+
+    def raw(self, data: cython.p_const_void, size: Size) -> None:
+        self.reserve(size)
+        if size:
+            memcpy(self.data + self.size, data, size)
+            self.size += size
+
+    def long(self, value: u64) -> None:
+        self.raw(cython.address(value), 8)
+
+    def varint(self, value: u64) -> None:
+        while value >= 0x80:
+            self.bits(value & 0x7F | 0x80, 8)
+            value >>= 7
+        self.bits(value, 8)
+
+    def bits(self, value: u64, width: cython.int) -> None:
+        self.reserve(0)
+        pending: u64 = self._pending | value << self._filled
+        filled = self._filled + width
+        memcpy(self.data + self.size, cython.address(pending), 8)
+        self.size += filled >> 3
+        self._pending = pending >> (filled & ~7)
+        self._filled = filled & 7
+
+    def copy(self, data: Bytes, bit: Size, count: Size) -> None:
+        while count:
+            width = min(count, STEP)
+            self.bits(low_bits(load_bits(data, bit), width), width)
+            bit += width
+            count -= width
+
+    def rice(self, values: Numbers, count: Size, width: cython.int) -> None:
+        if width:
+            for i in range(count):
+                self.bits(low_bits(values[i], width), width)
+        for i in range(count):
+            self._unary(values[i] >> width)
+
+    def column(self, values: Numbers, count: Size) -> None:
+        total: u64 = 0
+        for i in range(count):
+            total += values[i]
+        if total:
+            width = min(rice_width(total, count), ALL_ZERO - 1)
+            self.bits(width, WIDTH_BITS)
+            self.rice(values, count, width)
+        elif count:
+            self.bits(ALL_ZERO, WIDTH_BITS)
+
+    def positions(self, values: Numbers, count: u32, words: u32) -> None:
+        width = bit_length(words - 1) if count <= 2 else rice_width(words, count)
+        for i in range(count):
+            self.bits(low_bits(values[i], width), width)
+        if count > 2:
+            high: u32 = 0
+            for i in range(count):
+                self._unary((values[i] >> width) - high)
+                high = values[i] >> width
+            for _ in range(((words - 1) >> width) - high):
+                self.bits(0, 1)
+
+    def _unary(self, zeros: u64) -> None:
+        while zeros >= cython.cast(u64, STEP):
+            self.bits(0, STEP)
+            zeros -= STEP
+        self.bits(cython.cast(u64, 1) << zeros, zeros + 1)
+
+
+class Reader:
+    """Reads what a Writer wrote, and fails at the end of it. Bits need eight spare bytes after the data."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def open(self, data: Bytes, size: Size) -> None:
+        self.data = data
+        self.at = 0
+        self.end = 8 * size
+
+    def fail(self, cause: cython.p_const_char) -> None:
+        raise damaged(self.name, cause.decode("ascii"))
+
+    def finish(self) -> None:
+        if self.end - self.at >= 8:
+            self.fail(b"it has bytes that belong to nothing")
+
+    def skip(self, bits: Size) -> Size:
+        """Step over some bits, and return where they start."""
+        if bits > self.end - self.at:
+            self.fail(b"it ends too soon")
+        self.at += bits
+        return self.at - bits
+
+    def align(self) -> None:
+        self.at = (self.at + 7) & ~7
+
+    def raw(self, size: Size) -> Bytes:
+        return self.data + (self.skip(8 * size) >> 3)
+
+    def varint(self, limit: Size) -> Size:
+        """A number that must be at most `limit`."""
+        value: u64 = 0
+        for shift in range(0, 56, 7):
+            byte: u64 = self.data[self.skip(8) >> 3]
+            value |= (byte & 0x7F) << shift
+            if byte < 0x80:
+                break
+        if byte >= 0x80 or cython.cast(cython.longlong, value) > limit:
+            self.fail(b"a number is out of range")
+        return value
+
+    def bits(self, width: cython.int) -> Size:
+        return low_bits(load_bits(self.data, self.skip(width)), width)
+
+    def rice(self, values: Numbers, count: Size, width: cython.int) -> None:
+        data = self.data
+        low = self.skip(count * width)
+        self._unaries(values, count)
+        if width:
+            for i in range(count):
+                values[i] = values[i] << width | low_bits(load_bits(data, low + i * width), width)
+
+    def column(self, values: Numbers, count: Size) -> None:
+        width = self.bits(WIDTH_BITS) if count else ALL_ZERO
+        if width == ALL_ZERO:
+            for i in range(count):
+                values[i] = 0
+        else:
+            self.rice(values, count, width)
+
+    def positions(self, values: Numbers, count: u32, words: u32) -> None:
+        """Read `count` positions, at least one, and check that they ascend and lie below `words`."""
+        width = bit_length(words - 1) if count <= 2 else rice_width(words, count)
+        low = self.skip(positions_size(count, words))
+        end = self.at
+        if count > 2:
+            self.at = low + cython.cast(Size, count) * width
+            self._unaries(values, count)
+        high: u64 = 0
+        least: u64 = 0
+        for i in range(count):
+            high += values[i] if count > 2 else 0
+            position: u64 = high << width | low_bits(load_bits(self.data, low), width)
+            if not least <= position < words:
+                self.fail(b"a word's positions are out of order")
+            values[i] = position
+            least = position + 1
+            low += width
+        self.at = end
+
+    def _unaries(self, values: Numbers, count: Size) -> None:
+        data = self.data
+        start = self.at
+        loaded = start
+        ones: u64 = low_bits(load_bits(data, loaded), STEP)
+        for i in range(count):
+            while not ones:
+                loaded += STEP
+                if loaded >= self.end:
+                    self.fail(b"it ends too soon")
+                ones = low_bits(load_bits(data, loaded), STEP)
+            one = loaded + trailing_zeros(ones)
+            ones &= ones - 1
+            values[i] = one - start
+            start = one + 1
+        self.skip(start - self.at)
+
+
+def positions_size(count: u32, words: u32) -> Size:
+    """In bits."""
+    if count <= 2:
+        return count * bit_length(words - 1)
+    width = rice_width(words, count)
+    return cython.cast(Size, count) * (width + 1) + ((words - 1) >> width)
+
+
+def rice_width(total: u64, count: u64) -> cython.int:
+    """The width that suits `count` values that add up to `total`: log2 of their mean, rounded down."""
+    if total <= count:
+        return 0
+    width = bit_length(total) - bit_length(count)
+    return width - (count << width > total)

@@ -1,0 +1,21 @@
+cimport cython
+from repository.format.bits cimport Writer
+from repository.format.file cimport File
+from repository.format.interner cimport Strings
+from repository.format.memory cimport Arena, View, to_bytes
+from repository.native cimport *
+
+cdef Size HEADER_BYTES
+cdef int WIDEST_PACKED
+
+@cython.final
+cdef class Column:
+    cdef File _file
+    cdef Size count, _offset
+    cdef u64 _base
+    cdef int _width
+    cdef u64 get(self, Size index) except? 0xFFFFFFFFFFFFFFFF nogil
+    cdef Numbers numbers(self) except NULL nogil
+    cdef Size search(self, u64 value, Column order) except -1 nogil
+
+cdef Bytes live_bytes(bytes live, Size pages) except NULL

@@ -1,0 +1,156 @@
+# cython: infer_types=True, cdivision=True
+"""Arrays of unsigned numbers with random access: count, least value and width (8 bytes each), then the packed bits."""
+
+from __future__ import annotations
+
+from array import array
+
+import cython
+
+if not cython.compiled:
+    from repository.format.bits import Writer
+    from repository.format.file import File
+    from repository.format.interner import Strings
+    from repository.format.memory import Arena, View, to_bytes
+    from repository.native import Bytes, Longs, Numbers, Size, bit_length, load, load_bits, low_bits, swap_bytes, u64
+
+HEADER_BYTES = 24
+WIDEST_PACKED = 56  # Wider values take all 64 bits, which keeps them aligned.
+
+
+def pack(values: array[int] | bytes, plain: bool = False) -> bytes:
+    """A column of 64-bit values. A plain one takes 32 bits for each, and so can be read as a C array."""
+    view = View(values)
+    items = cython.cast(Longs, view.data)
+    count: Size = view.size // 8
+    least: u64 = items[0] if count and not plain else 0
+    most: u64 = cython.cast(u64, 0xFFFFFFFF) if plain else 0
+    out = Writer()
+    with cython.nogil:
+        for i in range(count):
+            least = min(least, items[i])
+            most = max(most, items[i])
+        width = bit_length(most - least)
+        out.long(count)
+        out.long(least)
+        out.long(64 if width > WIDEST_PACKED else width)
+        for i in range(count):
+            if width > WIDEST_PACKED:
+                out.long(items[i] - least)
+            else:
+                out.bits(items[i] - least, width)
+    return out.take()
+
+
+def sorted_order(values: array[int]) -> array[int]:
+    """The indexes of the 64-bit values, least value first."""
+    view = View(values)
+    strings, arena, out = Strings(), Arena(), Writer()
+    with cython.nogil:
+        for i in range(view.size // 8):
+            big_endian = swap_bytes(cython.cast(Longs, view.data)[i])
+            strings.add(cython.cast(Bytes, cython.address(big_endian)), 8)
+        order = strings.order(arena)
+        for i in range(strings.count):
+            out.long(order[i])
+    return array("Q", out.take())
+
+
+def renumber(live: bytes, first: Size) -> array[int]:
+    """Consecutive numbers from `first` for the live pages, and -1 for the others."""
+    arena = Arena()
+    numbers = cython.cast(cython.p_int, arena.numbers(len(live)))
+    flags = cython.cast(Bytes, live)
+    for page in range(len(live)):
+        numbers[page] = first if flags[page] else -1
+        first += flags[page] != 0
+    return array("i", to_bytes(numbers, 4 * len(live)))
+
+
+class Column:
+    def __init__(self, file: File, name: str, count: Size = -1) -> None:
+        """`count` is the number of values that it must have, if that is known."""
+        offset, size = file.section(name)
+        header = file.read(offset, HEADER_BYTES)
+        stored, width = load(header), load(header + 16)
+        if stored >> 32 or (width > 56 and width != 64) or size != HEADER_BYTES + (stored * width + 7) // 8:
+            file.fail(b"a column does not fit its section")
+        self._file = file
+        self._offset: Size = offset + HEADER_BYTES
+        self._base = load(header + 8)
+        self._width = width
+        self.count = stored
+        if count >= 0 and count != self.count:
+            file.fail(b"a column has the wrong length")
+
+    def __len__(self) -> Size:
+        return self.count
+
+    def __getitem__(self, index: Size) -> int:
+        if not 0 <= index < self.count:
+            raise IndexError(index)
+        return self.get(index)
+
+    def get(self, index: Size) -> u64:
+        if not 0 <= index < self.count:
+            self._file.fail(b"a number points outside its column")
+        bit = index * self._width
+        data = self._file.read(self._offset + (bit >> 3), ((bit & 7) + self._width + 7) >> 3)
+        return self._base + (load(data) if self._width == 64 else low_bits(load_bits(data, bit & 7), self._width))
+
+    def numbers(self) -> Numbers:
+        """All of a plain column."""
+        if self._width != 32 or self._base or self._offset & 3:
+            self._file.fail(b"a column is not plain")
+        return cython.cast(Numbers, self._file.read(self._offset, 4 * self.count))
+
+    def search(self, value: u64, order: Column | None) -> Size:
+        """How many values are below `value`. They ascend in the given order, or as they stand if that is None."""
+        low: Size = 0
+        high = self.count
+        while low < high:
+            middle = (low + high) >> 1
+            if self.get(middle if order is None else order.get(middle)) < value:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    def rank(self, value: u64, order: Column | None = None) -> int:
+        return self.search(value, order)
+
+    def select(self, live: bytes) -> array[int]:
+        """The values of the live pages."""
+        flags = live_bytes(live, self.count)
+        out = Writer()
+        with cython.nogil:
+            for page in range(self.count):
+                if flags[page]:
+                    out.long(self.get(page))
+        return array("Q", out.take())
+
+    def select_ends(self, live: bytes, end: u64) -> array[int]:
+        """Of a column of records' starts: where the live pages' records end, when laid out together from `end`."""
+        flags = live_bytes(live, self.count - 1)
+        out = Writer()
+        with cython.nogil:
+            for page in range(self.count - 1):
+                if flags[page]:
+                    end += self.get(page + 1) - self.get(page)
+                    out.long(end)
+        return array("Q", out.take())
+
+    def live_total(self, live: bytes) -> int:
+        """The sum of a plain column over the live pages."""
+        flags = live_bytes(live, self.count)
+        values = self.numbers()
+        total: u64 = 0
+        for page in range(self.count):
+            total += values[page] * (flags[page] != 0)
+        return total
+
+
+def live_bytes(live: bytes, pages: Size) -> Bytes:
+    if len(live) != pages:
+        raise ValueError(f"a live set of {len(live)} pages is given for a segment of {pages}")
+    return cython.cast(Bytes, live)

@@ -1,0 +1,19 @@
+cimport cython
+from repository.format.bits cimport Writer
+from repository.format.blocks cimport ListWriter
+from repository.format.memory cimport Arena, View
+from repository.format.spelling cimport SpellingWriter
+from repository.native cimport *
+from repository.text.tokeniser cimport next_word
+
+@cython.final
+cdef class _Inverter:
+    cdef Arena arena
+    cdef SpellingWriter spelling
+    cdef ListWriter postings
+    cdef Size pages, total
+    cdef Numbers words, spellings, separators, last_separators
+    cdef int tokenise(self, Size page, Bytes text, Size size) except -1 nogil
+    cdef int write_styles(self) except -1 nogil
+    cdef int write_postings(self) except -1 nogil
+    cdef int write_term(self, Size term, Longs places, Size count, Numbers positions) except -1 nogil

@@ -1,0 +1,29 @@
+cimport cython
+from repository.format.bits cimport Reader, Writer
+from repository.format.memory cimport View, to_bytes
+from repository.native cimport *
+
+cdef struct Span:
+    u32 kind
+    u32 start
+    u32 end
+    u32 link
+
+cdef Size LINK_BYTES, LINK_SHIFT, MAX_SPANS
+cdef u32 HEADING, NAVIGATION, NOSNIPPET, ANCHOR, KINDS
+
+@cython.final
+cdef class OutlineWriter:
+    cdef Writer _links, _kinds, _gaps, _lengths, _targets
+    cdef int write(self, Span* spans, Size span_count, Longs links, Size link_count, Size text_size) except -1 nogil
+
+@cython.final
+cdef class OutlineReader:
+    cdef Reader _links, _kinds, _gaps, _lengths, _targets
+    cdef Writer _memory
+    cdef Span* spans
+    cdef Longs links
+    cdef Size span_count, link_count
+    cdef int read(self, Size text_size) except -1 nogil
+
+cdef bint _is_sound(Span* spans, Size span_count, Size link_count, Size text_size) noexcept nogil

@@ -1,0 +1,31 @@
+cimport cython
+from repository.format.bits cimport Reader, Writer
+from repository.format.blocks cimport BLOCK_BITS, BLOCK_POSTINGS, Block, ListWriter, Scanner
+from repository.format.columns cimport Column
+from repository.format.file cimport File
+from repository.format.memory cimport Arena, View, to_bytes
+from repository.native cimport *
+
+@cython.final
+cdef class MixedList:
+    cdef File file
+    cdef Column first_pages, peaks, _offsets
+    cdef Numbers words, lengths
+    cdef Size pages, _total, _blocks, _offset
+    cdef double average
+    cdef Block new_block(self)
+    cdef int load(self, Block block, Size number) except -1 nogil
+    cdef Scanner scan(self)
+    cdef Size _seek(self, Block block, bytes term) except -1
+    cdef bint _starts_before(self, Size number, Bytes term, Size size) except -1 nogil
+
+@cython.final
+cdef class _Source:
+    cdef Scanner scanner
+    cdef View numbers
+    cdef Size order
+    cdef bint follows(self, _Source other) noexcept nogil
+    cdef int copy_run(self, ListWriter out) except -1 nogil
+
+cdef Size _merge_some(void** queue, Size waiting, ListWriter out, Writer blocks, Size limit) except -1 nogil
+cdef void _sink(void** queue, Size waiting) noexcept nogil

@@ -1,0 +1,193 @@
+# cython: infer_types=True, cdivision=True
+"""A segment's mixed list: finding terms in it, and merging it with others.
+
+Postings are numbered through the whole list. Every block but the last is full, so a term is just a range of numbers,
+whose length is the number of pages that have it.
+"""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable
+
+import cython
+
+from repository.format.file import WRITE_BYTES
+
+if not cython.compiled:
+    from repository.format.bits import Reader, Writer
+    from repository.format.blocks import BLOCK_BITS, BLOCK_POSTINGS, Block, ListWriter, Scanner
+    from repository.format.columns import Column
+    from repository.format.file import File
+    from repository.format.memory import Arena, View, to_bytes
+    from repository.native import Bytes, Numbers, Size, compare
+
+
+class MixedList:
+    def __init__(self, file: File, pages: Size) -> None:
+        self.file = file
+        self.pages = pages
+        self._total = file.count("postings")
+        self.average = max(1, file.count("length")) / cython.cast(cython.double, max(1, pages))
+        self._blocks = (self._total + BLOCK_POSTINGS - 1) >> BLOCK_BITS
+        self._offset: Size = file.section("postings")[0]
+        self._offsets = Column(file, "postings.offsets", self._blocks + 1)
+        self.first_pages = Column(file, "postings.first_pages", self._blocks)
+        self.peaks = Column(file, "postings.peaks", self._blocks)
+        self.words = Column(file, "words", pages).numbers()
+        self.lengths = Column(file, "length", pages).numbers()
+
+    def between(self, low: bytes, high: bytes) -> tuple[int, int]:
+        """The range of the postings whose terms are at least `low` and below `high`."""
+        block = self.new_block()
+        return self._seek(block, low), self._seek(block, high)
+
+    def terms(self, prefix: bytes, shortest: Size = 0, longest: Size = 64) -> list[tuple[bytes, int, int]]:
+        """The terms that start with `prefix` and have a size in the given range, each with its range of postings."""
+        block = self.new_block()
+        found: list[tuple[bytes, int, int]] = []
+        start: Size = self._seek(block, prefix)
+        while start < self._total:
+            base = start >> BLOCK_BITS << BLOCK_BITS
+            self.load(block, start >> BLOCK_BITS)
+            for run in range(block.runs):
+                if run:
+                    block.next_term(run)
+                if base + block.run_starts[run] < start:
+                    continue
+                if compare(block.term, min(block.term_size, len(prefix)), cython.cast(Bytes, prefix), len(prefix)):
+                    return found
+                wanted = shortest <= block.term_size <= longest
+                end: Size = base + block.run_starts[run + 1]
+                if wanted or run + 1 == block.runs:
+                    term: bytes = to_bytes(block.term, block.term_size)
+                    if run + 1 == block.runs:  # It may go on for thousands of blocks.
+                        end = max(end, self._seek(block, term + b"\0"))
+                    if wanted:
+                        found.append((term, start, end))
+                start = end
+            start = max(start, min(base + BLOCK_POSTINGS, self._total))
+        return found
+
+    def new_block(self) -> Block:
+        reader = Reader(self.file.name)
+        block = Block(reader, reader, reader, self.pages)
+        block.words = self.words
+        return block
+
+    def load(self, block: Block, number: Size) -> None:
+        """Begin decoding a block."""
+        start: Size = self._offsets.get(number)
+        size: Size = self._offsets.get(number + 1) - start
+        block.letters.open(self.file.read(self._offset + start, size), size)
+        block.read_terms(min(BLOCK_POSTINGS, self._total - (number << BLOCK_BITS)))
+
+    def scan(self) -> Scanner:
+        block = self.new_block()
+        size: Size = self._offsets.get(self._blocks)
+        block.letters.open(self.file.read(self._offset, size), size)
+        return Scanner(block, self._total)
+
+    def _seek(self, block: Block, term: bytes) -> Size:
+        """The number of postings whose terms are below `term`."""
+        data = cython.cast(Bytes, term)
+        low: Size = 0
+        high = self._blocks
+        while low < high:
+            middle = (low + high) >> 1
+            if self._starts_before(middle, data, len(term)):
+                low = middle + 1
+            else:
+                high = middle
+        if not low:
+            return 0
+        self.load(block, low - 1)
+        run: Size = 1
+        while run < block.runs:
+            block.next_term(run)
+            if compare(block.term, block.term_size, data, len(term)) >= 0:
+                break
+            run += 1
+        return ((low - 1) << BLOCK_BITS) + block.run_starts[run]
+
+    def _starts_before(self, number: Size, term: Bytes, size: Size) -> bool:
+        start: Size = self._offset + self._offsets.get(number)
+        key_size = self.file.read(start, 1)[0]
+        return compare(self.file.read(start + 1, key_size), key_size, term, size) < 0
+
+
+def merge_lists(
+    sources: list[tuple[MixedList, array[int]]], lengths: array[int], average: float, write: Callable[[bytes], object]
+) -> ListWriter:
+    """Stream the sources' postings to `write`, under their pages' new numbers. `lengths` has 64 bits a new page."""
+    arena, blocks = Arena(), Writer()
+    pages: Size = len(lengths)
+    view = View(lengths)
+    narrow: Numbers = arena.numbers(pages)
+    for page in range(pages):
+        narrow[page] = cython.cast(cython.p_ulonglong, view.data)[page]
+    out = ListWriter(blocks, blocks, blocks, pages)
+    out.keep_directory(narrow, average)
+
+    readers = [_Source(postings, numbers, order) for order, (postings, numbers) in enumerate(sources)]
+    queue = cython.cast(cython.pp_void, arena.longs(len(readers)))  # In order of term, and then of source.
+    waiting: Size = 0
+    source: _Source
+    for source in readers:
+        if source.scanner.next_run():
+            for i in range(waiting, 0, -1):
+                queue[i] = queue[i - 1]
+            queue[0] = cython.cast(cython.p_void, source)
+            waiting += 1
+            _sink(queue, waiting)
+
+    limit: Size = WRITE_BYTES
+    while waiting:
+        with cython.nogil:
+            waiting = _merge_some(queue, waiting, out, blocks, limit)
+        out.flushed += blocks.size
+        write(blocks.take())
+    out.finish()
+    write(blocks.take())
+    return out
+
+
+class _Source:
+    def __init__(self, postings: MixedList, numbers: array[int], order: Size) -> None:
+        self.scanner = postings.scan()
+        self.numbers = View(numbers)
+        self.order = order
+
+    def follows(self, other: _Source) -> bool:
+        ours, theirs = self.scanner.block.term, other.scanner.block.term
+        order = compare(ours, self.scanner.block.term_size, theirs, other.scanner.block.term_size)
+        return order > 0 if order else self.order > other.order
+
+    def copy_run(self, out: ListWriter) -> None:
+        numbers = cython.cast(cython.p_int, self.numbers.data)
+        out.start_term(self.scanner.block.term, self.scanner.block.term_size)
+        for i in range(self.scanner.first, self.scanner.last):
+            page = numbers[self.scanner.block.pages[i]]
+            if page >= 0:
+                out.copy(self.scanner.block, i, page, self.scanner.block.fields[i])
+
+
+def _merge_some(queue: cython.pp_void, waiting: Size, out: ListWriter, blocks: Writer, limit: Size) -> Size:
+    """Copy runs until `blocks` holds `limit` bytes, and return how many sources are still waiting."""
+    while waiting and blocks.size < limit:
+        cython.cast(_Source, queue[0]).copy_run(out)
+        if cython.cast(_Source, queue[0]).scanner.next_run():
+            _sink(queue, waiting)
+        else:
+            waiting -= 1
+            for i in range(waiting):
+                queue[i] = queue[i + 1]
+    return waiting
+
+
+def _sink(queue: cython.pp_void, waiting: Size) -> None:
+    """Move the first source back to its place."""
+    for i in range(1, waiting):
+        if not cython.cast(_Source, queue[i - 1]).follows(cython.cast(_Source, queue[i])):
+            break
+        queue[i - 1], queue[i] = queue[i], queue[i - 1]

@@ -1,0 +1,174 @@
+"""A segment: an immutable file that holds some pages and their inverted file. docs/formats.md has the layout."""
+
+from __future__ import annotations
+
+from array import array
+from functools import cached_property
+from mmap import mmap
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgpack
+
+from repository.format.columns import Column, pack, sorted_order
+from repository.format.errors import damaged
+from repository.format.file import File, FileWriter
+from repository.format.postings import MixedList
+from repository.format.records import Records
+
+if TYPE_CHECKING:
+    from repository.format.blocks import ListWriter
+    from repository.model import Page
+
+MAGIC = b"GISG"
+VERSION = 1
+
+PAGE_COLUMNS = (
+    "key",
+    "seen_at",
+    "modified_at",
+    "canonical",
+    "words",
+    "length",
+    "title_words",
+    "text_words",
+    "passages_size",
+    "title_hash",
+    "signature_low",
+    "signature_high",
+)
+"""The columns whose values do not depend on a page's segment."""
+_PLAIN_COLUMNS = ("words", "length")
+
+
+class Profile(NamedTuple):
+    """What many pages have in common. Filters and facets work on these, and each page holds the number of one."""
+
+    network: str
+    site: str
+    language: str
+    media_type: str
+    is_error: bool
+
+
+class Segment:
+    """Opening reads only the footer. Whatever is read later is checked first, and damage raises FormatError."""
+
+    def __init__(self, buffer: bytes | mmap, name: str = "segment") -> None:
+        self.name = name
+        self.file = File(buffer, name, MAGIC, VERSION)
+        self._columns: dict[str, Column] = {}
+        self._pages = self.file.count("pages")
+
+    def __len__(self) -> int:
+        return self._pages
+
+    def find(self, key: int) -> int | None:
+        """The number of the page with this key."""
+        keys, order = self.column("key"), self.column("by_key")
+        rank = keys.rank(key, order)
+        return order[rank] if rank < self._pages and keys[order[rank]] == key else None
+
+    def key(self, page: int) -> int:
+        return self.column("key")[page]
+
+    def seen_at(self, page: int) -> int:
+        return self.column("seen_at")[page]
+
+    def date(self, page: int) -> int:
+        """The last modification if the server gave one that can be true, or else when the page was seen."""
+        return min(self.column("modified_at")[page] or self.seen_at(page), self.seen_at(page))
+
+    def url(self, page: int) -> str:
+        return str(self.urls(page, page + 1), errors="replace")
+
+    def urls(self, first: int, end: int) -> memoryview:
+        """The URLs of a range of pages, end to end."""
+        start = self.url_starts[first]
+        return self.file.slice(self._urls_offset + start, self.url_starts[end] - start)
+
+    def profile(self, page: int) -> Profile:
+        number = self.column("profile")[page]
+        if number >= len(self.profiles):
+            raise damaged(self.name, "a page has no profile")
+        return self.profiles[number]
+
+    def network(self, page: int) -> str:
+        return self.profile(page).network
+
+    def site(self, page: int) -> str:
+        return self.profile(page).site
+
+    def text_range(self, page: int) -> tuple[int, int]:
+        """Where a page's text lies in `texts`. Its list of passages comes just before it."""
+        return self.texts.starts[page] + self.column("passages_size")[page], self.texts.starts[page + 1]
+
+    def text(self, page: int) -> bytes:
+        return self.texts.read(*self.text_range(page))
+
+    def page(self, page: int) -> Page:
+        """The page as it was sent, but that its links keep only the top bits of their keys."""
+        from repository.format.outline import decode_outline
+        from repository.model import Page
+
+        text, profile = self.text(page), self.profile(page)
+        spans, links = decode_outline(self.outlines.record(page), len(text), self.name)
+        return Page(
+            url=self.url(page),
+            seen_at=self.seen_at(page),
+            text=text,
+            spans=spans,
+            links=links,
+            media_type=profile.media_type,
+            language=profile.language,
+            modified_at=self.column("modified_at")[page],
+            canonical=self.column("canonical")[page],
+        )
+
+    def verify(self) -> None:
+        """Check every byte against its checksum."""
+        self.file.verify()
+
+    def column(self, name: str) -> Column:
+        """A column with a value a page."""
+        if name not in self._columns:
+            self._columns[name] = Column(self.file, name, self._pages)
+        return self._columns[name]
+
+    @cached_property
+    def postings(self) -> MixedList:
+        return MixedList(self.file, self._pages)
+
+    @cached_property
+    def texts(self) -> Records:
+        return Records(self.file, "texts", self._pages)
+
+    @cached_property
+    def outlines(self) -> Records:
+        return Records(self.file, "outlines", self._pages)
+
+    @cached_property
+    def profiles(self) -> list[Profile]:
+        with self.file.parsing():
+            rows = msgpack.unpackb(self.file.slice(*self.file.section("profiles")))
+            return [Profile._make([*map(str, labels), bool(is_error)]) for *labels, is_error in rows]
+
+    @cached_property
+    def url_starts(self) -> Column:
+        return Column(self.file, "urls.starts", self._pages + 1)
+
+    @cached_property
+    def _urls_offset(self) -> int:
+        return self.file.section("urls")[0]
+
+
+def add_column(out: FileWriter, name: str, values: array[int]) -> None:
+    out.add(name, pack(values, plain=name in _PLAIN_COLUMNS))
+    if name == "key":
+        out.add("by_key", pack(sorted_order(values)))
+
+
+def finish_segment(out: FileWriter, postings: ListWriter, profiles: list[Profile], lengths: array[int]) -> None:
+    for name, values in postings.directory().items():
+        out.add(f"postings.{name}", pack(values))
+    out.add("profiles", msgpack.packb(profiles))
+    out.finish({"pages": len(lengths), "postings": postings.total, "length": sum(lengths)})

@@ -1,0 +1,23 @@
+cimport cython
+from repository.format.bits cimport Writer
+from repository.format.blocks cimport IN_HEADING, IN_TITLE, IN_URL, NAVIGATION_THIRDS, NAVIGATION_WEIGHT
+from repository.format.interner cimport mix
+from repository.format.memory cimport Arena
+from repository.format.outline cimport HEADING, NAVIGATION, NOSNIPPET, OutlineReader
+from repository.native cimport *
+
+cdef Size PASSAGE_WORDS, BUCKETS, SHINGLE_SHIFT
+
+@cython.final
+cdef class Survey:
+    cdef Buffer text
+    cdef Numbers starts, ends
+    cdef Size title_words, text_words, _title_size, _text_size, _passed_words, _passed_bytes
+    cdef u32 length
+    cdef u64 title_hash
+    cdef u64 signature[2]
+    cdef Arena _arena
+    cdef void mark(self, Size words, Size text_size, OutlineReader outline, Buffer fields) noexcept nogil
+    cdef void sign(self, Numbers terms, Longs term_hashes, Buffer fields) noexcept nogil
+    cdef int write_passages(self, OutlineReader outline, Writer out) except -1 nogil
+    cdef Size _write_prose(self, Size word, Size start, Size end, Writer out) except -1 nogil

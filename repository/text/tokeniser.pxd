@@ -1,0 +1,12 @@
+from repository.native cimport *
+
+cdef Size MAX_TERM_BYTES, ENTRY_BYTES
+cdef u8 LETTER, MARK, SOLO
+cdef u32 REPLACEMENT
+cdef Bytes _tables[0x1100]
+
+cdef Size next_word(Bytes text, Size at, Size end, Size* start) except -1 nogil
+cdef Size fold(Bytes word, Size size, Buffer term) except -1 nogil
+cdef bint _is_ascii_letter(u8 byte) noexcept nogil
+cdef Bytes _read_character(Bytes text, Size* at, Size end) except NULL nogil
+cdef int _load_table(u32 number) except -1 with gil

@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from repository.text.error_pages import is_error_page
+from repository.text.tokeniser import split, terms
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Hello, World_2!", "hello world 2"),
+        ("CAFÉ cafe\u0301 Straße Łódź İstanbul", "cafe cafe strasse lodz istanbul"),
+        ("ΟΔΌΣ οδός", "οδοσ οδοσ"),
+        ("Ёлка Йод", "елка йод"),
+        ("ﬁne Ｗｉｄｅ hy\u00adphen", "fine wide hyphen"),
+        ("東京tower です", "東 京 tower て\u3099 す"),
+        ("ｶﾞ ガ カ", "カ\u3099 カ\u3099 カ"),
+        ("검색을", "검 색 을"),
+        ("น้ำดี", "น้ํา ดี"),
+        ("हिन्दी भाषा", "हिन्दी भाषा"),
+        ("كَتَبَ", "كتب"),
+        ("\u0301 — 🙂 \ud800", ""),
+        ("x" * 100, "x" * 64),
+        ("a" + "ж" * 100, "a" + "ж" * 31),
+    ],
+)
+def test_terms(text, expected):
+    assert terms(text) == expected.split()
+
+
+@given(st.text())
+def test_words_are_pieces_of_the_text_in_order(text):
+    at = 0
+    for word, term in split(text):
+        at = text.index(word, at) + len(word)
+        assert 0 < len(term.encode()) <= 64
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("404 Not Found\nnginx", True),
+        ("Page not found | Garden Club\nTry the home page.", True),
+        ("Garden Club\nSorry, that page doesn't exist.", True),
+        ("Error 404\n", True),
+        ("Handling 404 errors\nA guide.", False),
+        ("Room bookings\n404", False),
+        ("Lost and not found\nUmbrellas.", False),
+    ],
+)
+def test_error_pages(text, expected):
+    assert is_error_page(text, 20) == expected
+    assert not is_error_page(text, 2000)
