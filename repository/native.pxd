@@ -15,6 +15,7 @@ ctypedef u8* Buffer
 ctypedef u32* Numbers
 ctypedef u64* Longs
 ctypedef double* Doubles
+ctypedef u8 TermBuffer[64]
 
 cdef extern from * nogil:
     int count_ones "__builtin_popcountll"(u64 value)

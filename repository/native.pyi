@@ -15,6 +15,7 @@ Bytes: TypeAlias = Pointer[int]
 Buffer: TypeAlias = Pointer[int]
 Numbers: TypeAlias = Pointer[int]
 Longs: TypeAlias = Pointer[int]
+TermBuffer: TypeAlias = Pointer[int]
 Doubles: TypeAlias = Pointer[float]
 
 PyBUF_SIMPLE: int

@@ -23,11 +23,11 @@ if not cython.compiled:
         Doubles,
         Numbers,
         Size,
+        TermBuffer,
         bit_length,
         compare,
         memcmp,
         memcpy,
-        u8,
         u32,
         u64,
     )
@@ -309,7 +309,7 @@ class Scanner:
         return True
 
     def _next_block(self) -> None:
-        last_term = cython.declare("u8[64]")
+        last_term = cython.declare(TermBuffer)
         last_size = self.block.term_size
         last_page = self.block.pages[BLOCK_POSTINGS - 1]
         memcpy(last_term, self.block.term, last_size)

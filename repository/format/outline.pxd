@@ -9,6 +9,8 @@ cdef struct Span:
     u32 end
     u32 link
 
+ctypedef u32 KindEnds[8]
+
 cdef Size LINK_BYTES, LINK_SHIFT, MAX_SPANS
 cdef u32 HEADING, NAVIGATION, NOSNIPPET, ANCHOR, KINDS
 

@@ -15,7 +15,7 @@ if not cython.compiled:
     from repository.format.memory import View, to_bytes
     from repository.native import Bytes, Longs, Size, memcpy, memset, u32, u64
 
-    Span = cython.struct
+    Span = KindEnds = cython.struct
 
 # Links keep the top 40 bits of their keys. Among a million pages, one link in a million then finds a wrong one.
 LINK_BYTES = 5
@@ -119,7 +119,7 @@ class OutlineReader:
 
 def _is_sound(spans: cython.pointer[Span], span_count: Size, link_count: Size, text_size: Size) -> bool:
     """Whether the spans are in order and within the text, and those of a kind apart."""
-    ends = cython.declare("u32[8]")
+    ends = cython.declare(KindEnds)
     memset(ends, 0, cython.sizeof(ends))
     start: u32 = 0
     for i in range(span_count):

@@ -6,6 +6,8 @@ from repository.format.memory cimport Arena
 from repository.format.outline cimport HEADING, NAVIGATION, NOSNIPPET, OutlineReader
 from repository.native cimport *
 
+ctypedef u64 Buckets[32]
+
 cdef Size PASSAGE_WORDS, BUCKETS, SHINGLE_SHIFT
 
 @cython.final

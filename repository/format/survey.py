@@ -13,6 +13,8 @@ if not cython.compiled:
     from repository.format.outline import HEADING, NAVIGATION, NOSNIPPET, OutlineReader
     from repository.native import Buffer, Longs, Numbers, Size, low_bits, memset, u64
 
+    Buckets = Longs
+
 PASSAGE_WORDS = 64
 BUCKETS = 32
 SHINGLE_SHIFT = 22  # A word's hash has left a 64-bit shingle three words later.
@@ -70,7 +72,7 @@ class Survey:
         for word in range(self.title_words):
             self.title_hash = mix(self.title_hash ^ term_hashes[terms[word]])
         self.title_hash = low_bits(self.title_hash, 16)
-        least = cython.declare("u64[32]")
+        least = cython.declare(Buckets)
         memset(least, 0xFF, cython.sizeof(least))
         shingle: u64 = 0
         for word in range(self.title_words, self.text_words):

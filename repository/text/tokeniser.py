@@ -11,7 +11,7 @@ import cython
 from repository.text import characters
 
 if not cython.compiled:
-    from repository.native import Buffer, Bytes, Pointer, Size, memcpy, u8, u32
+    from repository.native import Buffer, Bytes, Pointer, Size, TermBuffer, memcpy, u8, u32
 
     _tables: Pointer[Bytes] = cython.NULL
 
@@ -30,7 +30,7 @@ def split(text: str) -> list[tuple[str, str]]:
     """Each word of `text`: as written, and as a term."""
     encoded = text.encode(errors="replace")
     data = cython.cast(Bytes, encoded)
-    term = cython.declare("u8[64]")
+    term = cython.declare(TermBuffer)
     start: Size = 0
     end: Size = 0
     words: list[tuple[str, str]] = []
