@@ -1,0 +1,91 @@
+import pytest
+
+from gateway_indexer.admission import waiting
+from tests.pipeline.rig import SITE, Rig, configured, links
+
+
+@pytest.fixture
+def rig():
+    with Rig(configured()) as rig:
+        yield rig
+
+
+def test_a_chain_of_waiting_pages_gets_in_when_its_first_listing_appears(rig):
+    for number in range(1500, 0, -1):
+        rig.see(f"/{number}", links(f"/{number + 1}"))
+    rig.see("/draft")
+    rig.see("/", links("/1"))
+    assert len(rig.paths()) == 1501
+    assert rig.pipeline.tally.verdicts == {"indexed": 1501, "unlisted": 1}
+
+
+@pytest.mark.parametrize(
+    "home",
+    [
+        '<a rel="nofollow" href="/a">a</a>',
+        '<a rel="noopener UGC" href="/a">a</a>',
+        '<meta name="robots" content="nofollow"><a href="/a">a</a>',
+        '<meta name="robots" content="noindex"><a href="/a">a</a>',
+        '<!-- <a href="/a">a</a> --><script>"<a href=/a>"</script><link rel="canonical" href="/a">',
+    ],
+)
+def test_these_list_nothing(rig, home):
+    rig.see("/", home)
+    assert rig.verdict("/a") == "unlisted"
+
+
+def test_a_page_that_was_refused_lists_nothing(rig):
+    rig.see("/", links("/a"), ask={"cookie": "sessionid=1"})
+    rig.see("/", links("/a"), client="10.0.0.1")
+    assert rig.verdict("/a") == "unlisted"
+
+
+def test_only_the_current_version_lists_but_an_admitted_page_stays(rig):
+    rig.see("/", links("/a", "/b"))
+    rig.verdict("/a")
+    rig.start(configured())
+    rig.see("/", links("/c"))
+    assert [rig.verdict(path, "New words.") for path in ("/a", "/b", "/c")] == ["indexed", "unlisted", "indexed"]
+
+
+def test_a_page_that_another_gateway_saw_change_lists_nothing_until_it_is_seen_again(rig):
+    rig.verdict("/", links("/a"))
+    rig.pipeline.learned.forget([rig.pipeline.learned.ledger.indexed_keys("www.example.org", None, 1)[0]])
+    assert rig.verdict("/a") == "unlisted"
+    assert [rig.verdict("/", links("/a")), rig.verdict("/a")] == ["indexed", "indexed"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_redirects_from_a_listed_url_list_their_target(rig, order):
+    steps = [
+        {"path": "/", "status": 302, "answer": {"location": "/en"}},
+        {"path": "/en", "status": 301, "answer": {"location": f"{SITE}/en/"}},
+        {"path": "/en/"},
+    ]
+    for step in steps[::order]:
+        rig.see(**step)
+    assert rig.paths() == ["/en/"]
+
+
+@pytest.mark.parametrize(
+    "redirect", [{"path": "/go?to=/draft"}, {"path": "/?utm_source=x"}, {"ask": {"cookie": "sessionid=1"}}]
+)
+def test_other_redirects_list_nothing(rig, redirect):
+    rig.see(status=302, answer={"location": "/draft"}, **redirect)
+    assert rig.verdict("/draft") == "unlisted"
+
+
+def test_a_waiting_page_that_has_since_gone_does_not_get_in(rig):
+    rig.see("/a")
+    rig.see("/a", status=403)
+    rig.see("/", links("/a"))
+    assert rig.paths() == ["/"]
+
+
+def test_past_the_limit_a_page_is_counted_and_gets_in_at_its_next_visit(rig, monkeypatch):
+    monkeypatch.setattr(waiting, "MAX_WAITING", 1)
+    rig.see("/a")
+    rig.see("/b")
+    rig.see("/", links("/a", "/b"))
+    assert (rig.paths(), rig.pipeline.tally.totals["waiting_room_full"]) == (["/", "/b"], 1)
+    assert rig.verdict("/a") == "indexed"

@@ -1,0 +1,54 @@
+import pytest
+
+from gateway_indexer.config.load import load_config
+from repository.errors import Error
+
+LEAST = '[gateway]\nnetwork = "campus"\n\n[[site]]\nhost = "www.example.org"\nservers = ["198.51.100.10"]\n'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        (tmp_path / "gateway.toml").write_bytes(text.encode() if isinstance(text, str) else text)
+        return load_config(tmp_path / "gateway.toml")
+
+    return load
+
+
+def test_files_as_people_save_them(load):
+    assert load("\ufeff" + LEAST.replace("\n", "\r\n").replace("www.example", " WWW.Example")) == load(LEAST)
+
+
+def test_names_become_canonical_and_paths_absolute(load, tmp_path):
+    text = LEAST.replace("\n\n", '\nindex = "data"\n') + 'aliases = ["bücher.example:80"]\norigin = "https://A.example/"'
+    config = load(text)
+    assert (config.sites[0].aliases, config.sites[0].origin) == (("xn--bcher-kva.example",), "https://a.example")
+    assert config.gateway.index == str(tmp_path / "data")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (LEAST.encode("utf-16"), "not UTF-8; save it as UTF-8"),
+        (LEAST.replace('"campus"', "campus"), "not valid TOML: Invalid value (at line 2"),
+        (LEAST.replace("[[site]]", "[site]"), "site: write [[site]]"),
+        (LEAST.partition("[[")[0], "site: missing"),
+        (LEAST.replace("servers", "server"), "site[1].server: no such key; did you mean servers?"),
+        (LEAST.replace('["198.51.100.10"]', '"198.51.100.10"'), "site[1].servers: expected a list in [ ], got text"),
+        (LEAST.replace(".10", ".1000"), "site[1].servers: write '198.51.100.1000' as an address"),
+        (LEAST.replace("www.", "https://www."), "site[1].host: write 'https://www.example.org' as a bare name"),
+        (LEAST + LEAST.partition("\n\n")[2], "site[2]: www.example.org already belongs to site[1]"),
+        (LEAST + '[delivery]\nmode = "fast"', "delivery.mode: choose one of dribble, batch, adaptive"),
+        (LEAST + 'exclude = ["staff/"]', "site[1].exclude: 'staff/' must start with /"),
+        (LEAST + 'harmless_cookies = ["PHPSESSID"]', "'PHPSESSID' would let a session cookie pass"),
+        (LEAST + 'harmless_cookies = ["wordpress_*"]', "'wordpress_*' would let a session cookie pass"),
+        (LEAST + 'harmless_cookies = ["*"]', "'*' would let a session cookie pass"),
+        (LEAST + 'harmless_headers = ["Authorization"]', "'authorization' can say who is asking"),
+        (LEAST + '[site.proxy]\naddresses = ["::1"]', "site[1].proxy: set either no_login = true"),
+    ],
+)
+def test_a_mistake_is_named_with_its_remedy(load, text, message):
+    with pytest.raises(Error) as raised:
+        load(text)
+    assert message in str(raised.value)
+    assert "\n" not in str(raised.value)
