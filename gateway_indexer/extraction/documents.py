@@ -105,6 +105,11 @@ def _parse(markup: bytes | str, charset: str | None = None) -> turbohtml.Documen
 def _from_tree(tree: turbohtml.Document) -> Document:
     root = tree.remove(_NEVER_SHOWN).root
     assert root is not None
+    for fallback in list(
+        root.iter_elements("noscript")
+    ):  # A browser leaves it unparsed, but a `noindex` there is meant.
+        if "robots" in fallback.text.lower():
+            fallback.insert_after(*turbohtml.parse_fragment(fallback.text).select("meta"))
     title = root.select_one("title:not(svg *)")
     return Document(title.text if title else "", tree.inner_xml, root.attr("lang") or root.attr("xml:lang") or "")
 

@@ -47,7 +47,8 @@ def test_pages_leave_when_robots_come_to_forbid_them_and_return_later(monkeypatc
 
 
 @pytest.mark.parametrize(
-    "differences", [{"status": 403}, {"status": 503}, {"ask": {"cookie": "sessionid=1"}}, {"time": 1}, {"method": "HEAD"}]
+    "differences",
+    [{"status": 403}, {"status": 503}, {"ask": {"cookie": "sessionid=1"}}, {"time": 1}, {"method": "HEAD"}],
 )
 def test_these_answers_do_not_lift_the_rules(differences):
     with Rig() as rig:

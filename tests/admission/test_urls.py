@@ -35,7 +35,9 @@ def test_the_canonical_form_is_its_own(reference):
     assert canonical is None or urls.resolve(BASE, canonical) == canonical
 
 
-@pytest.mark.parametrize("target", ["/a/../b", "/a/./b", "/a/%2e%2E/b", "/a/..%2fb", "/a/..;/b", "/a\\b", "/a%5cb", "/a#b"])
+@pytest.mark.parametrize(
+    "target", ["/a/../b", "/a/./b", "/a/%2e%2E/b", "/a/..%2fb", "/a/..;/b", "/a\\b", "/a%5cb", "/a#b"]
+)
 def test_ambiguous(target):
     assert urls.is_ambiguous(target)
 

@@ -20,7 +20,9 @@ def test_files_as_people_save_them(load):
 
 
 def test_names_become_canonical_and_paths_absolute(load, tmp_path):
-    text = LEAST.replace("\n\n", '\nindex = "data"\n') + 'aliases = ["bücher.example:80"]\norigin = "https://A.example/"'
+    text = (
+        LEAST.replace("\n\n", '\nindex = "data"\n') + 'aliases = ["bücher.example:80"]\norigin = "https://A.example/"'
+    )
     config = load(text)
     assert (config.sites[0].aliases, config.sites[0].origin) == (("xn--bcher-kva.example",), "https://a.example")
     assert config.gateway.index == str(tmp_path / "data")
@@ -35,7 +37,7 @@ def test_names_become_canonical_and_paths_absolute(load, tmp_path):
         (LEAST.partition("[[")[0], "site: missing"),
         (LEAST.replace("servers", "server"), "site[1].server: no such key; did you mean servers?"),
         (LEAST.replace('["198.51.100.10"]', '"198.51.100.10"'), "site[1].servers: expected a list in [ ], got text"),
-        (LEAST.replace(".10", ".1000"), "site[1].servers: write '198.51.100.1000' as an address"),
+        (LEAST.replace("100.10", "100.1000"), "site[1].servers: write '198.51.100.1000' as an address"),
         (LEAST.replace("www.", "https://www."), "site[1].host: write 'https://www.example.org' as a bare name"),
         (LEAST + LEAST.partition("\n\n")[2], "site[2]: www.example.org already belongs to site[1]"),
         (LEAST + '[delivery]\nmode = "fast"', "delivery.mode: choose one of dribble, batch, adaptive"),

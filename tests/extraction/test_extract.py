@@ -1,7 +1,5 @@
 import html
-import io
 
-import pypdfium2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -88,11 +86,15 @@ def test_links_follow_the_base_and_come_from_hidden_menus_frames_and_refreshes()
         "<base href=/v2/><link rel=canonical href=main><meta http-equiv=refresh content='0; URL=next'>"
         "<ul hidden><a href='a?x=1&amp;y=2#z'>a</a></ul><iframe src=b></iframe><a href='c;jsessionid=1'>c</a>"
     )
-    assert content.followed_links() == [page_key(f"http://example.org/v2/{path}") for path in ("a?x=1&y=2", "b", "next")]
+    assert content.followed_links() == [
+        page_key(f"http://example.org/v2/{path}") for path in ("a?x=1&y=2", "b", "next")
+    ]
     assert content.canonical == page_key("http://example.org/v2/main")
 
 
-_PATHS = st.lists(st.sampled_from([*"/?#:ab.\\ ", "../", "./", "//", "http:", "http://example.org", "%2e"])).map("".join)
+_PATHS = st.lists(st.sampled_from([*"/?#:ab.\\ ", "../", "./", "//", "http:", "http://example.org", "%2e"])).map(
+    "".join
+)
 
 
 @given(st.lists(st.tuples(_PATHS, _PATHS), max_size=8))
@@ -165,21 +167,21 @@ def test_plain_text_stays_text_and_its_first_line_is_its_title():
 
 
 def test_xhtml():
-    body = '<html xml:lang="nl"><head><title/><script src="a>b"/></head><body>a&nbsp;b<br/><![CDATA[<c>]]></body></html>'
+    body = (
+        '<html xml:lang="nl"><head><title/><script src="a>b"/></head><body>a&nbsp;b<br/><![CDATA[<c>]]></body></html>'
+    )
     content = read(body, "application/xhtml+xml")
     assert (content.text, content.language) == (b"\na b\n<c>", "nl")
 
 
 def test_pdf():
-    draft = b"""%PDF-1.4
+    pdf = b"""%PDF-1.4
         1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj 2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
         3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 300 300]/Contents 4 0 R
             /Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>> endobj
         4 0 obj <</Length 46>> stream\nBT /F 12 Tf 20 200 Td (Compost <b> heaps) Tj ET\nendstream endobj
         5 0 obj <</Title(Annual report)>> endobj trailer <</Root 1 0 R/Info 5 0 R>>"""
-    saved = io.BytesIO()
-    pypdfium2.PdfDocument(draft).save(saved)
-    assert read(saved.getvalue(), "application/pdf").text == b"Annual report\nCompost <b> heaps"
+    assert read(pdf, "application/pdf").text == b"Annual report\nCompost <b> heaps"
 
 
 @pytest.mark.parametrize(

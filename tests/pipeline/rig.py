@@ -76,7 +76,7 @@ class Rig(ExitStack):
         super().__init__()
         self.db = self.enter_context(scratch_state())
         self.spool = Spool(self.db)
-        self.now = START
+        self.now, self.seen = START, 0
         self.verdicts = []
         self.versions, self.removals, self.visits, self.traffic = [], [], Counter(), Counter()
         self._pages = {}
@@ -92,6 +92,7 @@ class Rig(ExitStack):
         seen = exchange(*arguments, **{"time": self.now} | keywords)
         if not self.pipeline.wants_body(seen):
             seen.body = None
+        self.seen += 1
         self.pipeline.feed([seen])
 
     def verdict(self, *arguments, **keywords):

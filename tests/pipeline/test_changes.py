@@ -178,4 +178,4 @@ def test_any_history_ends_like_a_dictionary(rig, monkeypatch, seed):
                 rig.see(path, text, coded=choose.random() < 0.5, after=after)
                 expected[SITE + path] = text
     assert rig.index() == expected
-    assert len(rig.verdicts) == 400
+    assert len(rig.verdicts) == rig.seen

@@ -62,6 +62,7 @@ def test_with_a_full_spool_pages_stay_unmarked_and_removals_still_go():
         rig.verdict("/a")
         assert [rig.verdict("/b"), rig.verdict("/a", status=404)] == ["spool_full", "error_status"]
         assert rig.paths() == []
+        settle(rig, 3)
         assert rig.verdict("/b") == "indexed"
 
 
