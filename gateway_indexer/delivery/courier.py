@@ -68,7 +68,7 @@ class Courier:
         """Why the last delivery failed, until one succeeds."""
         self.refusals = 0
         """How many batches were refused for good, whole or in part."""
-        self._spool, self._sink, self._ledger = spool, sink, ledger
+        self.spool, self._sink, self._ledger = spool, sink, ledger
         self._network, self._audience = network, audience
         self._gateway, self._bookmark, self._blocks = self._recall()
         self._settings = Settings()
@@ -106,7 +106,7 @@ class Courier:
                 self._next_contact = now + GREETING_SECONDS
             except Error as error:
                 self._back_off(error, now)
-        if not self._trip and (now >= self._next_contact or (not self.failure and self._spool.holds(self._released))):
+        if not self._trip and (now >= self._next_contact or (not self.failure and self.spool.holds(self._released))):
             self._start()
 
     def wait(self, now: float) -> float:
@@ -116,18 +116,18 @@ class Courier:
     def drain(self, timeout: float | None = None) -> None:
         """Deliver the whole spool now, or raise. What was not delivered stays spooled."""
         deadline = None if timeout is None else time.monotonic() + timeout
-        self._released = self._spool.newest
-        while self._trip or self._spool.count:
+        self._released = self.spool.newest
+        while self._trip or self.spool.count:
             trip = self._trip or self._start()
             if wait([trip.receipt], None if deadline is None else deadline - time.monotonic()).not_done:
-                raise Error(f"the repository did not answer in time; {self._spool.count} batches stay in the spool")
+                raise Error(f"the repository did not answer in time; {self.spool.count} batches stay in the spool")
             self._finish(trip)
         if self.refusals:
             raise Error(f"the repository refused all or part of {self.refusals} batches: {self._last_refusal}")
 
     def _release(self, now: float, load: float) -> None:
         """Let everything spooled so far go, once the oldest of it has been held for long enough."""
-        newest = self._spool.newest
+        newest = self.spool.newest
         if newest <= self._released:
             self._held_since = None
             return
@@ -137,10 +137,10 @@ class Courier:
             self._released, self._held_since = newest, None
 
     def _start(self) -> _Trip:
-        batches = self._spool.oldest(self._released, MAX_DELIVERY_BATCHES, MAX_DELIVERY_BYTES) if self._greeted else {}
+        batches = self.spool.oldest(self._released, MAX_DELIVERY_BATCHES, MAX_DELIVERY_BYTES) if self._greeted else {}
         delivery = Delivery(
             gateway=self._gateway,
-            run=self._spool.identity,
+            run=self.spool.identity,
             network=self._network,
             audience=self._audience,
             bookmark=self._bookmark,
@@ -148,8 +148,8 @@ class Courier:
             blocks_digest=self._blocks.digest,
             health=Health(
                 name=socket.gethostname(),
-                backlog_batches=self._spool.count - len(batches),
-                backlog_bytes=self._spool.size - sum(map(len, batches.values())),
+                backlog_batches=self.spool.count - len(batches),
+                backlog_bytes=self.spool.size - sum(map(len, batches.values())),
                 counters=self.counters,
             ),
         )
@@ -160,7 +160,7 @@ class Courier:
         self._trip, self._greeted = None, False
         receipt = trip.receipt.result()
         if trip.positions or receipt.bookmark != self._bookmark or receipt.HasField("blocks"):
-            with transaction(self._spool.db):
+            with transaction(self.spool.db):
                 self._act_on(receipt, trip.positions)
         self._bookmark, self._settings = receipt.bookmark, receipt.settings
         if receipt.HasField("blocks"):
@@ -174,17 +174,17 @@ class Courier:
         self._greeted, self.failure, self._failures = True, None, 0
 
     def _act_on(self, receipt: Receipt, positions: list[int]) -> None:
-        db = self._spool.db
+        db = self.spool.db
         lost = [refusal for refusal in receipt.refusals if refusal.whole]
         for refusal in lost:
-            self._spool.keep_as_refused(positions[refusal.batch], refusal.reason)
+            self.spool.keep_as_refused(positions[refusal.batch], refusal.reason)
         # Nobody can say which pages an unreadable batch held.
         if receipt.forget_everything or lost:
             self._ledger.forget_everything()
         elif receipt.forget:
             self._ledger.forget(list(receipt.forget))
         if positions:
-            self._spool.drop(positions[-1])
+            self.spool.drop(positions[-1])
         db.execute("UPDATE courier SET bookmark = ?", (receipt.bookmark,))
         if receipt.HasField("blocks"):
             db.execute("UPDATE courier SET blocks = ?", (receipt.blocks.SerializeToString(),))
@@ -197,7 +197,7 @@ class Courier:
         self._next_contact = now + retry_delay(self._failures, random.random())
 
     def _recall(self) -> tuple[bytes, bytes, Blocks]:
-        db = self._spool.db
+        db = self.spool.db
         with transaction(db):
             db.execute("CREATE TABLE IF NOT EXISTS courier (gateway BLOB, bookmark BLOB, blocks BLOB)")
             db.execute(

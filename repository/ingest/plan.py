@@ -33,6 +33,7 @@ class Plan:
         self.removals: dict[int, int] = {}
         self.changed: list[int] = []
         """Pages that other gateways may hold another version of."""
+        self.edited: list[int] = []
         self.overruled: list[int] = []
         """Pages that the sender, too, is now wrong about."""
         self.refused: Counter[str] = Counter()
@@ -103,15 +104,17 @@ class Plan:
         return True
 
     def _replace(self, old: Place, segment: Segment, number: int, key: int) -> bool:
-        is_newer = segment.seen_at(number) >= old.part.segment.seen_at(old.number)
         # Were gateways told of equal versions too, two of them would make each other resend a page for ever.
         ours, theirs = old.part.segment.page(old.number), segment.page(number)
-        if (ours.text, ours.links) != (theirs.text, theirs.links):
-            (self.changed if is_newer else self.overruled).append(key)
-        if is_newer:
-            self._change.kill(self._held.pop(key))
-            self._accepted[key] = old.part.heat[old.number]
-        return is_newer
+        differs = (ours.text, ours.links) != (theirs.text, theirs.links)
+        if segment.seen_at(number) < old.part.segment.seen_at(old.number):
+            return differs and self._overrule(key)
+        if differs:
+            self.changed.append(key)
+            self.edited.append(key)
+        self._change.kill(self._held.pop(key))
+        self._accepted[key] = old.part.heat[old.number]
+        return True
 
     def _visit(self, key: int, count: int) -> None:
         if count <= 0:

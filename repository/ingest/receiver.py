@@ -140,6 +140,7 @@ class Receiver:
             sites=grant.sites if plan.removals else (),
             removals=plan.removals,
             traffic=batch.traffic,
+            edited=plan.edited,
         )
         notices = [Notice(batch.network, plan.changed, delivery.run), Notice(batch.network, plan.overruled)]
         event = Event(network=batch.network, arrival=arrival, notices=[notice for notice in notices if notice.keys])

@@ -4,6 +4,7 @@ Every table has a limit, and reaching one costs a resend or a counted refusal, n
 """
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import TypeVar
 
 import msgspec
@@ -21,6 +22,7 @@ MAX_TOMBSTONES = 100_000
 MAX_NOTICE_KEYS = 100_000
 MAX_NOTICES = 10_000
 MAX_TRAFFIC_NAMES = 4096
+MAX_REPORTED_PAGES = 100_000
 _MAX_TOTAL = (1 << 64) - 1
 
 _K = TypeVar("_K")
@@ -41,6 +43,8 @@ class Arrival(Struct, omit_defaults=True):
     sites: tuple[str, ...] = ()
     removals: dict[int, int] = {}
     traffic: dict[str, int] = {}
+    edited: list[int] = []
+    """The pages that a different version replaced."""
 
 
 class Notice(Struct, omit_defaults=True):
@@ -97,6 +101,8 @@ class Network(Struct):
     notice_keys: int = 0
     notices_complete_after: int = 0
     traffic: dict[str, int] = {}
+    edits: dict[int, int] = {}
+    """How often each page has changed. Past the limit, those that changed least are dropped."""
 
     def has_applied(self, gateway: bytes, run: bytes, sequence: int) -> bool:
         return gateway in self.gateways and sequence <= self.gateways[gateway].runs.get(run, 0)
@@ -111,6 +117,13 @@ class Network(Struct):
         gateway.refused += arrival.refused
         if arrival.removals:
             self.tombstones.setdefault(arrival.sites, Tombstones()).add(arrival.removals)
+        self._add_to_report(arrival)
+
+    def _add_to_report(self, arrival: Arrival) -> None:
+        for key in arrival.edited:
+            self.edits[key] = self.edits.get(key, 0) + 1
+        if len(self.edits) > MAX_REPORTED_PAGES:
+            self.edits = dict(sorted(self.edits.items(), key=itemgetter(1))[-(MAX_REPORTED_PAGES * 3 // 4) :])
         for name, count in arrival.traffic.items():
             if name in self.traffic or len(self.traffic) < MAX_TRAFFIC_NAMES:
                 self.traffic[name] = min(self.traffic.get(name, 0) + count, _MAX_TOTAL)

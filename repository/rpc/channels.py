@@ -22,6 +22,7 @@ SHARED_OPTIONS = (
     # A peer that is cut off says nothing, so only an unanswered ping ends its streams.
     ("grpc.keepalive_time_ms", KEEPALIVE_MILLISECONDS),
     ("grpc.keepalive_timeout_ms", KEEPALIVE_MILLISECONDS),
+    ("grpc.http2.ping_timeout_ms", KEEPALIVE_MILLISECONDS),
     ("grpc.http2.max_pings_without_data", 0),
 )
 _CLIENT_OPTIONS = (
