@@ -1,0 +1,35 @@
+"""Real servers on loopback: in this process, or as the `serve` command."""
+
+import subprocess
+from contextlib import contextmanager
+
+from repository.addresses import Address
+from repository.ingest.index import open_index
+from repository.rpc.server import Server
+from tests.support.processes import GATEWAY_INDEXER
+
+
+@contextmanager
+def server_thread(directory, address="127.0.0.1:0", trust=None, **options):
+    with open_index(directory) as index:
+        server = Server(index, Address.parse(address), trust, **options)
+        try:
+            yield server
+        finally:
+            server.stop()
+
+
+@contextmanager
+def server_process(directory, *options):
+    """Yields the process, with `address` and perhaps `metrics` set, once it is listening."""
+    command = [*GATEWAY_INDEXER, "serve", "--index", directory, "--listen", "127.0.0.1:0", *options]
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+        try:
+            for line in process.stdout:
+                what, _, where = line.strip().partition(" on ")
+                setattr(process, "address" if what == "listening" else what, where)
+                if what == "listening":
+                    break
+            yield process
+        finally:
+            process.terminate()
