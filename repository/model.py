@@ -73,5 +73,7 @@ class Batch:
     """From a page's key to the capture time at which it was seen to be gone."""
     visits: dict[int, int] = field(default_factory=dict)
     """From a page's key to its visits since the last batch. They apply after `pages`, and outlive a new version."""
+    broken: dict[int, bool] = field(default_factory=dict)
+    """For the report on links: true for a URL's key when it gave 404 or 410, and false when it has stopped doing so."""
     traffic: dict[str, int] = field(default_factory=dict)
     """Named totals since the last batch, for the traffic report."""

@@ -15,7 +15,8 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS ledger (
     key INTEGER PRIMARY KEY, url TEXT, host TEXT, verdict TEXT, detail TEXT,
     seen_at INTEGER, decided_at INTEGER, sent_at INTEGER, edited_at INTEGER,
-    extractor INTEGER, coded_hash INTEGER, body_hash INTEGER, content_hash INTEGER, etag TEXT, last_modified TEXT);
+    extractor INTEGER, coded_hash INTEGER, body_hash INTEGER, content_hash INTEGER, etag TEXT, last_modified TEXT,
+    is_broken INTEGER);
 CREATE INDEX IF NOT EXISTS ledger_by_host ON ledger (host);
 """
 
@@ -44,6 +45,8 @@ class Entry:
     content_hash: int = 0
     etag: str = ""
     last_modified: str = ""
+    is_broken: bool = False
+    """The repository was last told that the URL gives 404 or 410."""
 
 
 _COLUMNS = [field.name for field in fields(Entry)]

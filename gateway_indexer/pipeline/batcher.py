@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from repository.format.batch import encode_batch
-
 from gateway_indexer.admission.knowledge import Learned
 from gateway_indexer.delivery.spool import Spool
 from gateway_indexer.delivery.state import transaction
 from gateway_indexer.pipeline.tally import Tally
+from repository.format.batch import encode_batch
 from repository.model import MAX_BATCH_PAGES, Batch, Page
 
 BATCH_TEXT_BYTES = 4 << 20
@@ -27,6 +26,7 @@ class Batcher:
         self._text_bytes = 0
         self._removals: dict[int, int] = {}
         self._visits: Counter[int] = Counter()
+        self._broken: dict[int, bool] = {}
         self._traffic: Counter[str] = Counter()
 
     @property
@@ -52,6 +52,9 @@ class Batcher:
     def add_visit(self, key: int) -> None:
         self._visits[key] += 1
 
+    def add_link_state(self, key: int, is_broken: bool) -> None:
+        self._broken[key] = is_broken
+
     def add_traffic(self) -> None:
         if self._tally.has_traffic:
             self._traffic.update(self._tally.take_traffic())
@@ -73,18 +76,20 @@ class Batcher:
         for key in forgotten:
             listings.set_links(key, ())
         self._tally.totals["sent_bytes"] += len(data)
-        self._pages, self._removals, self._visits, self._traffic, self._text_bytes = {}, {}, Counter(), Counter(), 0
+        self._text_bytes = 0
+        for part in (self._pages, self._removals, self._visits, self._broken, self._traffic):
+            part.clear()
 
     def close(self) -> None:
         self._encoder.shutdown()
 
     def _encoded(self, time: int, meanwhile: Callable[[], None]) -> bytes:
-        if self._spool is None or not (self.has_changes or self._visits or self._traffic):
+        if self._spool is None or not (self.has_changes or self._visits or self._broken or self._traffic):
             return b""
         scope, spool = self._learned.scope, self._spool
         batch = Batch(spool.identity, spool.next_sequence, scope.network, scope.audience, time)
         batch.pages, batch.removals = list(self._pages.values()), self._removals
-        batch.visits, batch.traffic = dict(self._visits), dict(self._traffic)
+        batch.visits, batch.broken, batch.traffic = dict(self._visits), self._broken, dict(self._traffic)
         encoding = self._encoder.submit(encode_batch, batch)
         while not encoding.done():
             meanwhile()

@@ -60,6 +60,10 @@ class Publisher:
         self.record(case, verdict)
         self._tally.verdict(case, verdict)
         exchange, key = case.exchange, case.address.key
+        is_broken = exchange.status in (404, 410)
+        if (is_broken or self._ledger.get(key).is_broken) and self._is_latest_word(case):
+            self._ledger.edit(key).is_broken = is_broken
+            self._batcher.add_link_state(key, is_broken)
         if (
             exchange.status in (200, 304)
             and exchange.method == "GET"
@@ -202,6 +206,10 @@ class Publisher:
             self.conclude(version.case, Refusal("superseded"))
         for version in self.waiting.take([key]):
             self._dismiss(version)
+
+    def _is_latest_word(self, case: Case) -> bool:
+        is_latest = case.exchange.time >= self._ledger.get(case.address.key).seen_at
+        return is_latest and case.exchange.status < 500 and rules.speaks_for_page(case, self._learned)
 
     def _dismiss(self, version: Version) -> None:
         assert version.refusal

@@ -44,7 +44,8 @@ def test_text(markup, text):
 
 def test_spans():
     content = read(
-        "<title>Title</title><nav>Menu <a href=/>Home</a></nav><table><td><h2>In a <a href=b rel=ugc>cell</a></h2></table>"
+        "<title>Title</title><nav>Menu <a href=/>Home</a></nav>"
+        "<table><td><h2>In a <a href=b rel=ugc>cell</a></h2></table>"
         "<p>Say <span data-nosnippet>nothing</span> <a href=//elsewhere.example>away</a> <a href=#top>here</a>"
         "<div class='wide footer'>Small print<main>Body</main></div>"
     )
