@@ -53,7 +53,7 @@ class _State(Collector):
         for name, meaning in _INGEST_COUNTS.items():
             yield CounterMetricFamily(f"{_PREFIX}_{name}", meaning, self._server.receiver.counts[name])
         yield CounterMetricFamily(f"{_PREFIX}_merges", "Merges finished", self._upkeep.merges)
-        yield GaugeMetricFamily(f"{_PREFIX}_merge_failing", "1 if the last merge failed", bool(status.merge_failure))
+        yield GaugeMetricFamily(f"{_PREFIX}_merge_failing", "1 while merges fail", bool(status.merge_failure))
         for name, meaning in _NODE_GAUGES.items():
             gauge = GaugeMetricFamily(f"{_PREFIX}_{name}", meaning, labels=["node"])
             for number, node in enumerate(status.nodes):

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from repository.errors import Error
@@ -26,14 +26,17 @@ def open_state(directory: Path) -> Iterator[sqlite3.Connection]:
         _explained(directory),
         closing(sqlite3.connect(directory / _DATABASE, isolation_level=None)) as db,
     ):
-        is_new = _check_version(db, directory) == 0
+        if _check_version(db, directory) == 0:
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
+            db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         db.execute("PRAGMA journal_mode = WAL")
         # A power cut may undo the last transactions, but only whole: the ledger never runs ahead of the spool.
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA secure_delete = ON")
-        if is_new:
-            db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         yield db
+        # Give back the room that the spool took, unless the disk is too full even for that.
+        with suppress(sqlite3.OperationalError):
+            db.executescript("PRAGMA incremental_vacuum")
 
 
 @contextmanager

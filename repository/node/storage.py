@@ -50,7 +50,7 @@ class Disk:
         Disk(self.path.absolute().parent).sync()
 
     def names(self) -> list[str]:
-        return [path.name for path in self.path.iterdir()]
+        return os.listdir(self.path)  # noqa: PTH208
 
     def read(self, name: str, start: int = 0, length: int = -1) -> bytes:
         # Every search reads a manifest, and joining paths would double the cost of that.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from repository.errors import Error
+from repository.format.errors import FormatError
 from repository.node.merge import merge
 from repository.node.merge_policy import BUSY_GROWTH, LARGEST_MERGE, RESTING_GROWTH, choose_merge
 from repository.node.writer import Node
@@ -15,6 +16,7 @@ QUICK_MERGE = 32 << 20
 """One thread takes only merges up to this size, so that a long merge does not let small segments pile up."""
 REST_SECONDS = 2.0
 RETRY_SECONDS = 10.0
+RETRY_RATIO = 10
 MAX_SEGMENTS = 128
 """A node with more takes no batch until merges have caught up."""
 MAX_SEGMENTS_AT_CLOSE = 32
@@ -28,12 +30,12 @@ class _AbandonedError(Error):
 
 class Upkeep:
     def __init__(self, nodes: Sequence[Node]) -> None:
-        self.failure = ""
-        """Why the last merge failed, until one succeeds."""
         self.merges = 0
         self._nodes = nodes
         self._changed = threading.Condition()
         self._claimed: dict[Node, set[str]] = {node: set() for node in nodes}
+        self._failures: dict[int, str] = {}
+        self._damaged: dict[str, str] = {}
         self._paused: set[Node] = set()
         self._last_commit = time.monotonic()
         self._stopping = False
@@ -41,6 +43,12 @@ class Upkeep:
             threading.Thread(target=self._work, args=(limit,), name="merge", daemon=True)
             for limit in (QUICK_MERGE, LARGEST_MERGE)
         ]
+
+    @property
+    def failure(self) -> str:
+        """Why some segments are not being merged, if they are not."""
+        with self._changed:
+            return next(iter([*self._failures.values(), *self._damaged.values()]), "")
 
     def start(self) -> None:
         for thread in self._threads:
@@ -60,11 +68,13 @@ class Upkeep:
             self._last_commit = time.monotonic()
             self._changed.notify_all()
 
-    def wait_for_room(self, node: Node, limit: int = MAX_SEGMENTS) -> None:
+    def wait_for_room(self, node: Node, limit: int | None = None) -> None:
         """Wait while the node has more segments than `limit` and merging can help. Don't hold the node's lock."""
         with self._changed:
-            while len(node.pages.parts) > limit and not self._stopping and self._threads[0].is_alive():
-                if self.failure:
+            while (
+                len(node.pages.parts) > (limit or MAX_SEGMENTS) and not self._stopping and self._threads[0].is_alive()
+            ):
+                if self._failures and not self._claimed[node]:
                     raise Error(f"cannot merge segments: {self.failure}")
                 if not self._claimed[node] and not self._choose(node, BUSY_GROWTH, LARGEST_MERGE):
                     return
@@ -86,21 +96,46 @@ class Upkeep:
 
     def _work(self, limit: int) -> None:
         while job := self._next_job(limit):
-            node, names = job
-            try:
-                merge(node, names, self._check)
-                self.failure = ""
-                self.merges += 1
-            except _AbandonedError:
-                return
-            except Exception as error:
-                self.failure = str(error)
-                log.error("a merge failed: %s", error, exc_info=not isinstance(error, Error | OSError))
-            finally:
-                self._release(node, names)
-            if self.failure:
+            started = time.monotonic()
+            if failure := self._merge(*job):
+                log.error("a merge failed: %s", failure)
                 with self._changed:
-                    self._changed.wait_for(lambda: self._stopping, RETRY_SECONDS)
+                    self._failures[limit] = failure
+                    self._changed.notify_all()
+                    # A long merge that ends on a full disk must not keep the disk full.
+                    pause = max(RETRY_SECONDS, RETRY_RATIO * (time.monotonic() - started))
+                    self._changed.wait_for(lambda: self._stopping, pause)
+                    del self._failures[limit]
+
+    def _merge(self, node: Node, names: list[str]) -> str:
+        """Return why it failed, if that calls for a pause."""
+        try:
+            merge(node, names, self._check)
+            self.merges += 1
+        except _AbandonedError:
+            pass
+        except FormatError as error:
+            return "" if self._set_aside_damage(node, names) else str(error)
+        except (Error, OSError) as error:
+            return str(error)
+        except Exception as error:
+            log.exception("a bug in merging")
+            return repr(error)
+        finally:
+            self._release(node, names)
+        return ""
+
+    def _set_aside_damage(self, node: Node, names: list[str]) -> bool:
+        """Leave damaged segments out of later merges, so that the others can go on."""
+        for name in names:
+            try:
+                if part := node.pages.parts.get(name):
+                    part.segment.verify()
+            except FormatError as error:
+                log.error("%s", error)
+                with self._changed:
+                    self._damaged[name] = str(error)
+        return any(name in self._damaged for name in names)
 
     def _next_job(self, limit: int) -> tuple[Node, list[str]] | None:
         with self._changed:
@@ -115,7 +150,8 @@ class Upkeep:
             return None
 
     def _choose(self, node: Node, growth: int, limit: int) -> list[str]:
-        free = [facts for facts in node.pages.facts() if facts.name not in self._claimed[node]]
+        taken = {*self._claimed[node], *self._damaged}
+        free = [facts for facts in node.pages.facts() if facts.name not in taken]
         return [facts.name for facts in choose_merge(free, growth, limit)]
 
     def _release(self, node: Node, names: list[str]) -> None:

@@ -42,6 +42,14 @@ def test_a_full_spool_says_so_until_it_is_drained():
         assert (spool.full, spool.count, spool.size) == (False, 1, 9)
 
 
+def test_a_drained_spool_gives_its_room_back(tmp_path):
+    with open_state(tmp_path) as db:
+        spool = Spool(db)
+        spool.add(bytes(1 << 20))
+        spool.drop(1)
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 100_000
+
+
 def test_only_the_last_refused_batches_are_kept():
     with scratch_state() as db:
         spool = Spool(db)

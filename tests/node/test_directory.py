@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+from array import array
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count, takewhile
@@ -10,13 +11,17 @@ import pytest
 
 import repository
 from repository.errors import Error
+from repository.format.batch import build_segment
 from repository.format.segment import Segment
 from repository.ingest.admin import Admin
-from repository.ingest.index import open_index
+from repository.ingest.index import Index, open_index
 from repository.ingest.receiver import Receiver
+from repository.model import Page
 from repository.node import upkeep, writer
 from repository.node.backup import back_up
+from repository.node.history import Event
 from repository.node.merge import merge
+from repository.node.pages import Change
 from repository.node.reader import IndexReader
 from repository.node.storage import Disk
 from repository.node.verify import verify_index
@@ -104,6 +109,7 @@ def test_batches_wait_rather_than_pile_up_when_merges_fail(tmp_path, monkeypatch
         raise OSError("No space left on device")
 
     monkeypatch.setattr(upkeep, "merge", failing_merge)
+    monkeypatch.setattr(upkeep, "MAX_SEGMENTS", 12)
     with open_index(tmp_path) as index, pytest.raises(Error, match="cannot merge segments: No space left"):
         sender, receiver = Sender(), Receiver(index)
         for number in range(200):
@@ -115,6 +121,26 @@ def flip_a_bit(path):
     data = bytearray(path.read_bytes())
     data[len(data) // 2] ^= 4
     path.write_bytes(data)
+
+
+def test_a_damaged_segment_is_reported_and_the_others_still_merge(tmp_path):
+    fill(tmp_path, first=" ".join(f"word{number}" for number in range(5000)))
+    (damaged,) = tmp_path.glob("node-0/*.segment")
+    flip_a_bit(damaged)
+    index = Index(Disk(tmp_path))
+    node = index.nodes[0]
+    for number in range(20):
+        with node.draft(".segment") as name:
+            (tmp_path / "node-0" / name).write_bytes(build_segment([Page(url(str(number)), 1, b"\ntext")]))
+            change = Change()
+            change.add(name, b"\1", array("d", [0]))
+            node.commit(change, Event())
+    index.upkeep.start()
+    try:
+        wait_for(lambda: len(node.pages.parts) == 2, "merges")
+    finally:
+        index.upkeep.stop()
+    assert index.upkeep.failure.startswith(f"{damaged} is damaged")
 
 
 DAMAGE = {
