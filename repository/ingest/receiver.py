@@ -102,6 +102,8 @@ class Receiver:
             if node.history.network(batch.network).has_applied(delivery.gateway, batch.gateway, batch.sequence):
                 self._count(repeated_batches=1)
                 return None
+            # A batch cannot state its own size.
+            batch.traffic["sent_bytes"] = len(data)
             plan = self._commit(node, batch, delivery, grant)
         self._index.upkeep.note_commit()
         self._count(batches=1, received_bytes=len(data), received_pages=plan.page_count)

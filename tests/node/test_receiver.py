@@ -179,12 +179,13 @@ def test_traffic_totals_are_durable_and_count_a_resent_batch_once(machine, recei
     monkeypatch.setattr(writer, "MIN_JOURNAL_BYTES", 200)
     campus, lab = Sender(), Sender("lab")
     batch = campus.batch(traffic={"requests": 5, "status.200": 4})
-    campus.deliver(receiver, batch, batch, campus.batch(traffic={"requests": 2}))
-    lab.send(receiver, traffic={"requests": 1})
+    second, other = campus.batch(traffic={"requests": 2}), lab.batch(traffic={"requests": 1})
+    campus.deliver(receiver, batch, batch, second)
+    lab.deliver(receiver, other)
     networks = Admin(Index(machine.disk)).status(StatusRequest()).networks
     assert {network.name: dict(network.traffic) for network in networks} == {
-        "campus": {"requests": 7, "status.200": 4},
-        "lab": {"requests": 1},
+        "campus": {"requests": 7, "status.200": 4, "sent_bytes": len(batch) + len(second)},
+        "lab": {"requests": 1, "sent_bytes": len(other)},
     }
 
 
