@@ -13,7 +13,7 @@ from repository.node import writer
 from repository.node.merge import merge
 from repository.node.reader import IndexReader
 from tests.node.fragile_disk import Machine
-from tests.node.senders import Sender, contents
+from tests.node.senders import Sender, contents, url
 
 
 def merge_all(index):
@@ -60,6 +60,7 @@ def test_power_cut_at_any_step(script):
     for done, image in images:
         index = reopened(image)
         assert contents(index.snapshots()) in states[done : done + 2]
+        assert not any(url(name) in index.blocks for name in contents(index.snapshots()))
         # The gateway never heard, so it sends the batch again. It must count once.
         script[done][0](index)
         assert contents(IndexReader(image.disk).snapshots()) == states[done + 1]
@@ -101,7 +102,8 @@ def test_failure_at_any_step_then_a_retry_then_a_power_cut(script, failure, step
                 step(index)
                 machine.before_step = lambda: None
                 assert all(contents(reopened(image).snapshots()) in (before, after) for image in images)
-                assert contents(reopened(machine.after_power_cut(random)).snapshots()) == after
+                for survivor in (reopened(machine.after_power_cut(random)) for _ in range(4)):
+                    assert (survivor.catalog, contents(survivor.snapshots())) == (index.catalog, after)
             before = after
         assert contents(reopened(machine.after_power_cut(random)).snapshots()) == before
         if not failed:
