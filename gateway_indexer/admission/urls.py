@@ -19,7 +19,7 @@ _SESSION = re.compile(
     re.IGNORECASE,
 )
 _DOT_SEGMENT = re.compile(r"/\.\.?([/;]|$)")
-_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_ESCAPE = re.compile(r"%([0-9a-fA-F]{2})?")
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 
 _SECRET_PARAMETER = re.compile(
@@ -56,14 +56,16 @@ def resolve(base: str, reference: str) -> str | None:
         return None
     if "%" in target:
         target = _ESCAPE.sub(_normal_escape, target)
-    path, _, query = target.partition("?")
-    query = "&".join(field for field in query.split("&") if not _TRACKING.match(field))
-    return f"{scheme}://{authority}{path}{'?' if query else ''}{query}"
+    if "?" in target:
+        path, _, query = target.partition("?")
+        query = "&".join(field for field in query.split("&") if not _TRACKING.match(field))
+        target = f"{path}?{query}" if query else path
+    return f"{scheme}://{authority}{target}"
 
 
 def _normal_escape(escape: re.Match[str]) -> str:
-    character = chr(int(escape[0][1:], 16))
-    return character if character in _UNRESERVED else escape[0].upper()
+    character = chr(int(escape[1] or "25", 16))  # A lone % stands for itself.
+    return character if character in _UNRESERVED else f"%{ord(character):02X}"
 
 
 def query_fields(target: str) -> list[str]:
@@ -76,7 +78,8 @@ def tracking_fields(target: str) -> list[str]:
 
 
 def has_session_id(target: str) -> bool:
-    return bool(_SESSION.search(unquote(target)))
+    target = unquote(target)
+    return ("=" in target or "(" in target) and bool(_SESSION.search(target))
 
 
 def is_ambiguous(target: str) -> bool:

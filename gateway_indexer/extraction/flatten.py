@@ -3,13 +3,14 @@
 
 The input is the parser's own XML serialisation, in UTF-8, because reading that costs no Python object a node. It is
 regular however broken the page was: each `<` starts markup, each element closes, and attributes are `name="value"`.
-Every scan also stops at the NUL that ends a `bytes` object, so no input can lead one past the end.
+Every scan also stops at the end of the input, which a `bytes` object marks with a NUL.
 """
 
 from array import array
 from typing import Any
 
 import cython
+from cython.cimports.libc.string import memchr
 
 from repository.model import SpanKind
 
@@ -172,10 +173,10 @@ class Flattened:
 
     _markup: bytes
     _source: cython.p_const_uchar
+    _size: cython.Py_ssize_t
     _buffer: bytearray
     _out: cython.p_uchar
     _length: cython.Py_ssize_t
-    _separator: cython.uchar  # Owed before the next character; 0 for none.
     _span_buffer: bytearray
     _spans: cython.p_uint
     _span_words: cython.Py_ssize_t
@@ -191,13 +192,16 @@ class Flattened:
         self.metadata = []
         self._markup = markup
         self._source = markup
+        self._size = len(markup)
         # A separator replaces at least one byte of markup, so the text is never the longer of the two.
-        self._buffer = bytearray(len(title) + 1 + len(markup))
+        self._buffer = bytearray(len(title) + 2 + len(markup))
         self._length = len(title) + 1
         self._buffer[: self._length] = title + b"\n"
         self._out = self._buffer
         self._span_buffer = bytearray()
         self._walk()
+        if self._length > len(title) + 1 and self._out[self._length - 1] <= SPACE:
+            self._length -= 1
 
     @cython.cfunc
     def _walk(self) -> cython.int:
@@ -221,10 +225,9 @@ class Flattened:
     @cython.inline
     @cython.exceptval(check=False)
     def _find(self, at: cython.Py_ssize_t, byte: cython.uchar) -> cython.Py_ssize_t:
-        source: cython.p_const_uchar = self._source
-        while source[at] and source[at] != byte:
-            at += 1
-        return at
+        found: cython.p_const_uchar = cython.cast(cython.p_const_uchar, memchr(self._source + at, byte, self._size - at))
+        offset: cython.Py_ssize_t = found - self._source if found else self._size
+        return offset
 
     @cython.cfunc
     @cython.inline
@@ -248,7 +251,8 @@ class Flattened:
         source: cython.p_const_uchar = self._source
         out: cython.p_uchar = self._out
         length: cython.Py_ssize_t = self._length
-        separator: cython.uchar = self._separator
+        follows_blank: cython.bint = out[length - 1] <= SPACE
+        keeps_lines: cython.bint = self._pre_depth != 0
         while source[at] and source[at] != ord("<"):
             byte: cython.uchar = source[at]
             at += 1
@@ -261,19 +265,17 @@ class Flattened:
             elif byte == 0xC2 and 0x80 <= source[at] <= 0xA0:  # Control characters and the no-break space.
                 at += 1
                 byte = SPACE
-            if byte == NEWLINE and self._pre_depth:
-                separator = NEWLINE
-            elif byte <= SPACE or byte == 0x7F:
-                separator = separator or SPACE
-            else:
-                if separator and out[length - 1] != NEWLINE:
-                    out[length] = separator
-                    length += 1
-                separator = 0
-                out[length] = byte
-                length += 1
+            elif keeps_lines and byte == NEWLINE:
+                length += not follows_blank
+                out[length - 1] = NEWLINE
+                follows_blank = True
+                continue
+            # No branch here: the processor cannot predict where words end.
+            is_blank: cython.bint = byte <= SPACE
+            out[length] = max(byte, SPACE)
+            length += 1 - (is_blank & follows_blank)
+            follows_blank = is_blank
         self._length = length
-        self._separator = separator
         return at
 
     @cython.cfunc
@@ -351,10 +353,11 @@ class Flattened:
     @cython.inline
     @cython.exceptval(check=False)
     def _separate(self, effects: cython.uint) -> cython.void:
+        if effects & (BLOCK | SPACED) and self._out[self._length - 1] > SPACE:
+            self._out[self._length] = SPACE
+            self._length += 1
         if effects & BLOCK:
-            self._separator = NEWLINE
-        elif effects & SPACED:
-            self._separator = self._separator or SPACE
+            self._out[self._length - 1] = NEWLINE
 
     @cython.cfunc
     def _open_anchor(self, effects: cython.uint, href: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
@@ -410,12 +413,14 @@ class Flattened:
             span: cython.p_uint = self._spans + at
             kind: cython.uint = span[0]
             link: cython.Py_ssize_t = renumbered[span[3]] if kind >= ANCHOR_SPAN else 0
-            if link < 0 or (kind < ANCHOR_SPAN and span[2] <= span[1]):
+            # Leave out a separator at either end, but keep the spans in order.
+            first: cython.uint = span[1] + (span[1] < span[2] and self._out[span[1]] <= SPACE)
+            end: cython.uint = span[2] - (first < span[2] and self._out[span[2] - 1] <= SPACE)
+            if link < 0 or (kind < ANCHOR_SPAN and end <= first):
                 continue
-            # A span opens before the separator that its first character is owed.
-            start = max(start, span[1] + (span[1] < span[2] and self._out[span[1]] <= SPACE))
+            start = min(max(start, first), self._length)
             out[count] = NOFOLLOW_SPAN if kind == ANCHOR_SPAN and not follow else kind
-            out[count + 1], out[count + 2], out[count + 3] = start, max(start, span[2]), link
+            out[count + 1], out[count + 2], out[count + 3] = start, max(start, min(end, self._length)), link
             count += 4
         return array("I", kept[: count * 4]), array("Q", numbers)
 

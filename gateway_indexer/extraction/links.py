@@ -18,7 +18,7 @@ class LinkKeys:
 
     def __init__(self, hosts: Hosts | None) -> None:
         self.hosts = hosts
-        self._known: dict[tuple[str, bytes], dict[bytes, int]] = {}
+        self._known: dict[str, dict[bytes, int]] = {}
         self._cached_bytes = 0
 
     def key(self, page: str, base: str, reference: str) -> int:
@@ -31,25 +31,18 @@ class LinkKeys:
             self._known.clear()
             self._cached_bytes = 0
         authority = urls.split(page)[1]
-        # A link is cached under the least of the base that it depends on, so pages in other folders share the answer.
-        starts: list[bytes] = [base.encode(), *_folders(base.encode())]
-        caches: list[dict[bytes, int]] = [self._known.setdefault((authority, start), {}) for start in starts]
-        self._cached_bytes += sum(len(starts[at]) + 2 * _ENTRY_BYTES for at in range(len(starts)) if not caches[at])
-        root: cython.Py_ssize_t = len(starts) - 1
+        known: dict[bytes, int] = self._known.setdefault(authority, {})
+        self._cached_bytes += 0 if known else len(authority) + 2 * _ENTRY_BYTES
+        whole: bytes = base.encode()
+        folders: list[bytes] = _folders(whole)
         keys: list[int] = []
         href: bytes
         for href in hrefs:
-            level: cython.Py_ssize_t = 0
-            steps: cython.Py_ssize_t = _steps_up(href)
-            if href.startswith((b"/", b"http://", b"https://")):
-                level = root
-            elif steps >= 0:
-                level = min(1 + steps, root)
-                href = href[3 * steps :]
-            key = caches[level].get(href)
+            name: bytes = _cache_name(whole, folders, href)
+            key = known.get(name)
             if key is None:
-                key = caches[level][href] = self._key(authority, starts[level].decode(), unescape(href.decode()))
-                self._cached_bytes += len(href) + _ENTRY_BYTES
+                key = known[name] = self._key(authority, base, unescape(href.decode()))
+                self._cached_bytes += len(name) + _ENTRY_BYTES
             keys.append(key)
         return keys
 
@@ -59,12 +52,19 @@ class LinkKeys:
 
 
 @cython.cfunc
-def _steps_up(href: bytes) -> cython.Py_ssize_t:
-    """How many times `../` comes before a plain relative path, or -1 if the link is of another form."""
+def _cache_name(base: bytes, folders: list[bytes], href: bytes) -> bytes:
+    """Links with the same name lead to the same place. A plain one gets the same name on every page that has it."""
+    if href.startswith(b"http://") or href.startswith(b"https://"):
+        return b" " + href
+    root: cython.Py_ssize_t = len(folders) - 1
     steps: cython.Py_ssize_t = 0
     while href.startswith(b"../", 3 * steps):
         steps += 1
-    return steps if href[3 * steps : 3 * steps + 1].isalnum() and b":" not in href else -1
+    is_rooted: cython.bint = href.startswith(b"/")
+    path: bytes = href[1 if is_rooted else 3 * steps :]
+    if (path or is_rooted) and b":" not in path and (not path or path[:1].isalnum()):
+        return folders[root if is_rooted else min(steps, root)] + path
+    return base + b"\0" + href
 
 
 def _folders(url: bytes) -> list[bytes]:
