@@ -53,7 +53,7 @@ def read_captures(
 
 
 def _is_stream(name: str) -> bool:
-    return name == "-" or (Path(name).exists() and not Path(name).is_file())
+    return name == "-" or Path(name).is_fifo() or Path(name).is_char_device()
 
 
 def _first_packet_time(name: str) -> int:

@@ -7,7 +7,7 @@ cdef class Body:
     cdef readonly object exchange
     cdef readonly bint wanted
     cdef readonly long long size
-    cdef long long _expected
+    cdef long long expected
     cdef Py_ssize_t _head_weight
     cdef bytes _buffer
 

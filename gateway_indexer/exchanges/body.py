@@ -16,7 +16,7 @@ _MOST_IN_ADVANCE = cython.declare(cython.longlong, 256 << 10)
 
 
 class Body:
-    """An exchange whose answer is still arriving. `expected` is the declared size, or -1."""
+    """An exchange whose answer is still arriving. `expected` is the declared size, or negative."""
 
     if TYPE_CHECKING:
         size: int
@@ -26,7 +26,7 @@ class Body:
     ) -> None:
         self.exchange = exchange
         self.wanted = wanted
-        self._expected = expected
+        self.expected = expected
         self._head_weight = head_weight
         self._buffer = b""  # Written in place until `finish` hands it out, so a body of known size is copied once.
         if expected > MAX_BODY_BYTES:
@@ -43,8 +43,8 @@ class Body:
 
     def _grow(self, needed: cython.Py_ssize_t) -> cython.void:
         capacity: cython.longlong = max(2 * needed, _FIRST_GUESS)
-        if self._expected >= needed:
-            capacity = min(self._expected, max(4 * needed, _MOST_IN_ADVANCE))
+        if self.expected >= needed:
+            capacity = min(self.expected, max(4 * needed, _MOST_IN_ADVANCE))
         larger: bytes = PyBytes_FromStringAndSize(cython.NULL, min(capacity, MAX_BODY_BYTES))
         memcpy(PyBytes_AS_STRING(larger), PyBytes_AS_STRING(self._buffer), self.size)
         self._buffer = larger
@@ -56,6 +56,8 @@ class Body:
             self.exchange.body_fault = reason
 
     def finish(self) -> Exchange:
+        if self.expected >= 0 and self.size != self.expected:
+            self.lose("body_cut_short")
         self.exchange.body_size = self.size
         if self.wanted:
             self.exchange.body = self._buffer[: self.size]

@@ -8,6 +8,8 @@ import cython
 from cython.cimports.libc.string import memchr, memcmp
 
 from gateway_indexer.exchanges.http1 import Http1
+from gateway_indexer.exchanges.http2 import PREFACE, Http2
+from gateway_indexer.exchanges.https import Https
 from gateway_indexer.exchanges.opaque import Opaque
 from gateway_indexer.exchanges.proxy_protocol import SIGNATURES, parse_proxy_header
 
@@ -20,117 +22,139 @@ else:
     from cython.cimports.gateway_indexer.exchanges.session import Session
     from cython.cimports.gateway_indexer.streams.receiver import Chunk, Receiver
 
+MAX_GREETING_BYTES = cython.declare(cython.int, 1024)
+
 _ENOUGH_TO_TELL = cython.declare(cython.int, 14)
 _PROXY_TEXT = cython.declare(bytes, SIGNATURES[0])
 _PROXY_BINARY = cython.declare(bytes, SIGNATURES[1])
+_HTTP2 = cython.declare(bytes, PREFACE[:_ENOUGH_TO_TELL])
 _WEIGHT = cython.declare(cython.int, 240)
 
 
-@cython.final
 @cython.no_gc
 @cython.cclass
 class Detector(Receiver):
-    """The first layer. It reads the client's first bytes or, failing those, looks at the start of every chunk."""
+    """The first layer of a connection that we saw begin. The client's first bytes decide."""
 
     _session: Session
-    _roles_known: cython.bint
-    _opening: bytes  # What one side has sent so far, while that is too little to tell.
-    _opening_side: cython.int
+    _opening: bytes  # What the client has sent, while that is too little to tell.
+    _greeting: bytes  # What the server sent first, as one that speaks HTTP/2 may.
     _at_start: cython.bint
-    _unread = cython.declare("bint[2]")
-    _saw_gap: cython.bint
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._roles_known = not session.history_lost
-        self._opening = b""
-        self._at_start = True
+        self._opening = self._greeting = b""
+        # Only a PROXY header at the very start is the proxy's own. Any later one could be its client's.
+        self._at_start = not session.tls
 
     @cython.cfunc
     def data(self, side: cython.int, chunk: Chunk) -> cython.bint:
-        if self._opening and side == self._opening_side:
-            chunk.prepend(self._opening)
-        self._opening = b""
-        may_be_client: cython.bint = not self._roles_known or side == self._session.client_side
-        # Only a header at the very start is the proxy's own; any later one could be its client's.
-        if (
-            may_be_client
-            and self._at_start
-            and (_starts_with(chunk, _PROXY_TEXT) or _starts_with(chunk, _PROXY_BINARY))
-        ):
-            self._read_proxy_header(side, chunk)
-        if self._opening or self.successor is not None or not chunk.size:
-            return True
-        if chunk.size < _ENOUGH_TO_TELL:
-            self._wait_for_more(side, chunk)
-        elif may_be_client and self._is_request(chunk) and not self._unread[side]:
-            self._start_http1(side)
-        elif _is_tls_record(chunk):
-            self.successor = Opaque(self._session, encrypted=True)
-        elif not self._session.history_lost:
-            self.successor = Opaque(self._session)
-        elif may_start_response(chunk.data, chunk.size) and not (self._roles_known and may_be_client):
-            self._start_http1(1 - side)
+        if side == self._session.client_side:
+            self._read_opening(chunk)
+        elif len(self._greeting) + chunk.size <= MAX_GREETING_BYTES:
+            self._greeting += chunk.take(chunk.size)
         else:
-            self._session.outlet.other_bytes += chunk.size
-            self._step_over(side)
-            return False
+            self.successor = Opaque(self._session)
         return True
 
     @cython.cfunc
-    def _is_request(self, chunk: Chunk) -> cython.bint:
-        if not self._session.history_lost:
-            blank: cython.Py_ssize_t = 2 if _starts_with(chunk, b"\r\n") else 0
-            return may_start_request(chunk.data + blank, chunk.size - blank)
-        # In mid-stream, a word in capitals is too little to go by.
-        space: cython.p_const_uchar = cython.cast(
-            cython.p_const_uchar, memchr(chunk.data, ord(" "), _ENOUGH_TO_TELL - 4)
-        )
-        if not space or not may_start_request(chunk.data, chunk.size):
-            return False
-        return space[1] == ord("/") or (space + 1)[:4].lower() == b"http" or _starts_with(chunk, b"CONNECT ")
+    def _read_opening(self, chunk: Chunk) -> cython.void:
+        if self._opening:
+            chunk.prepend(self._opening)
+        if self._at_start and _is_proxy_header(chunk) and not self._read_proxy_header(chunk):
+            self._opening = chunk.take(chunk.size) if self.successor is None else b""
+        elif chunk.size < _ENOUGH_TO_TELL:
+            self._opening = chunk.take(chunk.size)
+        else:
+            self.successor = self._choose(chunk)
 
     @cython.cfunc
-    def _read_proxy_header(self, side: cython.int, chunk: Chunk) -> cython.void:
+    def _choose(self, chunk: Chunk) -> Receiver:
+        session: Session = self._session
+        if _starts_with(chunk, _HTTP2):
+            return Http2(session, greeting=self._greeting)
+        blank: cython.Py_ssize_t = 2 if _starts_with(chunk, b"\r\n") else 0
+        if may_start_request(chunk.data + blank, chunk.size - blank) and not self._greeting:
+            return Http1(session, from_start=not session.joined_late)
+        if _is_client_hello(chunk) and session.outlet.keys is not None and not session.tls:
+            session.tls, session.joined_late = True, False
+            return Https(session, Detector(session))
+        return Opaque(session, encrypted=_is_tls_record(chunk))
+
+    @cython.cfunc
+    def _read_proxy_header(self, chunk: Chunk) -> cython.bint:
+        """Step over the header, if it is all there and well formed."""
         try:
             header = parse_proxy_header(chunk.data[: chunk.size])
         except ValueError:
             self._session.count("bad_proxy_header")
             self.successor = Opaque(self._session)
-            return
+            return False
         if header is None:
-            self._wait_for_more(side, chunk)
-            return
+            return False
         self._session.proxied_client, self._session.proxied_tls = header.client, header.tls
         self._session.logged_in = header.client_certificate
         self._at_start = False
         chunk.skip(header.size)
-
-    @cython.cfunc
-    def _wait_for_more(self, side: cython.int, chunk: Chunk) -> cython.void:
-        self._opening, self._opening_side = chunk.take(chunk.size), side
+        return True
 
     @cython.cfunc
     def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> cython.void:
-        self._opening = b""
-        self._session.history_lost = self._saw_gap = True
-        self._step_over(side)
-
-    @cython.cfunc
-    def _step_over(self, side: cython.int) -> cython.void:
-        """Until the other side has replied, what looks like a request may be the body of one that we missed."""
-        self._at_start = False
-        self._unread[side], self._unread[1 - side] = True, False
-
-    @cython.cfunc
-    def _start_http1(self, client_side: cython.int) -> cython.void:
-        self._session.set_client_side(client_side)
-        self.successor = Http1(self._session, after_gap=self._saw_gap)
+        # Only HTTP/1 can be read without its beginning.
+        http1: Receiver = Http1(self._session, from_start=not self._session.joined_late)
+        http1.gap(side, offset - len(self._opening), size + len(self._opening))
+        self.successor = http1
 
     @cython.cfunc
     @cython.exceptval(check=False)
     def weight(self) -> cython.Py_ssize_t:
-        return _WEIGHT + len(self._opening)
+        return _WEIGHT + len(self._opening) + len(self._greeting)
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class LateDetector(Receiver):
+    """The first layer of a connection that we joined late. It looks at the start of every chunk."""
+
+    _session: Session
+    _last_unread: cython.int  # The side whose bytes we last stepped over, or -1.
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._last_unread = -1
+
+    @cython.cfunc
+    def data(self, side: cython.int, chunk: Chunk) -> cython.bint:
+        is_first: cython.bint = self._last_unread < 0
+        if _starts_with(chunk, _HTTP2) or (is_first and _is_opening(chunk)):
+            self._hand_over(side, Detector(self._session))
+        elif side != self._last_unread and _is_request(chunk):  # Before a reply, it might be part of an upload.
+            http1: Receiver = Http1(self._session, from_start=False)
+            self._hand_over(side, http1)
+            http1.gap(1 - side, 0, _ENOUGH_TO_TELL)  # Stands for the reply that we stepped over.
+        elif chunk.size >= _ENOUGH_TO_TELL and may_start_response(chunk.data, chunk.size):
+            self._hand_over(1 - side, Http1(self._session, from_start=False))
+        elif _is_tls_record(chunk) and is_first:
+            self.successor = Opaque(self._session, encrypted=True)
+        else:
+            self._last_unread = side
+            self._session.outlet.other_bytes += chunk.size
+        return False
+
+    @cython.cfunc
+    def _hand_over(self, client_side: cython.int, successor: Receiver) -> cython.void:
+        self._session.set_client_side(client_side)
+        self.successor = successor
+
+    @cython.cfunc
+    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> cython.void:
+        self._last_unread = side
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def weight(self) -> cython.Py_ssize_t:
+        return _WEIGHT
 
 
 @cython.cfunc
@@ -139,5 +163,32 @@ def _starts_with(chunk: Chunk, prefix: bytes) -> cython.bint:
 
 
 @cython.cfunc
+def _is_opening(chunk: Chunk) -> cython.bint:
+    return _is_request(chunk) or _is_proxy_header(chunk) or _is_client_hello(chunk)
+
+
+@cython.cfunc
+def _is_proxy_header(chunk: Chunk) -> cython.bint:
+    return _starts_with(chunk, _PROXY_TEXT) or _starts_with(chunk, _PROXY_BINARY)
+
+
+@cython.cfunc
+def _is_request(chunk: Chunk) -> cython.bint:
+    """In mid-stream a word in capitals is too little to go by, unless it is a common method."""
+    if not may_start_request(chunk.data, chunk.size):
+        return False
+    space: cython.p_const_uchar = cython.cast(cython.p_const_uchar, memchr(chunk.data, ord(" "), chunk.size - 1))
+    if space and space[1] in b"/*":
+        return True
+    start: bytes = chunk.data[: min(chunk.size, 8)]
+    return any(method.startswith(start[: len(method)]) for method in (b"GET ", b"HEAD ", b"POST ", b"CONNECT "))
+
+
+@cython.cfunc
 def _is_tls_record(chunk: Chunk) -> cython.bint:
-    return 20 <= chunk.data[0] <= 23 and chunk.data[1] == 3 and chunk.data[2] <= 4
+    return chunk.size >= 6 and 20 <= chunk.data[0] <= 23 and chunk.data[1] == 3 and chunk.data[2] <= 4
+
+
+@cython.cfunc
+def _is_client_hello(chunk: Chunk) -> cython.bint:
+    return _is_tls_record(chunk) and chunk.data[0] == 22 and chunk.data[5] == 1

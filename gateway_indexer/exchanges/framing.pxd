@@ -19,6 +19,7 @@ cdef class Framer:
     cdef bint is_lost(self) noexcept
     cdef bint in_body(self) noexcept
     cdef bint is_between_messages(self) noexcept
+    cdef bint steps_over(self, long long size) noexcept
     cdef void resume(self) noexcept
     cdef void lose(self, str fault)
     cdef Head read_head(self, Chunk chunk)

@@ -99,6 +99,15 @@ class Framer:
         return self._state == _HEAD and self._partial is None
 
     @cython.exceptval(check=False)
+    def steps_over(self, size: cython.longlong) -> cython.bint:
+        """Whether the content of the next `size` bytes makes no difference."""
+        if self.body is not None and self.body.wanted:
+            return False
+        return self._state in (_LOST, _UNTIL_CLOSE) or (
+            self._state in (_SIZED, _CHUNK_DATA) and size <= self._remaining
+        )
+
+    @cython.exceptval(check=False)
     def resume(self) -> cython.void:
         self._state = _HEAD
 

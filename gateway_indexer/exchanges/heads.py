@@ -6,6 +6,7 @@ Answers are read as leniently as browsers read them. Requests are read strictly,
 odd one differently would answer another request than the one we saw.
 """
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import cython
@@ -79,6 +80,31 @@ def parse_response(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> Head 
     return head if 100 <= head.status < 1000 and _read_fields(head, data, line_end + 1, size, False) else None
 
 
+def opens_tunnel(request: Head, answer: Head) -> cython.bint:
+    return answer.status == 101 or (answer.status < 300 and request.method == "CONNECT")
+
+
+def head_from_fields(fields: Iterable[tuple[bytes, bytes]]) -> Head | None:
+    """The head that a decoded HTTP/2 header block stands for. None if it is malformed."""
+    head: Head = Head.__new__(Head)
+    head.headers = {}
+    pseudo: dict[bytes, str] = {}
+    for count, (name, value) in enumerate(fields):
+        if count >= MAX_FIELDS or name in pseudo:
+            return None
+        if name.startswith(b":"):
+            pseudo[name] = value.decode("latin-1")
+        else:
+            _add_field(head.headers, name.decode("latin-1").lower(), value.decode("latin-1"))
+        head.weight += len(value) + len(name) + _FIELD_WEIGHT
+    authority, status = pseudo.get(b":authority", ""), pseudo.get(b":status", "")
+    if authority and head.headers.setdefault("host", authority) != authority:
+        return None
+    head.method, head.target = pseudo.get(b":method", ""), pseudo.get(b":path", authority)
+    head.status = int(status) if len(status) == 3 and status.isdecimal() else 0
+    return head
+
+
 @cython.cfunc
 def _read_fields(
     head: Head, data: cython.p_const_uchar, start: cython.Py_ssize_t, size: cython.Py_ssize_t, strict: cython.bint
@@ -101,7 +127,7 @@ def _read_fields(
         else:
             name = _name(data + start, (colon if strict else _trim_end(data, start, colon)) - start)
             if name is not None and colon < end:
-                add_field(head.headers, name, _text(data, colon + 1, end))
+                _add_field(head.headers, name, _text(data, colon + 1, end))
                 head.weight += _FIELD_WEIGHT
             elif strict:
                 return False
@@ -111,8 +137,8 @@ def _read_fields(
     return False
 
 
-@cython.ccall
-def add_field(headers: Headers, name: str, value: str) -> cython.void:
+@cython.cfunc
+def _add_field(headers: Headers, name: str, value: str) -> cython.void:
     count: cython.Py_ssize_t = len(headers)
     earlier = headers.setdefault(name, value)
     if len(headers) == count:

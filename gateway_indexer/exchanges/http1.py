@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING
 import cython
 from cython.cimports.libc.limits import LLONG_MAX
 
+from gateway_indexer.exchanges.http2 import Http2
 from gateway_indexer.exchanges.opaque import Opaque
 
 if TYPE_CHECKING:
     from gateway_indexer.exchanges.body import Body
     from gateway_indexer.exchanges.framing import AMBIGUOUS, Framer, declared_length
-    from gateway_indexer.exchanges.heads import Head
+    from gateway_indexer.exchanges.heads import Head, opens_tunnel
     from gateway_indexer.exchanges.pairing import Pairing, Request
     from gateway_indexer.exchanges.session import Session
     from gateway_indexer.streams.receiver import Chunk, Receiver
 else:
     from cython.cimports.gateway_indexer.exchanges.body import Body
     from cython.cimports.gateway_indexer.exchanges.framing import AMBIGUOUS, Framer, declared_length
-    from cython.cimports.gateway_indexer.exchanges.heads import Head
+    from cython.cimports.gateway_indexer.exchanges.heads import Head, opens_tunnel
     from cython.cimports.gateway_indexer.exchanges.pairing import Pairing, Request
     from cython.cimports.gateway_indexer.exchanges.session import Session
     from cython.cimports.gateway_indexer.streams.receiver import Chunk, Receiver
@@ -41,18 +42,17 @@ class Http1(Receiver):
     _is_http: cython.bint
     _requests_refused: cython.bint
 
-    def __init__(self, session: Session, after_gap: bool) -> None:
+    def __init__(self, session: Session, from_start: bool) -> None:
         self._session = session
         self._requests, self._answers = Framer(True), Framer(False)
-        self._pairing = Pairing(session, after_gap)
+        self._pairing = Pairing(session, from_start)
         self._answer_start = -LLONG_MAX
 
     @cython.cfunc
     def data(self, side: cython.int, chunk: Chunk) -> cython.bint:
         size: cython.Py_ssize_t = chunk.size
-        mattered: cython.bint = (
-            self._from_client(chunk) if side == self._session.client_side else self._from_server(chunk)
-        )
+        from_client: cython.bint = side == self._session.client_side
+        mattered: cython.bint = self._read_requests(chunk) if from_client else self._read_answers(chunk)
         if self._is_http:
             self._session.outlet.http_bytes += size - chunk.size
         else:
@@ -60,29 +60,31 @@ class Http1(Receiver):
         return mattered
 
     @cython.cfunc
-    def _from_client(self, chunk: Chunk) -> cython.bint:
+    def _read_requests(self, chunk: Chunk) -> cython.bint:
         framer: Framer = self._requests
         if framer.is_lost() and self._pairing.may_resume_requests and not self._requests_refused:
             framer.resume()
+        mattered: cython.bint = not framer.steps_over(chunk.size)
         while chunk.size and not framer.is_lost():
             if framer.in_body():
                 framer.read_body(chunk)
             else:
                 head = framer.read_head(chunk)
                 if head is not None:
-                    self._start_request(head)
+                    self._start_request(head, chunk.offset)
             self._note_request_end(chunk.offset)
             if framer.is_lost():
                 self._count_fault(framer)
                 # A server may have found other requests in a malformed one than we did.
                 self._requests_refused = self._is_http and framer.fault in ("bad_head", "bad_chunk", "ambiguous_length")
+                self._lose_requests(chunk.offset - framer.head_start)
         if framer.is_lost():
-            self._pairing.lose_requests()
+            self._lose_requests(chunk.size)
             chunk.skip(chunk.size)
-        return True
+        return mattered
 
     @cython.cfunc
-    def _start_request(self, head: Head) -> cython.void:
+    def _start_request(self, head: Head, head_end: cython.longlong) -> cython.void:
         self._is_http = True
         self._session.note_request(head.headers)
         length: cython.longlong = declared_length(head)
@@ -94,40 +96,45 @@ class Http1(Receiver):
         request.head, request.end = head, LLONG_MAX
         request.start, request.ack = self._requests.head_start, self._requests.head_ack
         overlaps: cython.bint = self._answers.in_body() or request.ack + _SHORTEST_HEAD <= self._answer_start
-        self._pairing.add_request(request, overlaps)
+        self._pairing.add_request(request, head_end - request.start, overlaps)
         self._uploading = request
 
     @cython.cfunc
     def _note_request_end(self, offset: cython.longlong) -> cython.void:
         if self._uploading is not None and not self._requests.in_body():
-            self._uploading.end = offset
+            if not self._requests.is_lost():
+                self._uploading.end = offset
             self._uploading = None
 
     @cython.cfunc
-    def _from_server(self, chunk: Chunk) -> cython.bint:
+    def _lose_requests(self, size: cython.longlong) -> cython.void:
+        self._uploading = None
+        self._pairing.lose_requests(size, self._answers.in_body())
+
+    @cython.cfunc
+    def _read_answers(self, chunk: Chunk) -> cython.bint:
         framer: Framer = self._answers
         if framer.is_lost() and self._pairing.expects_answer_at(chunk.offset):
             framer.resume()
             self._answer_start = chunk.offset
         elif self._answer_start == -LLONG_MAX:
             self._answer_start = chunk.offset
-        mattered: cython.bint = False
-        while chunk.size and not framer.is_lost():
+        mattered: cython.bint = not framer.steps_over(chunk.size)
+        while chunk.size and not framer.is_lost() and self.successor is None:
             if framer.in_body():
-                mattered = mattered or (framer.body is not None and framer.body.wanted)
                 framer.read_body(chunk)
             else:
-                mattered = True
                 head = framer.read_head(chunk)
                 if head is not None:
                     self._start_answer(head, chunk)
-            self._note_answer_end(chunk.offset)
-            if self.successor is not None:
-                return mattered
             if framer.is_lost():
                 self._count_fault(framer)
-        if framer.is_lost():
-            self._pairing.lose_answers(True)
+                if framer.fault == "stray_bytes":
+                    self._pairing.note_stray_bytes()
+                self._pairing.lose_answers(framer.body is not None)
+            self._note_answer_end(chunk.offset)
+        if framer.is_lost() and self.successor is None:
+            self._pairing.lose_answers(False)
             chunk.skip(chunk.size)
         return mattered
 
@@ -143,27 +150,25 @@ class Http1(Receiver):
             self._answers.lose("")  # Without the request's method we cannot tell whether a body follows.
             if head.status == 101:
                 self._hand_over(Opaque(self._session))
-            return
-        method: str = request.head.method
-        ends_http: cython.bint = head.status == 101 or (method == "CONNECT" and head.status < 300)
-        has_body: cython.bint = not (ends_http or method == "HEAD" or head.status in (204, 304))
-        length: cython.longlong = declared_length(head) if has_body else 0
-        exchange = self._session.exchange(
-            method, request.head.target, request.head.headers, head.status, head.headers, chunk.time
-        )
-        wanted: cython.bint = has_body and self._session.outlet.wants_body(exchange)
-        self._answers.body = Body(exchange, wanted, length, head.weight + request.head.weight)
-        if length == AMBIGUOUS:
+        elif head.status == 101 and head.headers.get("upgrade", "").lower() == "h2c":
+            self._hand_over(Http2(self._session, upgraded=request.head))
+        else:
+            self._start_body(self._session.start_exchange(request.head, head, chunk.time))
+            if opens_tunnel(request.head, head):
+                self._note_answer_end(chunk.offset)
+                self._hand_over(Opaque(self._session))
+
+    @cython.cfunc
+    def _start_body(self, body: Body) -> cython.void:
+        self._answers.body = body
+        if body.expected == AMBIGUOUS:
             self._answers.lose("ambiguous_length")
         else:
-            self._answers.expect_body(length)
-        if ends_http:
-            self._note_answer_end(chunk.offset)
-            self._hand_over(Opaque(self._session))
+            self._answers.expect_body(body.expected)
 
     @cython.cfunc
     def _note_answer_end(self, offset: cython.longlong) -> cython.void:
-        body = self._answers.body
+        body: Body | None = self._answers.body
         if body is not None and not self._answers.in_body():
             self._answers.body = None
             self._answer_start = offset
@@ -181,21 +186,28 @@ class Http1(Receiver):
 
     @cython.cfunc
     def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> cython.void:
-        framer: Framer = self._requests if side == self._session.client_side else self._answers
+        if side == self._session.client_side:
+            self._request_gap(offset, size)
+        else:
+            self._answer_gap(offset, size)
+
+    @cython.cfunc
+    def _request_gap(self, offset: cython.longlong, size: cython.longlong) -> cython.void:
+        framer: Framer = self._requests
         rest: cython.longlong = framer.gap(size)
-        if framer is self._requests:
-            self._note_request_end(offset + size - rest)
-        else:
-            self._note_answer_end(offset + size - rest)
-        if not rest:
-            return
-        if framer is self._requests:
+        self._note_request_end(offset + size - rest)
+        if rest:
+            self._lose_requests(rest + framer.weight())  # With the part of a head that had come
             framer.lose("gap_in_body")
-            self._uploading = None
-            self._pairing.lose_requests()
-        else:
-            # The end of a chunked body may be all that is missing, and that needs no request to explain it.
-            self._pairing.lose_answers(rest >= _SHORTEST_HEAD and not framer.in_body())
+
+    @cython.cfunc
+    def _answer_gap(self, offset: cython.longlong, size: cython.longlong) -> cython.void:
+        framer: Framer = self._answers
+        rest: cython.longlong = framer.gap(size)
+        self._note_answer_end(offset + size - rest)
+        # A lost FIN or line end between answers is too short to matter.
+        if rest >= (_SHORTEST_HEAD if framer.is_between_messages() else 1):
+            self._pairing.lose_answers(framer.in_body())
             framer.lose("gap_in_body")
             self._note_answer_end(offset + size)
 
@@ -208,7 +220,7 @@ class Http1(Receiver):
 
     @cython.cfunc
     def idle(self) -> cython.void:
-        self._pairing.settle(not self._answers.in_body())
+        self._pairing.settle(self._answers.is_between_messages())
 
     @cython.cfunc
     def close(self, reason: str) -> cython.void:

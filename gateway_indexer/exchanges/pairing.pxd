@@ -19,21 +19,25 @@ cdef class Pairing:
     cdef Session _session
     cdef list[Request] _pending
     cdef list[Body] _held
-    cdef Py_ssize_t _pending_weight, _held_weight
-    cdef bint abandoned, may_resume_requests
-    cdef bint _in_step, _on_trial, _pipelined, _had_loss, _requests_missing, _unexplained_answer
+    cdef long long _missing_bytes
+    cdef int _pending_weight, _held_weight, _losses, _turns
+    cdef bint may_resume_requests
+    cdef char _abandoned, _in_step, _on_trial, _suspect, _pipelined, _had_loss, _joined_in_answer
+    cdef char _requests_missing, _unexplained_answer
 
-    cdef void add_request(self, Request request, bint overlaps_answer)
-    cdef void lose_requests(self)
-    cdef void lose_answers(self, bint substantial)
+    cdef void add_request(self, Request request, long long head_size, bint overlaps_answer)
+    cdef void lose_requests(self, long long size, bint overlaps_answer)
+    cdef void lose_answers(self, bint in_body)
+    cdef void note_stray_bytes(self)
     cdef bint expects_answer_at(self, long long offset)
     cdef Request pair(self, long long earliest, long long start, long long ack)
     cdef void finish(self, Body body)
     cdef void settle(self, bint complete)
-    cpdef void release(self)
     cdef void abandon(self, str reason)
     cdef Py_ssize_t weight(self) noexcept
 
     cdef bint _find_step(self, long long earliest, long long start)
+    cdef void _start_trial(self)
     cdef Request _pop(self)
+    cdef void _release(self)
     cdef void _withdraw(self)

@@ -1,29 +1,34 @@
 # cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
 """Decides which HTTP/1 request an answer belongs to. Where there is doubt, it belongs to none.
 
-While nothing is lost, answers follow the order of requests. After a loss, or without the connection's start, an
-answer is paired only with a request that was sent when the client had received exactly all that precedes that answer.
-This is proof for a client that waits for each answer. One that pipelines can look the same while every pair is off by
-one, and gives itself away only by an answer too many. So such exchanges are on trial: they are held until the
-connection falls quiet, and withdrawn if anything turns up that does not fit.
+While nothing is lost, the two sides are *in step*: answers follow the order of requests. After a loss, or without the
+connection's start, an answer is paired only with a request that was sent when the client had received exactly all
+that precedes that answer.
+
+That is proof for a client that waits for each answer. One that pipelines can look the same while every pair is off by
+one, and gives itself away only by an answer too many. So such exchanges are *on trial*: held until the connection
+falls quiet, and withdrawn if anything turns up that does not fit. If the loss was large enough to hide a pipeline, they
+are also *suspect*: it is not enough that nothing speaks against them, the connection must be seen to come out even.
 """
 
 from typing import TYPE_CHECKING
 
 import cython
 
-if TYPE_CHECKING:
+if not cython.compiled:  # The compiler has these from the .pxd.
     from gateway_indexer.exchanges.body import Body
     from gateway_indexer.exchanges.heads import Head
     from gateway_indexer.exchanges.session import Session
-else:
-    from cython.cimports.gateway_indexer.exchanges.body import Body
-    from cython.cimports.gateway_indexer.exchanges.session import Session
 
 MAX_PENDING_REQUESTS = cython.declare(cython.int, 4096)
 MAX_TRIAL_EXCHANGES = cython.declare(cython.int, 64)
-MAX_TRIAL_BYTES = cython.declare(cython.Py_ssize_t, 8 << 20)
+MAX_TRIAL_BYTES = cython.declare(cython.int, 8 << 20)
 
+# A client that has taken this many turns with no sign of pipelining is believed to go on so.
+_TURNS_FOR_TRUST = cython.declare(cython.int, 8)
+_TURNS_TO_CLEAR_SUSPICION = cython.declare(cython.int, 64)
+# One lost message cannot hide a second request that is waiting. Two can.
+_SUSPICIOUS_LOSSES = cython.declare(cython.int, 2)
 # A stray line end and a FIN take up sequence numbers, but are no message.
 _SLACK = cython.declare(cython.int, 4)
 
@@ -40,73 +45,92 @@ class Request:
 
 class Pairing:
     if TYPE_CHECKING:
-        abandoned: bool
-        """Nothing more on this connection can be paired."""
+        _abandoned: bool
         _on_trial: bool
+        _suspect: bool
         _pipelined: bool
+        _joined_in_answer: bool
+        _had_loss: bool
+        """Something is missing after the point where we began to watch."""
         _unexplained_answer: bool
+        """The server sent something for which there is no request, unless that turns out to be lost too."""
+        _missing_bytes: int
+        _turns: int
         _pending_weight: int
         _held_weight: int
         _held: list[Body] | None
 
-    def __init__(self, session: Session, after_gap: bool) -> None:
+    def __init__(self, session: Session, from_start: bool) -> None:
         self._session = session
         self._pending: list[Request] = []
-        self._in_step = not session.history_lost
-        self._requests_missing = session.history_lost
-        self._had_loss = after_gap
+        self._in_step = from_start
+        self._requests_missing = not from_start
+        self._losses = 0 if from_start else _SUSPICIOUS_LOSSES
         self.may_resume_requests = True
 
-    def add_request(self, request: Request, overlaps_answer: cython.bint) -> cython.void:
-        if self._unexplained_answer:
-            self._withdraw()
+    def add_request(self, request: Request, head_size: cython.longlong, overlaps_answer: cython.bint) -> cython.void:
+        if self._unexplained_answer and self._on_trial:
+            self.abandon("answer_without_request")
         if len(self._pending) >= MAX_PENDING_REQUESTS:
             self.abandon("pipeline_limit")
-        if self.abandoned:
+        if self._abandoned:
             return
-        if overlaps_answer or (
-            self._pending and (self._in_step or request.ack <= self._pending[len(self._pending) - 1].ack)
-        ):
-            self._pipelined = True
-        request.follows_loss, self._requests_missing = self._requests_missing, False
+        if self._pending:
+            overlaps_answer |= self._in_step or request.ack <= self._pending[len(self._pending) - 1].ack
+        self._pipelined |= overlaps_answer
+        self._losses += 2 * self._missing_bytes >= 3 * head_size  # Room for two requests like this one
+        request.follows_loss = self._requests_missing
+        self._requests_missing, self._missing_bytes, self._unexplained_answer = False, 0, False
         self._pending.append(request)
         self._pending_weight += request.head.weight
 
-    def lose_requests(self) -> cython.void:
+    def lose_requests(self, size: cython.longlong, overlaps_answer: cython.bint) -> cython.void:
         """The client sent bytes that we cannot place.
 
         What looks like a request after them may be the body of one whose head is lost, until an answer has begun.
         """
+        if self.may_resume_requests or not self._requests_missing:
+            self._losses = min(self._losses + 1 + (overlaps_answer or len(self._pending) > 0), _SUSPICIOUS_LOSSES)
+        self._missing_bytes += size
+        self._had_loss |= self._on_trial or self._in_step
         self._session.history_lost = self._requests_missing = True
-        self._had_loss = self._had_loss or self._on_trial or self._in_step
         self.may_resume_requests = self._unexplained_answer = False
 
-    def lose_answers(self, substantial: cython.bint) -> cython.void:
-        """The server sent bytes that we cannot place. Bytes that are not `substantial` are too few to be a head."""
-        if substantial:
-            self.may_resume_requests = True
-            if self._in_step and not self._pending and not self._requests_missing:
-                self._unexplained_answer = True
-        self._had_loss = self._had_loss or self._on_trial or self._in_step or len(self._pending) > 0
+    def lose_answers(self, in_body: cython.bint) -> cython.void:
+        """The server sent bytes that we cannot place, from within a body or from where a head was due."""
+        if in_body:
+            self._losses += 1
+        elif self._in_step and not self._pending and not self._requests_missing:
+            self._unexplained_answer = True
+        self._had_loss |= self._on_trial or self._in_step or len(self._pending) > 0
+        self._joined_in_answer |= not self._turns
         self._in_step = False
+        self.may_resume_requests = True
+
+    def note_stray_bytes(self) -> cython.void:
+        """The server sent something else where a head was due, so the last head on trial may have been mere text."""
+        if self._on_trial and self._in_step:
+            self._withdraw()
+            self._losses = _SUSPICIOUS_LOSSES
 
     def expects_answer_at(self, offset: cython.longlong) -> cython.bint:
         """Whether a head at this place is more than text in a body whose start was lost."""
-        for request in self._pending:
-            if request.ack >= offset:
-                return request.ack == offset
-        return False
+        if self._pipelined and self._had_loss:
+            self.abandon("loss_in_pipeline")
+        index: cython.Py_ssize_t = len(self._pending) - 1
+        while index > 0 and self._pending[index].ack > offset:
+            index -= 1
+        return index >= 0 and self._pending[index].ack == offset
 
     def pair(self, earliest: cython.longlong, start: cython.longlong, ack: cython.longlong) -> Request | None:
         """The request for a final head at `start`. Since `earliest` there were only empty lines and interim answers."""
         self.may_resume_requests = True
         if self._pending and (self._pending[0].follows_loss or not self._in_step):
             self._in_step = self._find_step(earliest, start)
-        if self.abandoned:
-            return None
         if self._in_step and self._pending and ack > self._pending[0].start:
             request: Request = self._pop()
-            self._pipelined = self._pipelined or ack - _SLACK > request.end
+            self._pipelined |= ack - _SLACK > request.end
+            self._turns = min(self._turns + 1, _TURNS_TO_CLEAR_SUSPICION)
             return request
         if self._requests_missing or (self._pending and self._pending[0].follows_loss):
             self._session.count("request_lost")
@@ -119,6 +143,7 @@ class Pairing:
         while self._pending and self._pending[0].ack < earliest:
             head = self._pop().head
             self._had_loss = True
+            self._losses += 1
             self._session.count("answer_lost")
             if head.method == "CONNECT" or "upgrade" in head.headers:
                 self.abandon("lost_upgrade")  # What follows may be the inside of a tunnel.
@@ -127,8 +152,16 @@ class Pairing:
         if not self._pending or self._pending[0].ack > start:
             self._requests_missing = True
             return False
-        self._on_trial = True
+        self._start_trial()
         return True
+
+    def _start_trial(self) -> cython.void:
+        if self._suspect:
+            self._withdraw()  # With a new loss, we can no longer see these come out even.
+        elif self._losses >= _SUSPICIOUS_LOSSES and self._turns < _TURNS_FOR_TRUST:
+            self._release()
+            self._suspect = True
+        self._on_trial, self._losses = True, 0
 
     def _pop(self) -> Request:
         request: Request = self._pending.pop(0)
@@ -144,51 +177,54 @@ class Pairing:
             self._held = []
         self._held.append(body)
         self._held_weight += body.weight()
-        if self.abandoned:
-            self._withdraw()
-        elif self._pipelined:
-            if len(self._held) > MAX_PENDING_REQUESTS:
-                self.abandon("pipeline_limit")
-        elif not self._had_loss:
-            # Every connection that was open before the capture began starts like this, and should not have to wait.
+        if self._turns == _TURNS_TO_CLEAR_SUSPICION and not self._pipelined:
+            self._suspect = False
+        if not self._had_loss:
             self._session.outlet.awaiting_block_end[self] = None
-        else:
-            while len(self._held) > MAX_TRIAL_EXCHANGES or (
-                len(self._held) > 1 and self._held_weight > MAX_TRIAL_BYTES
-            ):
-                oldest: Body = self._held.pop(0)
-                self._held_weight -= oldest.weight()
+        while len(self._held) > MAX_TRIAL_EXCHANGES or (len(self._held) > 1 and self._held_weight > MAX_TRIAL_BYTES):
+            oldest: Body = self._held.pop(0)
+            self._held_weight -= oldest.weight()
+            if self._pipelined or (self._suspect and self._had_loss):
+                self._session.count("pairing_withdrawn")
+            else:
                 self._session.outlet.exchanges.append(oldest.finish())
+        if self._abandoned:
+            self._withdraw()
+
+    def end_block(self) -> None:
+        """Spare the wait for a connection that we joined at a request, and of which we have missed nothing since."""
+        if not (self._had_loss or self._pipelined or self._joined_in_answer):
+            self._release()
 
     def settle(self, complete: cython.bint) -> cython.void:
         """End the trial, since the connection is quiet or over. It is `complete` unless we stopped watching early."""
-        is_even: cython.bint = complete and self._in_step and not self._pending and not self._requests_missing
+        is_even: cython.bint = self._in_step and not self._pending and not self._requests_missing
         if self._unexplained_answer or (self._pipelined and self._had_loss):
             self._withdraw()
-        elif self._pipelined and is_even:
-            self._pipelined = False
-        self.release()
-        if is_even and not self._pipelined:
-            self._on_trial = False
-
-    def release(self) -> cython.void:
-        """Pass on what is held, unless something speaks against it."""
-        if self._held is not None and not self._pipelined and not self._unexplained_answer:
-            for body in self._held:
-                self._session.outlet.exchanges.append(body.finish())
-            self._held, self._held_weight = None, 0
+        elif is_even and complete:
+            self._release()
+            self._on_trial = self._suspect = self._had_loss = False
+        elif not self._pipelined and (is_even or not self._suspect or not self._had_loss):
+            self._release()
 
     def abandon(self, reason: str) -> cython.void:
-        if not self.abandoned:
+        """Pair nothing more on this connection."""
+        if not self._abandoned:
             self._session.count(reason)
-        self.abandoned = True
+        self._abandoned = self._requests_missing = True
         self._pending, self._pending_weight = [], 0
         self._withdraw()
+
+    def _release(self) -> cython.void:
+        if self._held is not None:
+            for body in self._held:
+                self._session.outlet.exchanges.append(body.finish())
+        self._held, self._held_weight = None, 0
 
     def _withdraw(self) -> cython.void:
         if self._held is not None:
             self._session.outlet.counters["pairing_withdrawn"] += len(self._held)
-        self._held, self._held_weight, self._unexplained_answer = None, 0, False
+        self._held, self._held_weight = None, 0
 
     @cython.exceptval(check=False)
     def weight(self) -> cython.Py_ssize_t:

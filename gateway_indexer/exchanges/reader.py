@@ -1,14 +1,18 @@
 """The way from frames to exchanges, as one stage."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from gateway_indexer.capture.model import FRAME_FIELDS, FrameBlock
-from gateway_indexer.exchanges.detection import Detector
+from gateway_indexer.exchanges.detection import Detector, LateDetector
 from gateway_indexer.exchanges.model import Exchange
 from gateway_indexer.exchanges.session import Outlet, Session
 from gateway_indexer.packets.decoder import Decoder
+from gateway_indexer.streams.connection import Address
+from gateway_indexer.streams.receiver import Receiver
 from gateway_indexer.streams.table import ConnectionTable
 from gateway_indexer.tls.keys import KeyStore
 
@@ -36,26 +40,31 @@ class TrafficReader:
     def __init__(
         self, wants_body: Callable[[Exchange], bool], counters: Counter[str], keys: KeyStore | None = None
     ) -> None:
-        outlet = self._outlet = Outlet(wants_body, counters, keys or KeyStore())
-        self._table = ConnectionTable(lambda *parties: Detector(Session(outlet, *parties)), counters)
+        self._outlet = Outlet(wants_body, counters, keys)
+        self._table = ConnectionTable(partial(_first_layer, self._outlet), counters)
         self._decoder = Decoder(self._table, counters)
         self._packets = 0
+        self._keys_tried = 0
 
     def feed(self, block: FrameBlock) -> list[Exchange]:
         if block.secrets:
+            self._outlet.keys = self._outlet.keys or KeyStore()
             self._outlet.keys.add(block.secrets)
+        self._try_new_keys()
         self._packets += len(block.frames) // FRAME_FIELDS
         self._decoder.decode(block)
-        return self._collect()
+        return self._collect(self._decoder.latest_time)
 
     def advance(self, now: int) -> list[Exchange]:
         """Let time pass, in microseconds since 1970, while no packets come."""
+        self._try_new_keys()
         self._table.advance(now)
-        return self._collect()
+        return self._collect(now)
 
     def finish(self) -> list[Exchange]:
+        self._try_new_keys()
         self._table.finish()
-        return self._collect()
+        return self._collect(math.inf)
 
     @property
     def totals(self) -> Totals:
@@ -69,9 +78,20 @@ class TrafficReader:
             connections=self._table.count_open(),
         )
 
-    def _collect(self) -> list[Exchange]:
+    def _try_new_keys(self) -> None:
+        if self._outlet.keys and self._outlet.keys.additions != self._keys_tried:
+            self._keys_tried = self._outlet.keys.additions
+            self._outlet.awaiting_keys.retry()
+
+    def _collect(self, now: float) -> list[Exchange]:
+        self._outlet.awaiting_keys.expire(now)
         for pairing in self._outlet.awaiting_block_end:
-            pairing.release()
+            pairing.end_block()
         self._outlet.awaiting_block_end.clear()
         exchanges, self._outlet.exchanges = self._outlet.exchanges, []
         return exchanges
+
+
+def _first_layer(outlet: Outlet, first: Address, second: Address, from_start: bool) -> Receiver:
+    session = Session(outlet, first, second, from_start)
+    return Detector(session) if from_start else LateDetector(session)

@@ -1,9 +1,13 @@
 cimport cython
 
+from gateway_indexer.exchanges.body cimport Body
+from gateway_indexer.exchanges.heads cimport Head
+
 
 @cython.final
 cdef class Outlet:
-    cdef readonly object wants_body, counters, keys
+    cdef readonly object wants_body, counters, resumptions, awaiting_keys
+    cdef public object keys
     cdef public list exchanges
     cdef readonly dict awaiting_block_end
     cdef public long long http_bytes, encrypted_bytes, other_bytes
@@ -16,12 +20,12 @@ cdef class Session:
     cdef readonly int client_side
     cdef bytes _client, _server
     cdef unsigned short _client_port, _server_port
-    cdef public bint tls, logged_in, history_lost, proxied_tls
+    cdef public bint joined_late, tls, logged_in, history_lost, proxied_tls
     cdef public bytes proxied_client
 
     cdef void set_client_side(self, int side)
     cpdef void count(self, str name)
     cpdef void note_request(self, dict headers)
     cpdef void note_challenge(self, dict headers)
-    cpdef object exchange(self, str method, str target, dict request, int status, dict response, long long time)
+    cpdef Body start_exchange(self, Head request, Head answer, long long time)
     cdef str _url(self, str method, str target, str host)

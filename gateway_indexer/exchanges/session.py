@@ -11,9 +11,17 @@ import cython
 
 from gateway_indexer.exchanges.model import Exchange, Headers
 from gateway_indexer.tls.keys import KeyStore
+from gateway_indexer.tls.resumptions import Resumptions
+from gateway_indexer.tls.waiting import KeyWaiters
 
 if TYPE_CHECKING:
+    from gateway_indexer.exchanges.body import Body
+    from gateway_indexer.exchanges.framing import declared_length
+    from gateway_indexer.exchanges.heads import Head, opens_tunnel
     from gateway_indexer.exchanges.pairing import Pairing
+else:
+    from cython.cimports.gateway_indexer.exchanges.framing import declared_length
+    from cython.cimports.gateway_indexer.exchanges.heads import opens_tunnel
 
 # These schemes log in a connection, so that later requests on it carry no sign of who asks.
 _CONNECTION_LOGIN = re.compile(r"(?:^|,)\s*(?:ntlm|negotiate|kerberos)\b", re.IGNORECASE)
@@ -25,10 +33,12 @@ _UNSAFE_IN_HOST = re.compile(r"[^!-~]|[/?#\\]")
 class Outlet:
     """One for all connections."""
 
-    def __init__(self, wants_body: Callable[[Exchange], bool], counters: Counter[str], keys: KeyStore) -> None:
+    def __init__(self, wants_body: Callable[[Exchange], bool], counters: Counter[str], keys: KeyStore | None) -> None:
         self.wants_body = wants_body
         self.counters = counters
         self.keys = keys
+        self.resumptions = Resumptions()
+        self.awaiting_keys = KeyWaiters()
         self.exchanges: list[Exchange] = []
         self.awaiting_block_end: dict[Pairing, None] = {}
         self.http_bytes = self.encrypted_bytes = self.other_bytes = 0
@@ -46,7 +56,7 @@ class Session:
         self.outlet = outlet
         self._client, self._client_port = first
         self._server, self._server_port = second
-        self.history_lost = not from_start
+        self.joined_late = self.history_lost = not from_start
 
     def set_client_side(self, side: cython.int) -> cython.void:
         if side != self.client_side:
@@ -66,16 +76,28 @@ class Session:
         if _names_login(headers.get("www-authenticate")) or "persistent-auth" in headers:
             self.logged_in = True
 
-    def exchange(
-        self, method: str, target: str, request: Headers, status: cython.int, response: Headers, time: cython.longlong
-    ) -> Exchange:
-        url = self._url(method, target, request.get("host", ""))
-        media_type = _media_type(response.get("content-type", ""))
-        exchange = Exchange(time, self._client, self._server, method, url, request, status, response, media_type)
+    def start_exchange(self, request: Head, answer: Head, time: cython.longlong) -> Body:
+        """Make the exchange for a final answer, and ask whether its body is wanted."""
+        url = self._url(request.method, request.target, request.headers.get("host", ""))
+        media_type = _media_type(answer.headers.get("content-type", ""))
+        exchange = Exchange(
+            time,
+            self._client,
+            self._server,
+            request.method,
+            url,
+            request.headers,
+            answer.status,
+            answer.headers,
+            media_type,
+        )
         exchange.logged_in, exchange.history_lost = self.logged_in, self.history_lost
         exchange.proxied_client, exchange.proxied_tls = self.proxied_client, self.proxied_tls
         exchange.server_port, exchange.tls = self._server_port, self.tls
-        return exchange
+        weight: cython.Py_ssize_t = request.weight + answer.weight
+        if answer.status in (204, 304) or request.method == "HEAD" or opens_tunnel(request, answer):
+            return Body(exchange, False, 0, weight)
+        return Body(exchange, self.outlet.wants_body(exchange), declared_length(answer), weight)
 
     def _url(self, method: str, target: str, host: str) -> str:
         if not _is_plain(target, False):

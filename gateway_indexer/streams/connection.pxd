@@ -26,7 +26,7 @@ cdef class Connection:
     cdef bint is_superseded_by(self, int side, Segment segment)
     cdef bint add(self, int side, Segment segment)
     cdef void wait_no_longer(self, long long deadline)
-    cdef void flush(self)
+    cdef void finish(self, str reason)
     cdef void close(self, str reason)
     cdef bint has_data(self) noexcept
     cdef bint is_finished(self) noexcept
@@ -37,6 +37,7 @@ cdef class Connection:
     cdef long long _note_ack(self, Stream peer, Segment segment)
     cdef void _accept(self, int side, Chunk chunk)
     cdef void _advance(self)
+    cdef void _flush(self)
     cdef bint _drain(self, int side)
     cdef void give_up(self, long long deadline, bint unconfirmed)
     cdef int _earlier_side(self)

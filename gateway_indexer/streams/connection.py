@@ -96,7 +96,7 @@ class Connection:
         self._advance()
         if self._forward.weight + self._backward.weight > MAX_WAITING_BYTES:
             self._environment.counters["reordering_limit"] += 1
-            self.flush()
+            self._flush()
         return True
 
     def wait_no_longer(self, deadline: cython.longlong) -> cython.void:
@@ -111,7 +111,15 @@ class Connection:
         if self._receiver is not None:
             self._receiver.idle()
 
-    def flush(self) -> cython.void:
+    def finish(self, reason: str) -> cython.void:
+        """Stop watching. Now even one side's word that more was sent is reason to doubt that we saw it all."""
+        self._flush()
+        if self._receiver is not None:
+            self._skip_to(0, self._forward.claimed())
+            self._skip_to(1, self._backward.claimed())
+        self.close(reason)
+
+    def _flush(self) -> cython.void:
         """Deliver all that waits, with gaps for whatever it waits for."""
         self.give_up(LLONG_MAX, True)
         self._forward.release()
@@ -173,7 +181,7 @@ class Connection:
             self._deliver(side, chunk)
         else:
             stream.enqueue(chunk)
-            self._flowing = self._flowing or peer.first_waiting() is not None
+            self._flowing = self._flowing or (_has_its_start(stream) and _has_its_start(peer))
 
     def _advance(self) -> cython.void:
         """Deliver whatever has become due, and notice the connection's end."""
@@ -243,6 +251,7 @@ class Connection:
         if offset > stream.next and not self.closed:
             self._environment.counters["gap"] += 1
             self._opened().gap(side, stream.next, offset - stream.next)
+            self._receiver = self._opened().latest()
             stream.next = offset
 
     def _deliver(self, side: cython.int, chunk: Chunk) -> cython.void:
@@ -252,11 +261,9 @@ class Connection:
         start: cython.longlong = chunk.offset
         stream.next = chunk.end()
         receiver: Receiver = self._opened()
-        mattered: cython.bint = receiver.data(side, chunk)
-        while receiver.successor is not None:
-            receiver = self._receiver = receiver.successor
-            if chunk.size:
-                mattered |= receiver.data(side, chunk)
+        mattered: cython.bint = receiver.deliver(side, chunk)
+        if receiver.successor is not None:
+            self._receiver = receiver.latest()
         chunk.data, chunk.offset, chunk.size, chunk.owner = data, start, stream.next - start, owner
         if mattered and stream.next > stream.acked:
             stream.remember(chunk if owner is not None else chunk.copy(start, stream.next))
@@ -274,6 +281,12 @@ def _locate_start(stream: Stream, seq: cython.uint, in_handshake: cython.bint) -
     if not stream.synchronised and stream.in_window(offset) and offset <= stream.start:
         stream.start_at(offset)
         stream.synchronised = in_handshake
+
+
+@cython.cfunc
+def _has_its_start(stream: Stream) -> cython.bint:
+    chunk = stream.first_waiting()
+    return chunk is not None and chunk.offset == stream.start
 
 
 @cython.cfunc

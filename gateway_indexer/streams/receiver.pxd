@@ -21,6 +21,8 @@ cdef class Chunk:
 cdef class Receiver:
     cdef Receiver successor
 
+    cdef bint deliver(self, int side, Chunk chunk)
+    cdef Receiver latest(self)
     cdef bint data(self, int side, Chunk chunk)
     cdef void gap(self, int side, long long offset, long long size)
     cdef void end(self, int side)

@@ -64,7 +64,17 @@ class Receiver:
 
     if TYPE_CHECKING:
         successor: "Receiver | None"
-        """Set during `data` to hand over the rest of that chunk, and of the connection, to another layer."""
+        """Set to hand over the rest of the connection, and of the current chunk, to another layer."""
+
+    def deliver(self, side: cython.int, chunk: Chunk) -> cython.bint:
+        """Pass a chunk to `data`, here and in the layers that take over."""
+        mattered: cython.bint = self.successor is None and self.data(side, chunk)
+        if self.successor is not None and chunk.size:
+            mattered |= self.successor.deliver(side, chunk)
+        return mattered
+
+    def latest(self) -> "Receiver":
+        return self if self.successor is None else self.successor.latest()
 
     def data(self, side: cython.int, chunk: Chunk) -> cython.bint:
         """Read a chunk, and say whether its content mattered. If so, a resent copy that differs ends the connection."""

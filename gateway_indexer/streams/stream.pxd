@@ -16,6 +16,7 @@ cdef class Stream:
     cdef bint in_window(self, long long offset) noexcept
     cdef void start_at(self, long long offset) noexcept
     cdef long long confirmed(self) noexcept
+    cdef long long claimed(self) noexcept
     cdef bint agrees_with(self, Chunk chunk)
     cdef void enqueue(self, Chunk chunk)
     cdef Chunk first_waiting(self)

@@ -65,6 +65,10 @@ class Stream:
         """How far both sides agree that the stream has come. One side's word alone makes no gap."""
         return min(self.sent, self.acked, self.fin_at)
 
+    @cython.exceptval(check=False)
+    def claimed(self) -> cython.longlong:
+        return min(max(self.sent, self.acked), self.fin_at)
+
     def agrees_with(self, chunk: Chunk) -> cython.bint:
         """Whether the chunk says the same as those that we hold, wherever they overlap."""
         return (self._waiting is None or _agrees(self._waiting, chunk)) and (

@@ -125,8 +125,7 @@ class ConnectionTable(SegmentSink):
         """Close the connection and take it out of its bucket. The next `_compact` lets go of it."""
         if not connection.charged:
             return
-        connection.flush()
-        connection.close(reason)
+        connection.finish(reason)
         self._memory -= connection.charged
         connection.charged = 0
         bucket: cython.Py_ssize_t = self._bucket(cython.address(connection.first), cython.address(connection.second))
