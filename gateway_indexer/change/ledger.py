@@ -61,13 +61,14 @@ def read_entry(db: sqlite3.Connection, key: int) -> Entry | None:
 
 
 class Ledger:
-    """Changes show at once, and reach the database when `write` is called in a transaction and `written` after it."""
+    """Changes show at once. `seal` sets those so far aside; `write` stores them in a transaction, `written` follows."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         db.executescript(_SCHEMA)
         self._db = db
         self._cache: dict[int, Entry] = {}
         self._changed: dict[int, Entry] = {}
+        self._sealed: dict[int, Entry] = {}
         counts = "SELECT host, count(*) FROM ledger WHERE host IS NOT NULL GROUP BY host"
         self.pages: Counter[str] = Counter(dict(db.execute(counts).fetchall()))
         """How many pages each host has in the index."""
@@ -83,7 +84,7 @@ class Ledger:
         if entry is None:
             if len(self._cache) >= MAX_CACHED_ENTRIES:
                 self._cache.clear()
-            entry = self._cache[key] = read_entry(self._db, key) or Entry()
+            entry = self._cache[key] = self._stored(key)
         return entry
 
     def edit(self, key: int) -> Entry:
@@ -109,19 +110,19 @@ class Ledger:
         return [unsigned(key) for (key,) in self._db.execute(query, (host, start, limit))]
 
     def unwritten_keys(self, host: str) -> list[int]:
-        return [key for key, entry in self._changed.items() if entry.host == host]
+        return [key for key, entry in (self._sealed | self._changed).items() if entry.host == host]
 
     def forget(self, keys: Iterable[int] | None) -> None:
         """Doubt that the repository holds these pages, or any at all. Call it in a transaction."""
         if keys is None:
             self._db.execute("UPDATE ledger SET extractor = 0 WHERE extractor != 0")
-            keys = [*self._cache, *self._changed]
+            keys = [*self._cache, *self._changed, *self._sealed]
         else:
             keys = list(keys)
             self._db.executemany("UPDATE ledger SET extractor = 0 WHERE key = ?", ((signed(key),) for key in keys))
-        for key in keys:
-            if entry := self._changed.get(key) or self._cache.get(key):
-                entry.extractor = 0
+        for entries in (self._cache, self._changed, self._sealed):
+            for key in entries.keys() & keys:
+                entries[key].extractor = 0
 
     def prune(self) -> list[int]:
         """Past the limit, drop the entries of unindexed URLs that were seen longest ago. Gives their keys."""
@@ -134,11 +135,19 @@ class Ledger:
         self._cache.clear()
         return dropped
 
+    def seal(self) -> None:
+        self._sealed = {key: Entry(*_row_of(entry)) for key, entry in self._changed.items()}
+        self._changed.clear()
+
     def write(self) -> None:
-        self._db.executemany(_UPSERT, sorted((signed(key), *_row_of(entry)) for key, entry in self._changed.items()))
+        self._db.executemany(_UPSERT, sorted((signed(key), *_row_of(entry)) for key, entry in self._sealed.items()))
 
     def written(self) -> None:
-        self._changed.clear()
+        self._sealed = {}
+
+    def _stored(self, key: int) -> Entry:
+        sealed = self._sealed.get(key)
+        return Entry(*_row_of(sealed)) if sealed else read_entry(self._db, key) or Entry()
 
     def _count_rows(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM ledger").fetchone()[0])

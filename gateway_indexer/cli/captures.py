@@ -28,8 +28,9 @@ class Captures:
         """Fails here, before anything is written, if a file is missing."""
         self._files = files
         self._sizes = [0 if name == "-" else Path(name).stat().st_size for name in files]
-        self._keys = KeyStore()
+        self._keys: KeyStore | None = None
         if keylog:
+            self._keys = KeyStore()
             self._keys.add(keylog.read_bytes() + b"\n")
         self.oddities: Counter[str] = Counter()
 

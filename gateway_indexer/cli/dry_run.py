@@ -14,12 +14,13 @@ from gateway_indexer.admission.rules import Refusal
 from gateway_indexer.admission.verdicts import INDEXED, UNCHANGED
 from gateway_indexer.cli.captures import Captures, worker_count
 from gateway_indexer.cli.output import printable
-from gateway_indexer.cli.summary import advice, counted, refusal_lines, size
+from gateway_indexer.cli.summary import advice, refusal_lines
 from gateway_indexer.delivery.state import scratch_state
 from gateway_indexer.exchanges.codings import CodingError, decode_body
 from gateway_indexer.exchanges.model import Exchange
 from gateway_indexer.pipeline.pipeline import Pipeline
 from gateway_indexer.pipeline.tally import Tally
+from repository.wording import counted, size
 
 if TYPE_CHECKING:
     from gateway_indexer.config.schema import Config

@@ -6,6 +6,7 @@ from textwrap import dedent
 from gateway_indexer.admission.verdicts import INDEXED, UNCHANGED, VERDICTS
 from gateway_indexer.cli.output import printable
 from gateway_indexer.pipeline.tally import Tally
+from repository.wording import counted
 
 _NAMES_SHOWN = 5
 _LOGINS = ("cookie", "authorization", "connection_login", "identity_header")
@@ -17,18 +18,6 @@ _RECIPE = """
     Or record HTTPS on your own machine, have the client save its keys, and replay with --keylog keys.log:
         sudo tcpdump -i any -w site.pcap 'tcp port 443'
         SSLKEYLOGFILE=keys.log curl https://www.example.org/"""
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def size(number: float) -> str:
-    for unit in ("bytes", "kB", "MB"):
-        if number < 1000:
-            return f"{number:.0f} {unit}" if unit == "bytes" else f"{number:.1f} {unit}"
-        number /= 1000
-    return f"{number:.1f} GB"
 
 
 def refusal_lines(tally: Tally) -> Iterator[str]:

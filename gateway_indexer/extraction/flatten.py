@@ -225,7 +225,7 @@ class Flattened:
     @cython.inline
     @cython.exceptval(check=False)
     def _find(self, at: cython.Py_ssize_t, byte: cython.uchar) -> cython.Py_ssize_t:
-        found: cython.p_const_uchar = cython.cast(cython.p_const_uchar, memchr(self._source + at, byte, self._size - at))
+        found = cython.cast(cython.p_const_uchar, memchr(self._source + at, byte, self._size - at))
         offset: cython.Py_ssize_t = found - self._source if found else self._size
         return offset
 

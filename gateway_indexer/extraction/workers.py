@@ -16,7 +16,7 @@ from gateway_indexer.admission.hosts import Hosts
 from gateway_indexer.extraction.jobs import LENGTH, READY, PageJob, Reading, Sitemap, SitemapJob
 from repository.errors import Error
 
-MAX_JOBS_A_WORKER = 48
+MAX_JOBS_A_WORKER = 128
 MAX_UNCLAIMED_BYTES = 16 << 20
 """No job starts while results of this size wait for their turn."""
 _SOCKET_BUFFER_BYTES = 4 << 20

@@ -3,7 +3,7 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from gateway_indexer.admission.knowledge import Learned
 from gateway_indexer.delivery.spool import Spool
@@ -21,13 +21,10 @@ class Batcher:
 
     def __init__(self, db: sqlite3.Connection, spool: Spool | None, learned: Learned, tally: Tally) -> None:
         self._db, self._spool, self._learned, self._tally = db, spool, learned, tally
+        self.when_full: Callable[[], None] = lambda: None
         self._encoder = ThreadPoolExecutor(1, "encoder")
-        self._pages: dict[int, Page] = {}
-        self._text_bytes = 0
-        self._removals: dict[int, int] = {}
-        self._visits: Counter[int] = Counter()
-        self._broken: dict[int, bool] = {}
-        self._traffic: Counter[str] = Counter()
+        self._encoding: Future[bytes] | None = None
+        self._begin()
 
     @property
     def has_changes(self) -> bool:
@@ -40,9 +37,12 @@ class Batcher:
         return self._text_bytes >= BATCH_TEXT_BYTES or len(self._pages) >= MAX_BATCH_PAGES or rows >= MAX_UNWRITTEN_ROWS
 
     def add_page(self, key: int, page: Page) -> None:
+        """Call it once the ledger has the page, since the batch may be sealed at once."""
         self._removals.pop(key, None)
         self._pages[key] = page
         self._text_bytes += len(page.text) + page.spans.itemsize * len(page.spans)
+        if self.is_full:  # One listing can admit more waiting pages than a batch may hold.
+            self.when_full()
 
     def add_removal(self, key: int, time: int) -> None:
         self._pages.pop(key, None)
@@ -59,38 +59,59 @@ class Batcher:
         if self._tally.has_traffic:
             self._traffic.update(self._tally.take_traffic())
 
-    def commit(self, time: int, meanwhile: Callable[[], None]) -> None:
-        """Calls `meanwhile` again and again while the batch is encoded. After an `Error`, everything is still here."""
+    @property
+    def is_empty(self) -> bool:
+        return not (self.has_changes or self.is_sealed)
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether a batch is on its way to the spool. The next cannot be sealed until it has arrived."""
+        return self._encoding is not None
+
+    def seal(self, time: int) -> None:
+        """Start encoding what has gathered, on a thread, and begin the next batch."""
         ledger, listings = self._learned.ledger, self._learned.listings
-        data = self._encoded(time, meanwhile)
-        if not (data or ledger.unwritten or listings.unwritten):
+        if listings.unwritten:  # Links come from public pages, so it does no harm if a crash leaves them ahead.
+            with transaction(self._db):
+                listings.write()
+            listings.written()
+        has_news = self.has_changes or self._visits or self._broken or self._traffic
+        if not (has_news or ledger.unwritten):
             return
+        ledger.seal()
+        if has_news and self._spool:
+            scope = self._learned.scope
+            batch = Batch(self._spool.identity, self._spool.next_sequence, scope.network, scope.audience, time)
+            batch.pages, batch.removals, batch.broken = list(self._pages.values()), self._removals, self._broken
+            batch.visits, batch.traffic = dict(self._visits), dict(self._traffic)
+            self._encoding = self._encoder.submit(encode_batch, batch)
+        else:
+            self._encoding = self._encoder.submit(bytes)
+        self._begin()
+
+    def store(self, timeout: float = 0.0) -> None:
+        """Commit the sealed batch, if it is encoded by then. After an `Error` it is still sealed, to be tried again."""
+        if self._encoding is None or not (self._encoding.done() or (timeout and wait([self._encoding], timeout).done)):
+            return
+        ledger, data = self._learned.ledger, self._encoding.result()
         with transaction(self._db):
             ledger.write()
-            listings.write()
             forgotten = ledger.prune()
             if data and self._spool:
                 self._spool.add(data)
         ledger.written()
-        listings.written()
-        for key in forgotten:
-            listings.set_links(key, ())
+        self._encoding = None
         self._tally.totals["sent_bytes"] += len(data)
-        self._text_bytes = 0
-        for part in (self._pages, self._removals, self._visits, self._broken, self._traffic):
-            part.clear()
+        for key in forgotten:
+            self._learned.listings.set_links(key, ())
 
     def close(self) -> None:
         self._encoder.shutdown()
 
-    def _encoded(self, time: int, meanwhile: Callable[[], None]) -> bytes:
-        if self._spool is None or not (self.has_changes or self._visits or self._broken or self._traffic):
-            return b""
-        scope, spool = self._learned.scope, self._spool
-        batch = Batch(spool.identity, spool.next_sequence, scope.network, scope.audience, time)
-        batch.pages, batch.removals = list(self._pages.values()), self._removals
-        batch.visits, batch.broken, batch.traffic = dict(self._visits), self._broken, dict(self._traffic)
-        encoding = self._encoder.submit(encode_batch, batch)
-        while not encoding.done():
-            meanwhile()
-        return encoding.result()
+    def _begin(self) -> None:
+        self._pages: dict[int, Page] = {}
+        self._text_bytes = 0
+        self._removals: dict[int, int] = {}
+        self._visits: Counter[int] = Counter()
+        self._broken: dict[int, bool] = {}
+        self._traffic: Counter[str] = Counter()

@@ -1,8 +1,7 @@
-"""Keeps exchanges in capture order while workers read their bodies, and decides when a batch is due."""
+"""Keeps exchanges in capture order while workers read their bodies, and gives each stage its turn."""
 
 from __future__ import annotations
 
-import logging
 import sqlite3
 from collections import deque
 from collections.abc import Iterable
@@ -19,6 +18,7 @@ from gateway_indexer.exchanges.model import Exchange
 from gateway_indexer.extraction.jobs import Sitemap
 from gateway_indexer.extraction.workers import Workers
 from gateway_indexer.pipeline.batcher import Batcher
+from gateway_indexer.pipeline.commits import POLL_SECONDS, SECOND, Commits
 from gateway_indexer.pipeline.judge import Judge, Turn
 from gateway_indexer.pipeline.publisher import Publisher
 from gateway_indexer.pipeline.site_files import SITEMAP_TYPES, SiteFiles
@@ -31,15 +31,6 @@ if TYPE_CHECKING:
     from gateway_indexer.pipeline.errands import Errands
 
 MAX_LINE_BYTES = 24 << 20
-_SECOND = 1_000_000
-# How long a live gateway gathers, in microseconds. Pages compress better together, but only a queue makes that free.
-GATHER_CHANGES = _SECOND // 20
-GATHER_CHANGES_BEHIND_A_QUEUE = 5 * _SECOND
-GATHER_VISITS = 2 * _SECOND
-GATHER_TRAFFIC = 60 * _SECOND
-_POLL_SECONDS = 0.002
-
-log = logging.getLogger(__name__)
 
 
 class Pipeline:
@@ -62,12 +53,13 @@ class Pipeline:
         scope = Scope(config)
         self.tally = Tally(listener)
         self.learned = Learned(db, scope, fetches_robots=live)
-        self._spool, self._is_live = spool, live
+        self._is_live = live
         self._cases = Cases(scope)
         self._ranges = Ranges(self.tally.totals)
         self._workers = Workers(workers, scope.hosts)
         self._batcher = Batcher(db, spool, self.learned, self.tally)
         self._publisher = Publisher(self.learned, self._batcher, self.tally)
+        self._commits = Commits(self._batcher, self._publisher, spool, self._workers.pump, live=live)
         self._judge = Judge(self.learned, self._publisher, self._workers)
         self._sweeps = Sweeps(db, self.learned, self._publisher)
         self._site_files = SiteFiles(db, self.learned, self._publisher, self._sweeps)
@@ -78,8 +70,7 @@ class Pipeline:
             self._errands = Errands(self.learned, self._site_files, self._workers)
         self._line: deque[Turn] = deque()
         self._line_bytes = 0
-        self._now = self._committed_at = self._reported_at = self._released_at = 0
-        self._disk_failure = ""
+        self._released_at = 0
 
     @property
     def pages(self) -> int:
@@ -111,24 +102,20 @@ class Pipeline:
             self._enter(self._cases.of(exchange))
         self._workers.pump()
         self._advance()
+        self._commits.poll()
 
     def tick(self, now: int) -> None:
         """For a live pipeline: do whatever is due at this time, in microseconds on the capture's clock."""
-        if now < self._committed_at:  # The clock was set back.
-            self._committed_at = self._reported_at = self._released_at = now
-        self._now = now
+        self._pass_time(now)
         self._workers.pump()
         self._advance()
         if self._errands:
             self._errands.tick(now)
-        self._pass_time()
-        if self._sweeps.is_busy and not self._is_stuck:
+        if self._can_sweep:
             self._sweeps.step(now)
-        if now - self._reported_at >= GATHER_TRAFFIC and self._publisher.has_room:
-            self._reported_at = now
-            self._batcher.add_traffic()
-        if now >= self._commit_due_at():
-            self._commit()
+        self._commits.tick()
+        if self._batcher.is_empty and not self._commits.failure:
+            self._sweeps.committed()
 
     def filenos(self) -> list[int]:
         """Call `tick` when one of these becomes readable. They change as workers come and go."""
@@ -136,17 +123,17 @@ class Pipeline:
 
     def wait(self, now: int) -> float:
         """The seconds after which to call `tick` in any case."""
-        if self._workers.has_unsent_jobs or (self._sweeps.is_busy and not self._is_stuck):
-            return _POLL_SECONDS
-        if self._errands and self._errands.is_busy:
-            return 5 * _POLL_SECONDS
-        return min(max(self._commit_due_at() - now, 0) / _SECOND, 1.0)
+        if self._workers.has_unsent_jobs or self._can_sweep:
+            return POLL_SECONDS
+        return min(self._commits.wait(now), 5 * POLL_SECONDS if self._errands and self._errands.is_busy else 1.0)
 
     def reconfigure(self, config: Config) -> None:
         """Pages that wait for a listing were judged by the old configuration, so they are dropped."""
         scope, before = Scope(config), self.learned.scope
         if (scope.network, scope.audience) != (before.network, before.audience):
             raise Error("gateway.network and gateway.audience change only at a restart")
+        if self._commits.failure:
+            raise self._commits.failure
         self._empty_line()
         self._publisher.release(None)
         self._publisher.dismiss_waiting()
@@ -160,14 +147,12 @@ class Pipeline:
     def flush(self) -> None:
         """Finish and spool everything, as at the end of a capture. Pages that still wait for a listing are refused."""
         self._empty_line()
-        self._sweeps.start_expiry(self._now, force=not self._is_live)
+        self._sweeps.start_expiry(self._commits.now, force=not self._is_live)
         self._finish_sweeps()
         self._publisher.release(None)
         self._publisher.dismiss_waiting()
-        self._batcher.add_traffic()
-        self._commit()
-        if self._disk_failure:
-            raise Error(self._disk_failure)
+        self._commits.flush()
+        self._sweeps.committed()
 
     def close(self) -> None:
         self._workers.close()
@@ -188,7 +173,7 @@ class Pipeline:
         if not self._line and self._settle(turn):
             return
         if self._is_live and self._line_bytes >= MAX_LINE_BYTES:
-            if turn.is_ours and not self._is_stuck:
+            if turn.is_ours and not self._commits.is_stuck:
                 self._judge.shed(turn)
             else:
                 self._settle(turn)
@@ -207,19 +192,18 @@ class Pipeline:
 
     def _settle(self, turn: Turn) -> bool:
         case = turn.case
-        if self._batcher.is_full and not self._disk_failure:
-            self._commit()
-        if not turn.is_ours or self._is_stuck:
+        if self._batcher.is_full:
+            self._commits.turn_over()
+        if not turn.is_ours or self._commits.is_stuck:
             if turn.task and self._workers.claim(turn.task) is None:
                 return False
             refusal = turn.refusal or Refusal("spool_full")
             self.tally.verdict(case, refusal)
-            if case.address.url and not self._is_stuck:
+            if case.address.url and not self._commits.is_stuck:
                 self._publisher.record(case, refusal)
             return True
-        if not self._is_live and case.exchange.time > self._now:
-            self._now = case.exchange.time
-            self._pass_time()
+        if not self._is_live and case.exchange.time > self._commits.now:
+            self._pass_time(case.exchange.time)
         if case.address.target == "/robots.txt":
             self._site_files.see_robots(case)
             if not self._is_live:
@@ -241,18 +225,23 @@ class Pipeline:
                     turn.refusal = Refusal("sitemap_file")
         return True
 
-    def _pass_time(self) -> None:
-        if self._now - self._released_at >= _SECOND:
-            self._released_at = self._now
-            self._publisher.release(self._now)
+    def _pass_time(self, now: int) -> None:
+        self._commits.now = now
+        if abs(now - self._released_at) >= SECOND:
+            self._released_at = now
+            self._publisher.release(now)
             if self._is_live:
-                self._sweeps.start_expiry(self._now)
+                self._sweeps.start_expiry(now)
+
+    @property
+    def _can_sweep(self) -> bool:
+        return self._sweeps.is_busy and not self._commits.is_stuck
 
     def _finish_sweeps(self) -> None:
-        while self._sweeps.is_busy and not self._is_stuck:
-            self._sweeps.step(self._now)
+        while self._can_sweep:
+            self._sweeps.step(self._commits.now)
             if self._batcher.is_full:
-                self._commit()
+                self._commits.turn_over()
 
     def _wait_for_workers(self) -> None:
         self._workers.pump(1.0)
@@ -262,28 +251,3 @@ class Pipeline:
         self._advance()
         while self._line:
             self._wait_for_workers()
-
-    @property
-    def _is_stuck(self) -> bool:
-        """Whether nothing more can be remembered until the disk takes a commit."""
-        return bool(self._disk_failure) and self._batcher.is_full
-
-    def _commit_due_at(self) -> int:
-        if not self._batcher.has_changes or self._disk_failure:
-            return self._committed_at + GATHER_VISITS
-        is_queued = self._spool is not None and self._spool.count > 1
-        return self._committed_at + (GATHER_CHANGES_BEHIND_A_QUEUE if is_queued else GATHER_CHANGES)
-
-    def _commit(self) -> None:
-        self._committed_at = self._now
-        try:
-            self._batcher.commit(self._now, lambda: self._workers.pump(_POLL_SECONDS))
-            self._sweeps.committed()
-            self._disk_failure = ""
-        except Error as error:
-            if not self._is_live:
-                raise
-            if str(error) != self._disk_failure:
-                log.error("%s; new pages are left for a later visit", error)
-            self._disk_failure = str(error)
-        self._publisher.has_room = not (self._disk_failure or (self._is_live and self._spool and self._spool.full))

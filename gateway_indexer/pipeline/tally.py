@@ -58,7 +58,7 @@ class Tally:
                 traffic[f"size.{size_bits}"] += count
         traffic.update({f"bytes.{crawler or 'visitors'}": size for crawler, size in self._answer_bytes.items()})
         running = Counter({f"verdict.{name}": count for name, count in self.verdicts.items()})
-        running.update({name: self.totals[name] for name in ("html_bytes", "sent_bytes")})
+        running["html_bytes"] = self.totals["html_bytes"]
         traffic += running - self._reported
         self._reported = running
         self._answers.clear()

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from gateway_indexer.pipeline import pipeline
-from tests.pipeline.rig import SECOND, Rig
+from tests.pipeline.rig import SECOND, Rig, configured, links
 from tests.support.processes import wait_for
 
 HOSTILE = {
@@ -40,7 +40,10 @@ def settle(rig, count):
         return len(rig.verdicts) == count
 
     wait_for(is_settled, "the verdicts")
-    rig.pipeline.tick(rig.now + 10 * SECOND)
+    for _ in range(2):
+        rig.now += 10 * SECOND
+        rig.pipeline.tick(rig.now)
+        wait_for(lambda: rig.pipeline.tick(rig.now) or rig.pipeline.wait(rig.now) > 0.1, "the commit")
 
 
 def test_a_live_gateway_sheds_pages_but_not_removals_and_picks_them_up_later(monkeypatch):
@@ -77,3 +80,12 @@ def test_a_live_gateway_outlasts_a_full_disk():
         rig.db.execute("PRAGMA max_page_count = 100000")
         assert rig.paths() == ["/long"]
         assert rig.verdict("/next") == "indexed"
+
+
+def test_one_listing_can_admit_more_text_than_a_batch_holds():
+    paths = [f"/{number}" for number in range(10)]
+    with Rig(configured()) as rig:
+        for path in paths:
+            rig.see(path, f"page{path} " * 240_000, coded=True)
+        rig.see("/", links(*paths))
+        assert rig.paths() == ["/", *paths]
