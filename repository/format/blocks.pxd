@@ -58,7 +58,7 @@ cdef class Block:
     cdef int read_counts(self) except -1 nogil
     cdef int locate_positions(self) except -1 nogil
     cdef int read_positions(self, Size index, Numbers positions) except -1 nogil
-    cdef void weigh(self, Numbers lengths, double average, Doubles strengths) noexcept nogil
+    cdef Size next_strong(self, Size first, Size last, double floor, Numbers lengths, double average) noexcept nogil
 
 @cython.final
 cdef class Scanner:

@@ -20,7 +20,6 @@ if not cython.compiled:
     from repository.native import (
         Buffer,
         Bytes,
-        Doubles,
         Numbers,
         Size,
         TermBuffer,
@@ -42,6 +41,7 @@ NAVIGATION_THIRDS = 0b11  # How many thirds of its occurrences are in navigation
 IN_HEADING = 1 << 2
 IN_TITLE = 1 << 3
 IN_URL = 1 << 4
+FIELDS = {"": 0, "title": IN_TITLE, "url": IN_URL}
 
 # Each block's peak is stored under these weights, so a change to them is a new segment format.
 NAVIGATION_WEIGHT = 0.2
@@ -281,9 +281,15 @@ class Block:
         self.places.positions(positions, self.counts[index], self.words[self.pages[index]])
         self.places.at = end
 
-    def weigh(self, lengths: Numbers, average: float, strengths: Doubles) -> None:
-        for i in range(self.size):
-            strengths[i] = strength(self.counts[i], self.fields[i], lengths[self.pages[i]], average)
+    def next_strong(self, first: Size, last: Size, floor: float, lengths: Numbers, average: float) -> Size:
+        """The first posting from `first` whose strength reaches `floor`, or else `last`."""
+        least_count = floor * (1 - LENGTH_SHARE)  # What the body of the shortest page would need.
+        for i in range(first, last):
+            if (self.fields[i] >= IN_HEADING or self.counts[i] >= least_count) and floor <= strength(
+                self.counts[i], self.fields[i], lengths[self.pages[i]], average
+            ):
+                return i
+        return last
 
 
 class Scanner:

@@ -116,8 +116,16 @@ class Column:
                 high = middle
         return low
 
-    def rank(self, value: u64, order: Column | None = None) -> int:
-        return self.search(value, order)
+    def rank(self, value: u64) -> int:
+        return self.search(value, None)
+
+    def find(self, value: u64, order: Column | None = None) -> int | None:
+        """The index of a value."""
+        rank = self.search(value, order)
+        if rank == self.count:
+            return None
+        index: Size = rank if order is None else order.get(rank)
+        return index if self.get(index) == value else None
 
     def select(self, live: bytes) -> array[int]:
         """The values of the live pages."""

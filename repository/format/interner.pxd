@@ -36,6 +36,7 @@ cdef class Interner:
     cdef Slot* _find(self, Bytes data, Size size) noexcept nogil
     cdef int _grow(self) except -1 nogil
 
+cdef u64 extend_title_hash(u64 digest, u64 term_hash) noexcept nogil
 cdef u64 hash_bytes(Bytes data, Size size, u64 seed) noexcept nogil
 cdef u64 mix(u64 value) noexcept nogil
 cdef u64 _head(Bytes data, Size size) noexcept nogil

@@ -98,6 +98,22 @@ class Interner:
             self._find(data, size)[0] = Slot(_head(data, size), size, i)
 
 
+def hash_term(term: str) -> int:
+    encoded: bytes = term.encode() + bytes(8)
+    return hash_bytes(cython.cast(Bytes, encoded), len(encoded) - 8, 0)
+
+
+def hash_title(term_hashes: list[int]) -> int:
+    digest: u64 = 0
+    for term_hash in term_hashes:
+        digest = extend_title_hash(digest, term_hash)
+    return digest
+
+
+def extend_title_hash(digest: u64, term_hash: u64) -> u64:
+    return low_bits(mix(digest ^ term_hash), 24)
+
+
 def hash_bytes(data: Bytes, size: Size, seed: u64) -> u64:
     """Signatures and link indexes store these hashes, so this function is part of their formats."""
     at: Size = 0

@@ -6,6 +6,10 @@ from repository.format.file cimport File
 from repository.format.memory cimport Arena, View, to_bytes
 from repository.native cimport *
 
+cdef class TermFilter:
+    cdef Size longest
+    cdef bint accepts(self, Bytes term, Size size) noexcept nogil
+
 @cython.final
 cdef class MixedList:
     cdef File file
@@ -17,7 +21,8 @@ cdef class MixedList:
     cdef int load(self, Block block, Size number) except -1 nogil
     cdef Scanner scan(self)
     cdef Size _seek(self, Block block, bytes term) except -1
-    cdef bint _starts_before(self, Size number, Bytes term, Size size) except -1 nogil
+    cdef bint _continues(self, Size number, Block before) except -1 nogil
+    cdef int _compare_key(self, Size number, Bytes term, Size size) except? -1000 nogil
 
 @cython.final
 cdef class _Source:

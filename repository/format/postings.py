@@ -23,6 +23,16 @@ if not cython.compiled:
     from repository.native import Bytes, Numbers, Size, compare
 
 
+class TermFilter:
+    """Picks terms before they become Python objects. This one takes those of at most `longest` bytes."""
+
+    def __init__(self, longest: Size) -> None:
+        self.longest = longest
+
+    def accepts(self, term: Bytes, size: Size) -> bool:
+        return size <= self.longest
+
+
 class MixedList:
     def __init__(self, file: File, pages: Size) -> None:
         self.file = file
@@ -42,14 +52,15 @@ class MixedList:
         block = self.new_block()
         return self._seek(block, low), self._seek(block, high)
 
-    def terms(self, prefix: bytes, shortest: Size = 0, longest: Size = 64) -> list[tuple[bytes, int, int]]:
-        """The terms that start with `prefix` and have a size in the given range, each with its range of postings."""
+    def terms(self, prefix: bytes, wanted: TermFilter | None = None) -> list[tuple[bytes, int, int]]:
+        """The wanted terms that start with `prefix`, each with its range of postings."""
         block = self.new_block()
         found: list[tuple[bytes, int, int]] = []
         start: Size = self._seek(block, prefix)
         while start < self._total:
-            base = start >> BLOCK_BITS << BLOCK_BITS
-            self.load(block, start >> BLOCK_BITS)
+            number = start >> BLOCK_BITS
+            base = number << BLOCK_BITS
+            self.load(block, number)
             for run in range(block.runs):
                 if run:
                     block.next_term(run)
@@ -57,16 +68,13 @@ class MixedList:
                     continue
                 if compare(block.term, min(block.term_size, len(prefix)), cython.cast(Bytes, prefix), len(prefix)):
                     return found
-                wanted = shortest <= block.term_size <= longest
                 end: Size = base + block.run_starts[run + 1]
-                if wanted or run + 1 == block.runs:
-                    term: bytes = to_bytes(block.term, block.term_size)
-                    if run + 1 == block.runs:  # It may go on for thousands of blocks.
-                        end = max(end, self._seek(block, term + b"\0"))
-                    if wanted:
-                        found.append((term, start, end))
+                if run + 1 == block.runs and self._continues(number + 1, block):
+                    end = max(end, self._seek(self.new_block(), to_bytes(block.term, block.term_size) + b"\0"))
+                if wanted is None or wanted.accepts(block.term, block.term_size):
+                    found.append((to_bytes(block.term, block.term_size), start, end))
                 start = end
-            start = max(start, min(base + BLOCK_POSTINGS, self._total))
+            start = max(start, base + BLOCK_POSTINGS)
         return found
 
     def new_block(self) -> Block:
@@ -95,7 +103,7 @@ class MixedList:
         high = self._blocks
         while low < high:
             middle = (low + high) >> 1
-            if self._starts_before(middle, data, len(term)):
+            if self._compare_key(middle, data, len(term)) < 0:
                 low = middle + 1
             else:
                 high = middle
@@ -110,10 +118,13 @@ class MixedList:
             run += 1
         return ((low - 1) << BLOCK_BITS) + block.run_starts[run]
 
-    def _starts_before(self, number: Size, term: Bytes, size: Size) -> bool:
+    def _continues(self, number: Size, before: Block) -> bool:
+        return number < self._blocks and not self._compare_key(number, before.term, before.term_size)
+
+    def _compare_key(self, number: Size, term: Bytes, size: Size) -> cython.int:
         start: Size = self._offset + self._offsets.get(number)
         key_size = self.file.read(start, 1)[0]
-        return compare(self.file.read(start + 1, key_size), key_size, term, size) < 0
+        return compare(self.file.read(start + 1, key_size), key_size, term, size)
 
 
 def merge_lists(

@@ -56,6 +56,8 @@ class Segment:
     def __init__(self, buffer: bytes | mmap, name: str = "segment") -> None:
         self.name = name
         self.file = File(buffer, name, MAGIC, VERSION)
+        self.memo: dict[object, object] = {}
+        """Where queries keep what they have worked out about this segment."""
         self._columns: dict[str, Column] = {}
         self._pages = self.file.count("pages")
 
@@ -64,9 +66,7 @@ class Segment:
 
     def find(self, key: int) -> int | None:
         """The number of the page with this key."""
-        keys, order = self.column("key"), self.column("by_key")
-        rank = keys.rank(key, order)
-        return order[rank] if rank < self._pages and keys[order[rank]] == key else None
+        return self.column("key").find(key, self.column("by_key"))
 
     def key(self, page: int) -> int:
         return self.column("key")[page]
@@ -74,17 +74,13 @@ class Segment:
     def seen_at(self, page: int) -> int:
         return self.column("seen_at")[page]
 
-    def date(self, page: int) -> int:
-        """The last modification if the server gave one that can be true, or else when the page was seen."""
-        return min(self.column("modified_at")[page] or self.seen_at(page), self.seen_at(page))
-
     def url(self, page: int) -> str:
         return str(self.urls(page, page + 1), errors="replace")
 
     def urls(self, first: int, end: int) -> memoryview:
         """The URLs of a range of pages, end to end."""
         start = self.url_starts[first]
-        return self.file.slice(self._urls_offset + start, self.url_starts[end] - start)
+        return self.file.slice(self.urls_offset + start, self.url_starts[end] - start)
 
     def profile(self, page: int) -> Profile:
         number = self.column("profile")[page]
@@ -157,7 +153,7 @@ class Segment:
         return Column(self.file, "urls.starts", self._pages + 1)
 
     @cached_property
-    def _urls_offset(self) -> int:
+    def urls_offset(self) -> int:
         return self.file.section("urls")[0]
 
 

@@ -1,7 +1,7 @@
 cimport cython
 from repository.format.bits cimport Writer
 from repository.format.blocks cimport IN_HEADING, IN_TITLE, IN_URL, NAVIGATION_THIRDS, NAVIGATION_WEIGHT
-from repository.format.interner cimport mix
+from repository.format.interner cimport extend_title_hash, mix
 from repository.format.memory cimport Arena
 from repository.format.outline cimport HEADING, NAVIGATION, NOSNIPPET, OutlineReader
 from repository.native cimport *

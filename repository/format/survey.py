@@ -8,10 +8,10 @@ import cython
 if not cython.compiled:
     from repository.format.bits import Writer
     from repository.format.blocks import IN_HEADING, IN_TITLE, IN_URL, NAVIGATION_THIRDS, NAVIGATION_WEIGHT
-    from repository.format.interner import mix
+    from repository.format.interner import extend_title_hash, mix
     from repository.format.memory import Arena
     from repository.format.outline import HEADING, NAVIGATION, NOSNIPPET, OutlineReader
-    from repository.native import Buffer, Longs, Numbers, Size, low_bits, memset, u64
+    from repository.native import Buffer, Longs, Numbers, Size, memset, u64
 
     Buckets = Longs
 
@@ -70,8 +70,7 @@ class Survey:
         """
         self.title_hash = 0
         for word in range(self.title_words):
-            self.title_hash = mix(self.title_hash ^ term_hashes[terms[word]])
-        self.title_hash = low_bits(self.title_hash, 16)
+            self.title_hash = extend_title_hash(self.title_hash, term_hashes[terms[word]])
         least = cython.declare(Buckets)
         memset(least, 0xFF, cython.sizeof(least))
         shingle: u64 = 0

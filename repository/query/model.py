@@ -12,11 +12,11 @@ Sort = Literal["relevance", "date", "visits"]
 MAX_QUERY_CHARACTERS = 2048
 MAX_QUERY_WORDS = 128
 MAX_QUERY_DEPTH = 16
+MAX_QUERY_PREFIXES = 4
 MAX_RESULTS = 1000
 """How deep paging goes: the most that `offset + limit` may be."""
 MAX_COMPLETIONS = 50
 MAX_FACET_VALUES = 50
-MAX_LINKING_PAGES = 100
 
 
 class QueryError(Error):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ class LiveSegment:
     """A byte a page: 1, or 0 once the page is replaced or removed."""
     heat: array[float]
     """A double a page: see `repository.query.visits`."""
+    memo: dict[object, object] = field(default_factory=dict, init=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,92 @@
+"""`search`: ranked results, in the terminal or as JSON."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from gateway_indexer.cli.options import json_option
+from gateway_indexer.cli.output import print_json, printable, warn
+from gateway_indexer.cli.target import one_target, target_options
+
+if TYPE_CHECKING:
+    from repository.query.model import Hit, Results, Sort
+
+_INDENT = "    "
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@target_options
+@click.option("--limit", default=10, show_default=True, help="How many results to show.")
+@click.option("--offset", default=0, help="How many to skip first.")
+@click.option("--sort", type=click.Choice(["relevance", "date", "visits"]), default="relevance", show_default=True)
+@click.option("--facets", is_flag=True, help="Count the matches by site, language and type.")
+@click.option("--explain", is_flag=True, help="Show how each score was made.")
+@click.option("--copies", is_flag=True, help="Show copies of a page as results of their own.")
+@json_option
+def command(
+    query: tuple[str, ...],
+    index: Path | None,
+    address: str | None,
+    credentials: Path | None,
+    limit: int,
+    offset: int,
+    sort: Sort,
+    facets: bool,
+    explain: bool,
+    copies: bool,
+    as_json: bool,
+) -> None:
+    """Search the indexed pages.
+
+    QUERY takes words, "phrases", OR, -exclusion, (brackets), prefix*, site:, title:, url:, lang:, type:, after: and
+    before:. Quote all of it for the shell.
+    """
+    from dataclasses import asdict
+
+    import repository
+
+    text = " ".join(query).encode(errors="replace").decode()
+    with repository.connect(one_target(index, address), credentials) as client:
+        results = client.search(text, limit, offset, sort, facets=facets, explain=explain, collapse=not copies)
+    if as_json:
+        print_json(asdict(results))
+        return
+    for rank, hit in enumerate(results.hits, offset + 1):
+        _print_hit(rank, hit)
+    _print_summary(results)
+
+
+def _print_hit(rank: int, hit: Hit) -> None:
+    title = _highlighted(hit.title, hit.title_highlights) or printable(hit.url)
+    notes = ["some words are missing"] * (not hit.complete) + [f"{len(hit.copies)} more like it"] * bool(hit.copies)
+    click.echo(f"{rank:2}. {title}")
+    click.echo(_INDENT + click.style(printable(hit.url), fg="green") + "".join(f"  ({note})" for note in notes))
+    if hit.snippet:
+        click.echo(_INDENT + _highlighted(hit.snippet, hit.snippet_highlights))
+    for part in hit.explanation:
+        click.echo(f"{_INDENT}{part.value:+8.3f}  {part.name}{': ' * bool(part.detail)}{printable(part.detail)}")
+    click.echo()
+
+
+def _print_summary(results: Results) -> None:
+    at_least = "at least " if results.total_is_lower_bound else ""
+    click.echo(f"{at_least}{results.total:,} {'page matches' if results.total == 1 else 'pages match'}")
+    for name, values in results.facets.items():
+        if values:
+            click.echo(f"{name}: " + ", ".join(f"{printable(each.value)} ({each.count:,})" for each in values))
+    if results.did_you_mean:
+        click.echo(f"Did you mean: {printable(results.did_you_mean)}")
+    if results.partial:
+        warn("a node did not answer, so pages may be missing")
+
+
+def _highlighted(text: str, highlights: list[tuple[int, int]]) -> str:
+    pieces, at = [], 0
+    for start, end in highlights:
+        pieces += [printable(text[at:start]), click.style(printable(text[start:end]), bold=True)]
+        at = end
+    return "".join([*pieces, printable(text[at:])])

@@ -1,0 +1,3 @@
+from repository.format.columns cimport Column
+from repository.native cimport *
+from repository.query.scoring cimport Evidence, Standing

@@ -1,0 +1,53 @@
+cimport cython
+from repository.format.columns cimport Column
+from repository.format.memory cimport Arena
+from repository.format.bits cimport Writer
+from repository.native cimport *
+from repository.query.cursors cimport END, POSITIONS, Cursor, Places, ProfileSet, TermCursor
+
+cdef class Condition:
+    cdef bint holds(self, Size page) except -1 nogil
+
+@cython.final
+cdef class Both(Condition):
+    cdef Condition _first, _second
+
+@cython.final
+cdef class Either(Condition):
+    cdef Condition _first, _second
+
+@cython.final
+cdef class Negation(Condition):
+    cdef Condition _inner
+
+@cython.final
+cdef class HasWord(Condition):
+    cdef Cursor _cursor
+
+@cython.final
+cdef class HasProfile(Condition):
+    cdef ProfileSet _profiles
+
+@cython.final
+cdef class Calendar:
+    cdef Column _seen_at, _modified_at
+    cdef u64 get(self, Size page) except? 0xFFFFFFFFFFFFFFFF nogil
+
+@cython.final
+cdef class IsDated(Condition):
+    cdef Calendar _calendar
+    cdef u64 _start, _end
+
+@cython.final
+cdef class HasPhrase(Condition):
+    cdef list _owned
+    cdef Arena _arena
+    cdef void** _cursors
+    cdef Numbers _offsets
+    cdef Size _length
+    cdef Column _title_words, _text_words
+    cdef bint _in_title, _in_body, _in_url
+    cdef Places _places
+    cdef Writer _starts
+    cdef Size _narrow(self, TermCursor cursor, u32 offset, Size count) except -1 nogil
+    cdef bint _is_in_field(self, Size page, Size count) except -1 nogil

@@ -1,0 +1,147 @@
+# cython: infer_types=True
+"""Tests of single pages. The matcher puts them only to pages that would rank, and always in ascending order."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import cython
+
+if TYPE_CHECKING:
+    from repository.format.segment import Segment
+
+if not cython.compiled:
+    from repository.format.bits import Writer
+    from repository.format.memory import Arena
+    from repository.native import Numbers, Size, u32, u64
+    from repository.query.cursors import END, POSITIONS, Cursor, Places, ProfileSet, TermCursor
+
+
+class Condition:
+    """The interface, and itself the condition that no page meets."""
+
+    def holds(self, page: Size) -> bool:
+        return False
+
+
+class Both(Condition):
+    def __init__(self, first: Condition, second: Condition) -> None:
+        self._first, self._second = first, second
+
+    def holds(self, page: Size) -> bool:
+        return self._first.holds(page) and self._second.holds(page)
+
+
+class Either(Condition):
+    def __init__(self, first: Condition, second: Condition) -> None:
+        self._first, self._second = first, second
+
+    def holds(self, page: Size) -> bool:
+        return self._first.holds(page) or self._second.holds(page)
+
+
+class Negation(Condition):
+    def __init__(self, inner: Condition) -> None:
+        self._inner = inner
+
+    def holds(self, page: Size) -> bool:
+        return not self._inner.holds(page)
+
+
+class HasWord(Condition):
+    def __init__(self, cursor: Cursor) -> None:
+        self._cursor = cursor
+
+    def holds(self, page: Size) -> bool:
+        return self._cursor.seek(page, END, 0) == page
+
+
+class HasProfile(Condition):
+    def __init__(self, profiles: ProfileSet) -> None:
+        self._profiles = profiles
+
+    def holds(self, page: Size) -> bool:
+        return self._profiles.holds(page)
+
+
+class Calendar:
+    """A page's date is its last modification, if the server gave one that can be true, or else when it was seen."""
+
+    def __init__(self, segment: Segment) -> None:
+        self._seen_at, self._modified_at = segment.column("seen_at"), segment.column("modified_at")
+
+    def date(self, page: Size) -> int:
+        return self.get(page)
+
+    def get(self, page: Size) -> u64:
+        seen_at: u64 = self._seen_at.get(page)
+        return min(self._modified_at.get(page) or seen_at, seen_at)
+
+
+class IsDated(Condition):
+    def __init__(self, calendar: Calendar, start: u64, end: u64) -> None:
+        self._calendar, self._start, self._end = calendar, start, end
+
+    def holds(self, page: Size) -> bool:
+        return self._start <= self._calendar.get(page) < self._end
+
+
+class HasPhrase(Condition):
+    """The cursors' terms follow each other, within the title, the body or the URL, or else within the given field."""
+
+    def __init__(self, segment: Segment, cursors: list[TermCursor], field: str) -> None:
+        self._owned = cursors
+        self._length = len(cursors)
+        self._arena = Arena()
+        self._cursors = cython.cast(cython.pp_void, self._arena.longs(self._length))
+        self._offsets = self._arena.numbers(self._length)
+        rarest_first = sorted([(cursor.cost, offset) for offset, cursor in enumerate(cursors)])
+        for i, (_, offset) in enumerate(rarest_first):
+            self._cursors[i] = cython.cast(cython.p_void, cursors[offset])
+            self._offsets[i] = offset
+        self._title_words, self._text_words = segment.column("title_words"), segment.column("text_words")
+        self._in_title, self._in_body, self._in_url = field != "url", not field, field != "title"
+        self._places, self._starts = Places(), Writer()
+
+    def holds(self, page: Size) -> bool:
+        for i in range(self._length):
+            if cython.cast(TermCursor, self._cursors[i]).seek(page, END, 0) != page:
+                return False
+        count: Size = -1
+        for i in range(self._length):
+            count = self._narrow(cython.cast(TermCursor, self._cursors[i]), self._offsets[i], count)
+            if not count:
+                return False
+        return self._is_in_field(page, count)
+
+    def _narrow(self, cursor: TermCursor, offset: u32, count: Size) -> Size:
+        """Keep those of the `count` possible starts that have this term at its offset. At first, any is possible."""
+        cursor.decode(POSITIONS)
+        positions = self._places.read(cursor.block, cursor.index)
+        occurrences: Size = cursor.block.counts[cursor.index]
+        self._starts.reserve(4 * occurrences)
+        starts = cython.cast(Numbers, self._starts.data)
+        kept: Size = 0
+        next_start: Size = 0
+        for i in range(occurrences):
+            start: Size = cython.cast(Size, positions[i]) - offset
+            while next_start < count and starts[next_start] < start:
+                next_start += 1
+            if start >= 0 and (count < 0 or (next_start < count and starts[next_start] == start)):
+                starts[kept] = start
+                kept += 1
+        return kept
+
+    def _is_in_field(self, page: Size, count: Size) -> bool:
+        title_words: Size = self._title_words.get(page)
+        text_words: Size = self._text_words.get(page)
+        for i in range(count):
+            start: Size = cython.cast(Numbers, self._starts.data)[i]
+            end = start + self._length
+            if (
+                (self._in_title and end <= title_words)
+                or (self._in_body and start >= title_words and end <= text_words)
+                or (self._in_url and start >= text_words)
+            ):
+                return True
+        return False

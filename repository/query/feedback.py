@@ -1,0 +1,45 @@
+"""Pseudo-relevance feedback: for a long query, what the best pages talk about helps to order the rest."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from repository.query.protocol import Candidate, Clause, Node, Plan, ask_owners
+from repository.query.statistician import Figures
+from repository.query.syntax import Word
+from repository.text.function_words import FUNCTION_WORDS
+
+LONG_QUERY = 5  # Words, not counting function words.
+PAGES = 5
+TERMS = 20
+SHARE = 0.3  # Of the weight of the query and the added terms together.
+_CONSIDERED = 3 * TERMS
+
+
+def is_long(plan: Plan) -> bool:
+    """A character in a script without spaces is no word by this measure."""
+    return sum(clause.word.form == "stem" and len(clause.word.term) > 2 for clause in plan.clauses) >= LONG_QUERY
+
+
+def feedback(nodes: Sequence[Node], plan: Plan, candidates: list[Candidate]) -> list[float]:
+    """What each of the candidates, best first, earns from the terms of the first few."""
+    best = candidates[:PAGES]
+    shares: Counter[str] = Counter()
+    for page, counts in zip(best, ask_owners(nodes, best, lambda node, pages: node.term_counts(pages)), strict=True):
+        words = sum(counts.values())
+        for term, count in counts.items():
+            if term not in FUNCTION_WORDS and len(term) > 2:
+                shares[term] += page.score * count / words
+    common = [Word(term) for term in sorted(shares, key=lambda term: (-shares[term], term))[:_CONSIDERED]]
+    figures = Figures(nodes, common)
+    chosen = sorted(common, key=lambda word: -shares[word.term] * figures.weight(word))[:TERMS]
+    if not chosen:
+        return [0.0] * len(candidates)
+    words = sum(clause.weight > 0 for clause in plan.clauses)
+    scale = SHARE / (1 - SHARE) * words / sum(shares[word.term] for word in chosen)
+    added = plan._replace(
+        clauses=tuple(Clause(word, scale * shares[word.term] * figures.weight(word)) for word in chosen)
+    )
+    scores = ask_owners(nodes, candidates, lambda node, pages: node.weigh(added, pages))
+    return [score * page.lift for score, page in zip(scores, candidates, strict=True)]

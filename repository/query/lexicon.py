@@ -1,0 +1,216 @@
+"""What a query's words and filters mean in one segment: their cursors, counts and conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from heapq import nlargest
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
+
+from repository.format.blocks import FIELDS
+from repository.format.postings import TermFilter
+from repository.format.segment import Profile
+from repository.query.conditions import (
+    Both,
+    Calendar,
+    Condition,
+    Either,
+    HasPhrase,
+    HasProfile,
+    HasWord,
+    IsDated,
+    Negation,
+)
+from repository.query.cursors import AnchorCursor, Cursor, Expansion, PrefixCursor, ProfileSet, TermCursor, Union
+from repository.query.protocol import Plan
+from repository.query.scoring import Evidence, Standing, hottest
+from repository.query.snapshot import LiveSegment
+from repository.query.syntax import AllOf, AnyOf, Dates, Label, Not, Phrase, Query, Word
+from repository.text import stems
+
+if TYPE_CHECKING:
+    from repository.format.links import LinkIndex
+
+OTHER_FORM = 0.7  # The strength of "indexes" when "index" was asked for.
+MAX_MEMO_ENTRIES = 8192
+NEVER = Condition()
+_LONGEST_ENDING = 12  # In bytes, after a word's root.
+_TYPE_NAMES = {"text": "text/plain", "txt": "text/plain", "xhtml": "application/xhtml+xml"}
+
+_T = TypeVar("_T")
+
+
+class _Form(NamedTuple):
+    term: str
+    start: int
+    end: int
+    admitted: ProfileSet | None
+    """The pages in whose language this is a form of the word, if not all."""
+
+
+class Lexicon:
+    """Serves one request. What holds for longer is remembered in the segment."""
+
+    def __init__(self, pages: LiveSegment, links: LinkIndex | None) -> None:
+        self.pages = pages
+        self.segment = pages.segment
+        self._links = links
+        self._expansions: dict[Word, Expansion] = {}
+
+    def size(self) -> tuple[int, int]:
+        """The number of live pages, and their total length."""
+        live = self.pages.live
+        return _remember(
+            self.pages.memo, "size", lambda: (live.count(1), self.segment.column("length").live_total(live))
+        )
+
+    def frequencies(self, word: Word) -> dict[str, int]:
+        return _remember(self.pages.memo, word, lambda: self._count(word))
+
+    def standing(self, now: int) -> Standing:
+        errors = _remember(self.segment.memo, "errors", self._error_pages)
+        return Standing(self.pages.heat, len(self.segment), errors, now)
+
+    def hottest(self) -> float:
+        return _remember(self.pages.memo, "hottest", lambda: hottest(self.pages.heat))
+
+    def popularity(self, key: int) -> float:
+        return self._links.popularity(key) if self._links else 0
+
+    def evidence(self, plan: Plan) -> Evidence:
+        return Evidence(self.segment, plan, [self.cursor(clause.word, plan.average_length) for clause in plan.clauses])
+
+    def cursor(self, word: Word, average: float, anchors: bool = True) -> Cursor:
+        if word.form == "prefix":
+            return PrefixCursor(self._expansion(word), average)
+        cursors: list[Cursor] = [self._term_cursor(word, form, average) for form in self._forms(word)]
+        if anchors and word.form == "stem" and not word.field and (described := self._described(word.term)):
+            cursors.append(AnchorCursor(described))
+        while len(cursors) > 1:
+            cursors = [*cursors[2:], Union(cursors[0], cursors[1])]
+        return cursors[0] if cursors else Cursor()
+
+    def condition(self, query: Query, anchors: bool = True) -> Condition:
+        """NEVER, if it is plain that no page of the segment meets it."""
+        match query:
+            case Word():
+                cursor = self.cursor(query, 1, anchors)
+                return HasWord(cursor) if cursor.cost else NEVER
+            case Phrase(words):
+                terms = [self.cursor(Word(word.term, "exact"), 1) for word in words]
+                found = [cursor for cursor in terms if isinstance(cursor, TermCursor)]
+                return HasPhrase(self.segment, found, words[0].field) if len(found) == len(words) else NEVER
+            case Label():
+                members = _remember(self.segment.memo, query, lambda: self._members(lambda each: _has(each, query)))
+                return HasProfile(self._profile_set(members)) if any(members) else NEVER
+            case Dates(start, end):
+                return IsDated(Calendar(self.segment), start, end)
+            case Not(part):
+                return Negation(self.condition(part, anchors=False))  # What others say of a page cannot exclude it.
+            case AllOf(parts):
+                tests = [self.condition(part, anchors) for part in sorted(parts, key=lambda p: isinstance(p, Phrase))]
+                return NEVER if NEVER in tests else reduce(Both, tests)
+            case AnyOf(parts):
+                tests = [test for part in parts if (test := self.condition(part, anchors)) is not NEVER]
+                return reduce(Either, tests) if tests else NEVER
+
+    def commonest(self, prefix: str, count: int) -> list[str]:
+        def find() -> list[str]:
+            terms = nlargest(count, self.segment.postings.terms(prefix.encode()), key=lambda term: term[2] - term[1])
+            return [term.decode(errors="replace") for term, _, _ in terms]
+
+        return _remember(self.segment.memo, ("commonest", prefix, count), find)
+
+    def _count(self, word: Word) -> dict[str, int]:
+        if word.form == "prefix":
+            return {word.term: self._expansion(word).count(self.pages.live)}
+        whole = self.size()[0] == len(self.segment) and not word.field
+        return {
+            form.term: form.end - form.start
+            if whole and form.admitted is None
+            else self._term_cursor(word, form, 1).count(self.pages.live)
+            for form in self._forms(word)
+        }
+
+    def _term_cursor(self, word: Word, form: _Form, average: float) -> TermCursor:
+        scale = 1 if form.term == word.term else OTHER_FORM
+        return TermCursor(
+            self.segment.postings, form.start, form.end, average, scale, FIELDS[word.field], form.admitted
+        )
+
+    def _forms(self, word: Word) -> list[_Form]:
+        stemmed = word.form == "stem"
+        return _remember(self.segment.memo, (word.term, stemmed), lambda: self._find_forms(word.term, stemmed))
+
+    def _find_forms(self, term: str, stemmed: bool) -> list[_Form]:
+        """The term, and those that share its stem in the language of some page."""
+        postings = self.segment.postings
+        start, end = postings.between(term.encode(), term.encode() + b"\0")
+        forms = [_Form(term, start, end, None)] if start < end else []
+        languages = _remember(self.segment.memo, "languages", self._languages) if stemmed else {}
+        others: dict[tuple[str, int, int], int] = {}
+        for language, members in languages.items():
+            if root := stems.root(language, term).encode():
+                near = postings.terms(root, TermFilter(len(root) + _LONGEST_ENDING))
+                texts = [other.decode(errors="replace") for other, _, _ in near]
+                *found, wanted = stems.stems(language, [*texts, term])
+                for text, stem, (_, start, end) in zip(texts, found, near, strict=True):
+                    if stem == wanted and text != term:
+                        others[text, start, end] = others.get((text, start, end), 0) | members
+        for (text, start, end), members in sorted(others.items()):
+            flags = members.to_bytes(len(self.segment.profiles))
+            forms.append(_Form(text, start, end, None if all(flags) else self._profile_set(flags)))
+        return forms
+
+    def _languages(self) -> dict[str, int]:
+        """For each stemmer that some page needs, the bytes of a ProfileSet as one number, so that sets can be joined."""
+        stemmers = [stems.stemming_language(profile.language) for profile in self.segment.profiles]
+        return {name: int.from_bytes(bytes(each == name for each in stemmers)) for name in set(stemmers)}
+
+    def _described(self, term: str) -> list[tuple[int, float]]:
+        """The pages that links describe with the term, and how strongly."""
+        links = self._links
+        if links is None or not (targets := _remember(links.memo, term, lambda: links.anchors(term))):
+            return []
+
+        def find() -> list[tuple[int, float]]:
+            pages = ((self.segment.find(key), strength) for key, strength in targets)
+            return sorted((page, strength) for page, strength in pages if page is not None)
+
+        return _remember(self.segment.memo, (term, links.token), find)
+
+    def _expansion(self, word: Word) -> Expansion:
+        if word not in self._expansions:
+            prefix = word.term.encode()
+            start, end = self.segment.postings.between(prefix, prefix + b"\xff")
+            self._expansions[word] = Expansion(self.segment.postings, start, end, FIELDS[word.field])
+        return self._expansions[word]
+
+    def _error_pages(self) -> ProfileSet | None:
+        members = self._members(lambda profile: profile.is_error)
+        return self._profile_set(members) if any(members) else None
+
+    def _members(self, belongs: Callable[[Profile], bool]) -> bytes:
+        return bytes(map(belongs, self.segment.profiles))
+
+    def _profile_set(self, members: bytes) -> ProfileSet:
+        return ProfileSet(self.segment.column("profile"), members)
+
+
+def _has(profile: Profile, label: Label) -> bool:
+    name, value = label
+    if name == "site":
+        return any(f".{site}".endswith(f".{value}") for site in (profile.site, profile.site.rpartition(":")[0]) if site)
+    if name == "lang":
+        return profile.language == value
+    return _TYPE_NAMES.get(value, value) in (profile.media_type, profile.media_type.partition("/")[2])
+
+
+def _remember(memo: dict[object, object], key: object, compute: Callable[[], _T]) -> _T:
+    try:
+        return cast("_T", memo[key])
+    except KeyError:
+        if len(memo) >= MAX_MEMO_ENTRIES:
+            memo.clear()
+        value = memo[key] = compute()
+        return value

@@ -1,0 +1,44 @@
+"""The best pages of all nodes, in their final order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from repository.query import feedback
+from repository.query.protocol import EXACT_TOTAL, RERANKED, Candidate, Node, Plan
+
+
+class Ranking(NamedTuple):
+    plan: Plan
+    candidates: list[Candidate]
+    total: int
+    total_is_lower_bound: bool
+    facets: dict[tuple[str, str], int]
+
+
+def rank(nodes: Sequence[Node], plan: Plan, depth: int, facets: bool) -> Ranking:
+    """`depth` is at least RERANKED, so that the order of the first pages does not depend on it."""
+    answers = [node.top(plan, depth, facets, number) for number, node in enumerate(nodes)]
+    candidates = sorted(chain.from_iterable(answer.candidates for answer in answers))[:depth]
+    if plan.sort == "relevance":
+        best = sorted(candidates[:RERANKED], key=by_score)
+        if len(best) > 1 and feedback.is_long(plan):
+            earned = zip(best, feedback.feedback(nodes, plan, best), strict=True)
+            best = sorted((page._replace(score=page.score + extra) for page, extra in earned), key=by_score)
+        # A node's best pages need not be among the best of all.
+        rest = [page._replace(score=page.first_score, reranked=False) for page in candidates[RERANKED:]]
+        candidates = best + rest
+
+    counts: dict[tuple[str, str], int] = {}
+    for answer in answers:
+        for facet, count in answer.facets.items():
+            counts[facet] = counts.get(facet, 0) + count
+    total = sum(answer.total for answer in answers)
+    capped = total >= EXACT_TOTAL and not facets  # How far past the limit a node counts depends on its segments.
+    return Ranking(plan, candidates, max(EXACT_TOTAL, len(candidates)) if capped else total, capped, counts)
+
+
+def by_score(page: Candidate) -> tuple[float, str]:
+    return -page.score, page.url

@@ -1,0 +1,50 @@
+cimport cython
+from libc.math cimport INFINITY, exp2, log2
+from repository.format.blocks cimport IN_TITLE
+from repository.format.columns cimport Column
+from repository.format.memory cimport Arena, View
+from repository.native cimport *
+from repository.query.cursors cimport END, WORD_BITS, Cursor, Places, ProfileSet
+
+cdef double SATURATION, PROXIMITY_BONUS, TITLE_BONUS, WHOLE_TITLE_BONUS, VISIT_LIFT, LINK_LIFT, ERROR_PAGE_LIFT
+cdef Size NEAR
+
+cdef double saturate(double weight, double strength) noexcept nogil
+cdef double strength_for(double weight, double score) noexcept nogil
+cdef double _lift(double amount, double most) noexcept nogil
+
+@cython.final
+cdef class Standing:
+    cdef View _heat
+    cdef ProfileSet _errors
+    cdef double _now, _last_heat, _last_lift
+    cdef double heat(self, Size page) noexcept nogil
+    cdef double visit_lift(self, double heat) noexcept nogil
+    cdef double error_lift(self, Size page) except -1 nogil
+
+cdef struct WordState:
+    void* cursor
+    double weight
+    double score
+    Size before
+    Size after
+    Size last_position
+    double closeness
+    bint near
+    bint in_title
+
+@cython.final
+cdef class Evidence:
+    cdef Places places
+    cdef WordState* words
+    cdef Size count
+    cdef double text, proximity, title
+    cdef list _cursors
+    cdef Arena _arena
+    cdef Column _title_words, _title_hashes
+    cdef u64 _title_hash
+    cdef int weigh(self, Size page, bint all_forms) except -1 nogil
+    cdef int examine(self, Size page) except -1 nogil
+    cdef int find_places(self, Size page, bint everywhere) except -1 nogil
+    cdef double _proximity(self) noexcept nogil
+    cdef double _title(self, Size page) except -1 nogil

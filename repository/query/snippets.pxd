@@ -1,0 +1,38 @@
+cimport cython
+from repository.format.bits cimport Reader
+from repository.format.memory cimport Arena
+from repository.native cimport *
+from repository.query.cursors cimport WORD_BITS, Places
+from repository.query.scoring cimport Evidence
+from repository.text.tokeniser cimport next_word
+
+cdef Size SNIPPET_CHARACTERS, SNIPPET_WORDS, MOST_CHARACTERS, MAX_TITLE_BYTES, WINDOW_WORDS, LEAD_WORDS, SHORT_LEAD_WORDS
+
+cdef struct Passage:
+    Size first_word
+    Size end_word
+    Size start
+    Size end
+    Size run
+
+@cython.final
+cdef class Excerpt:
+    cdef bytes text
+    cdef Arena _arena
+    cdef Numbers starts, ends
+    cdef Size first_word, words
+    cdef Size lead_in(self, Size word, bint opens_run) noexcept
+    cdef Size last_word(self, Size word) noexcept
+    cdef tuple show(self, Size start, Size end, Evidence evidence, str before, str after)
+
+@cython.final
+cdef class Prose:
+    cdef Arena _arena
+    cdef Passage* passages
+    cdef Size count
+    cdef Size best_position(self, Evidence evidence) noexcept
+    cdef Size find(self, Size position) noexcept
+
+cdef double _window_score(Evidence evidence, Size first, Size end) noexcept
+cdef bint _ends_sentence(Bytes gap, Size size) noexcept
+cdef Size _characters(Bytes text, Size start, Size end) noexcept

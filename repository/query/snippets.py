@@ -1,0 +1,233 @@
+# cython: infer_types=True, cdivision=True
+"""Titles and snippets with their highlights. Positions choose the place, so only the text around it is read."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import cython
+
+if TYPE_CHECKING:
+    from repository.format.segment import Segment
+
+if not cython.compiled:
+    from repository.format.bits import Reader
+    from repository.format.memory import Arena
+    from repository.native import Bytes, Size, low_bits, memcmp, u64
+    from repository.query.cursors import WORD_BITS
+    from repository.query.scoring import Evidence
+    from repository.text.tokeniser import next_word
+
+    Passage = cython.struct
+
+SNIPPET_CHARACTERS = 200
+SNIPPET_WORDS = 80
+MOST_CHARACTERS = 600  # However long a word or a title is.
+MAX_TITLE_BYTES = 2048
+WINDOW_WORDS = 20  # The stretch in which query words are counted.
+LEAD_WORDS = 10  # How far before the first of them a sentence's start is sought.
+SHORT_LEAD_WORDS = 4
+
+Shown = tuple[str, list[tuple[int, int]]]
+"""Text, and the ranges of code points to highlight."""
+
+
+def read_title(segment: Segment, page: int) -> bytes:
+    start, end = segment.text_range(page)
+    return segment.texts.read(start, min(end, start + MAX_TITLE_BYTES)).partition(b"\n")[0]
+
+
+def read_prose(segment: Segment, page: int, words: Size) -> str:
+    """The title, and about so many words from the start of what a snippet could show."""
+    start = segment.text_range(page)[0]
+    prose = Prose(segment, page)
+    pieces = [read_title(segment, page)]
+    for i in range(prose.count):
+        if words > 0:
+            pieces.append(segment.texts.read(start + prose.passages[i].start, start + prose.passages[i].end))
+            words -= prose.passages[i].end_word - prose.passages[i].first_word
+    return b"\n".join(pieces).decode(errors="replace")
+
+
+def title_and_snippet(segment: Segment, page: Size, evidence: Evidence, with_snippet: bool) -> tuple[Shown, Shown]:
+    evidence.find_places(page, with_snippet)
+    title = Excerpt(read_title(segment, page), 0, MAX_TITLE_BYTES)
+    shown = title.show(0, len(title.text), evidence, "", "")
+    return shown, _snippet(segment, page, evidence) if with_snippet else ("", [])
+
+
+def _snippet(segment: Segment, page: Size, evidence: Evidence) -> Shown:
+    prose = Prose(segment, page)
+    if not prose.count:
+        return "", []
+    position = prose.best_position(evidence)
+    first = last = prose.passages + prose.find(position)
+    if first != prose.passages and (first - 1).run == first.run and position - first.first_word < LEAD_WORDS:
+        first -= 1
+    final = prose.passages + prose.count - 1
+    while last != final and (last + 1).run == last.run and last.end_word < position + SNIPPET_WORDS:
+        last += 1
+    text_start = segment.text_range(page)[0]
+    text = segment.texts.read(text_start + first.start, text_start + last.end)
+    excerpt = Excerpt(text, first.first_word, min(last.end_word, position + SNIPPET_WORDS) - first.first_word)
+    if position - first.first_word >= excerpt.words:  # Another version of Unicode cut this page into words.
+        return "", []
+
+    opens_run: cython.bint = first == prose.passages or (first - 1).run != first.run
+    begin = excerpt.lead_in(position - first.first_word, opens_run)
+    whole_sentence: cython.bint = begin >= 0
+    begin = begin if whole_sentence else max(0, position - first.first_word - SHORT_LEAD_WORDS)
+    finish = max(excerpt.last_word(begin), position - first.first_word)
+    start: Size = excerpt.starts[begin]
+    while start and text[start - 1] in b"\"'([$#@<-":
+        start -= 1
+    if first.first_word + finish + 1 == last.end_word and (last == final or (last + 1).run != last.run):
+        return excerpt.show(start, len(text.rstrip()), evidence, "" if whole_sentence else "… ", "")
+    return excerpt.show(start, excerpt.ends[finish], evidence, "" if whole_sentence else "… ", " …")
+
+
+class Prose:
+    """The passages of a page that a snippet may show. Those that follow each other without a gap share a `run`."""
+
+    def __init__(self, segment: Segment, page: int) -> None:
+        start, end = segment.text_range(page)
+        table: bytes = segment.texts.read(segment.texts.starts[page], start)
+        size: Size = min(end - start, 1 << 30)
+        reader = Reader(segment.name)
+        reader.open(cython.cast(Bytes, table), len(table))
+        self._arena = Arena()
+        self.passages = cython.cast(
+            cython.pointer[Passage], self._arena.allocate((len(table) // 4 + 1) * cython.sizeof(Passage))
+        )
+        self.count = 0
+        last = Passage(0, 0, 0, 0, 0)
+        while reader.at < reader.end:
+            last.first_word = last.end_word + reader.varint(size - last.end_word)
+            last.start = last.end + reader.varint(size - last.end)
+            last.run += last.start > last.end
+            last.end_word = last.first_word + reader.varint(size - last.first_word)
+            last.end = last.start + reader.varint(size - last.start)
+            self.passages[self.count] = last
+            self.count += 1
+
+    def best_position(self, evidence: Evidence) -> Size:
+        """Where the window with the most of the query starts, or else the prose. The earliest wins a tie."""
+        best: Size = self.passages[0].first_word
+        best_score = 0.0
+        at: Size = 0
+        for i in range(evidence.places.count):
+            position: Size = evidence.places.items[i] >> WORD_BITS
+            while at < self.count and self.passages[at].end_word <= position:
+                at += 1
+            if at == self.count:
+                break
+            if position >= self.passages[at].first_word:
+                joined: cython.bint = at + 1 < self.count and self.passages[at + 1].run == self.passages[at].run
+                score = _window_score(evidence, i, min(position + WINDOW_WORDS, self.passages[at + joined].end_word))
+                if score > best_score:
+                    best, best_score = position, score
+        return best
+
+    def find(self, position: Size) -> Size:
+        at: Size = 0
+        while at + 1 < self.count and self.passages[at].end_word <= position:
+            at += 1
+        return at
+
+
+class Excerpt:
+    """A piece of a page that starts with the word at `first_word`, and the bounds of up to `most` of its words."""
+
+    def __init__(self, text: bytes, first_word: Size, most: Size) -> None:
+        self.text = text
+        self.first_word = first_word
+        most = max(0, min(most, len(text)))
+        self._arena = Arena()
+        self.starts = self._arena.numbers(2 * most)
+        self.ends = self.starts + most
+        self.words = 0
+        start: Size = 0
+        end: Size = 0
+        while self.words < most:
+            end = next_word(cython.cast(Bytes, text), end, len(text), cython.address(start))
+            if start == end:
+                break
+            self.starts[self.words], self.ends[self.words] = start, end
+            self.words += 1
+
+    def lead_in(self, word: Size, opens_run: cython.bint) -> Size:
+        """The word that starts this one's sentence, or -1 if that is too far back."""
+        text = cython.cast(Bytes, self.text)
+        for first in range(word, max(0, word - LEAD_WORDS), -1):
+            if _ends_sentence(text + self.ends[first - 1], self.starts[first] - self.ends[first - 1]):
+                return first
+        return 0 if opens_run and word <= LEAD_WORDS else -1
+
+    def last_word(self, word: Size) -> Size:
+        """The last word of a snippet that starts with this one."""
+        text = cython.cast(Bytes, self.text)
+        length = _characters(text, self.starts[word], self.ends[word])
+        while word + 1 < self.words:
+            length += _characters(text, self.ends[word], self.ends[word + 1])
+            if length > SNIPPET_CHARACTERS:
+                break
+            word += 1
+        return word
+
+    def show(self, start: Size, end: Size, evidence: Evidence, before: str, after: str) -> Shown:
+        text = cython.cast(Bytes, self.text)
+        shown = self.text[start : min(end, start + 4 * MOST_CHARACTERS)].decode("utf-8", "replace")[:MOST_CHARACTERS]
+        highlights: list[tuple[int, int]] = []
+        counted: Size = start  # The byte up to which characters are counted in `length`.
+        length: Size = len(before)
+        for i in range(evidence.places.count):
+            word: Size = (evidence.places.items[i] >> WORD_BITS) - self.first_word
+            if word < 0 or not evidence.words[low_bits(evidence.places.items[i], WORD_BITS)].weight:
+                continue
+            if word >= self.words or self.ends[word] > end:
+                break
+            if self.starts[word] >= counted:
+                opening: Size = length + _characters(text, counted, self.starts[word])
+                if highlights and opening == length:
+                    opening = highlights.pop()[0]
+                length += _characters(text, counted, self.ends[word])
+                counted = self.ends[word]
+                if opening < len(before) + len(shown):
+                    highlights.append((opening, min(length, len(before) + len(shown))))
+        return before + shown.replace("\n", " ") + after, highlights
+
+
+def _window_score(evidence: Evidence, first: Size, end: Size) -> float:
+    """The weight of the distinct words from a place up to a position, and more for those that stand as in the query."""
+    seen: u64 = 0
+    paired: u64 = 0
+    score = 0.0
+    for i in range(first, evidence.places.count):
+        item = evidence.places.items[i]
+        if cython.cast(Size, item >> WORD_BITS) >= end:
+            break
+        word = low_bits(item, WORD_BITS)
+        bit: u64 = cython.cast(u64, 1) << (word & 63)
+        if not seen & bit:
+            score += evidence.words[word].weight
+        if i > first and not paired & bit and item == evidence.places.items[i - 1] + (1 << WORD_BITS) + 1:
+            score += (evidence.words[word].weight + evidence.words[word - 1].weight) / 2
+            paired |= bit
+        seen |= bit
+    return score
+
+
+def _ends_sentence(gap: Bytes, size: Size) -> bool:
+    for i in range(size):
+        if gap[i] == ord("\n") or (gap[i] in b".!?" and i + 1 < size and gap[i + 1] == ord(" ")):
+            return True
+        if i + 3 <= size and not memcmp(gap + i, b"\xe3\x80\x82", 3):  # The ideographic full stop
+            return True
+    return False
+
+
+def _characters(text: Bytes, start: Size, end: Size) -> Size:
+    count: Size = 0
+    for i in range(start, end):
+        count += text[i] & 0xC0 != 0x80
+    return count

@@ -1,0 +1,38 @@
+"""Sums the nodes' figures, so that scores do not depend on how pages are spread."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from math import log
+
+from repository.query.protocol import Node
+from repository.query.syntax import Word
+
+
+class Figures:
+    """The whole repository's statistics for some words."""
+
+    def __init__(self, nodes: Sequence[Node], words: Iterable[Word]) -> None:
+        asked = [word for word in dict.fromkeys(words) if word.form != "minor"]
+        self._forms: dict[Word, dict[str, int]] = {word: {} for word in asked}
+        self.pages = self.now = length = 0
+        for node in nodes:
+            statistics = node.statistics(asked)
+            self.pages += statistics.pages
+            self.now = max(self.now, statistics.time)
+            length += statistics.length
+            for forms, counts in zip(self._forms.values(), statistics.frequencies, strict=True):
+                for form, count in counts.items():
+                    forms[form] = forms.get(form, 0) + count
+        self.average_length = max(1, length) / max(1, self.pages)
+
+    def frequency(self, word: Word) -> int:
+        """The number of pages with the word's commonest form. Counting their union would mean reading every list."""
+        return max(self._forms[word].values(), default=0)
+
+    def weight(self, word: Word) -> float:
+        """BM25's inverse document frequency."""
+        if word.form == "minor":
+            return 0.0
+        frequency = self.frequency(word)
+        return log(1 + (self.pages - frequency + 0.5) / (frequency + 0.5))

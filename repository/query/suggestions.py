@@ -1,0 +1,82 @@
+"""Completion and "did you mean". Whatever is suggested has been counted in live pages."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from repository.query.model import MAX_COMPLETIONS, QueryError
+from repository.query.parser import parse
+from repository.query.planning import make_plan
+from repository.query.protocol import EXACT_TOTAL, Node
+from repository.query.statistician import Figures
+from repository.query.syntax import Query, Word, all_of, words_of
+from repository.text.tokeniser import split
+
+_CONSIDERED = 2 * MAX_COMPLETIONS
+_TRIED_IN_CONTEXT = 30
+_MAX_RESPELT_WORDS = 3
+_SHORTEST_RESPELT = 3
+_FILTER_VALUE = re.compile(r"(?:site|lang|type|after|before):\S*\Z", re.IGNORECASE)
+
+
+def complete(nodes: Sequence[Node], text: str, limit: int = 10) -> list[str]:
+    """Ways to finish the last word of `text`, as whole queries. Those that find the most pages come first."""
+    if not 0 <= limit <= MAX_COMPLETIONS:
+        raise QueryError(f"the limit of completions must be from 0 to {MAX_COMPLETIONS}")
+    if parse(text) is None or _FILTER_VALUE.search(text) or not (typed := split(text)):
+        return []
+    written, prefix = typed[-1]
+    if not text.endswith(written):
+        return []
+    before = text.removesuffix(written)
+    words = [Word(term, "exact") for term in set().union(*(node.completions(prefix, _CONSIDERED) for node in nodes))]
+    context = parse(before.rpartition(" ")[0])
+    figures = Figures(nodes, [*words, *(words_of(context) if context else ())])
+    counts = {word: figures.frequency(word) for word in words}
+    words = sorted(filter(counts.get, words), key=lambda word: (-counts[word], word))
+    if context is not None:
+        words = words[: max(limit, _TRIED_IN_CONTEXT)]
+        counts = {word: _count(nodes, all_of([context, word]), figures) for word in words}
+        words = sorted(filter(counts.get, words), key=lambda word: -counts[word])
+    return [before + unicodedata.normalize("NFC", word.term) for word in words[:limit]]
+
+
+def did_you_mean(nodes: Sequence[Node], text: str, query: Query, figures: Figures) -> str:
+    """The text with the words that no page has respelt, if it then finds something."""
+    unknown = {
+        word.term
+        for word in words_of(query)
+        if word.form in ("stem", "exact") and not word.field and not figures.frequency(word)
+        if len(word.term) >= _SHORTEST_RESPELT and word.term.isalpha()
+    }
+    if not 0 < len(unknown) <= _MAX_RESPELT_WORDS:
+        return ""
+    better = {term: _respell(nodes, term) for term in unknown}
+    pieces, at = [], 0
+    for written, term in split(text):
+        start = text.index(written, at)
+        pieces += [text[at:start], better.get(term) or written]
+        at = start + len(written)
+    respelt = "".join([*pieces, text[at:]])
+    try:
+        other = parse(respelt) if respelt != text else None
+    except QueryError:  # Respelling made it too long.
+        return ""
+    return respelt if other and _count(nodes, other, Figures(nodes, words_of(other))) else ""
+
+
+def _respell(nodes: Sequence[Node], term: str) -> str:
+    """The nearest term, and of those the commonest."""
+    distances = {Word(near, "exact"): edits for node in nodes for near, edits in node.respellings(term).items()}
+    figures = Figures(nodes, distances)
+    live = [
+        (edits, -figures.frequency(word), word.term) for word, edits in distances.items() if figures.frequency(word)
+    ]
+    return min(live)[2] if live else ""
+
+
+def _count(nodes: Sequence[Node], query: Query, figures: Figures) -> int:
+    plan = make_plan(query, query, figures, "visits")
+    return min(EXACT_TOTAL, sum(node.top(plan, 0, False, 0).total for node in nodes))

@@ -1,0 +1,39 @@
+"""Stems, by language. Postings hold whole words, so these serve only to find a query word's other forms."""
+
+from functools import cache
+from os.path import commonprefix
+
+import Stemmer
+
+DEFAULT_LANGUAGE = "en"
+_ALIASES = {"nb": "no", "nn": "no", "": DEFAULT_LANGUAGE}
+_SHORTEST_STEMMED = 3
+_CHANGING_ENDS = "aeiouy"
+
+
+@cache
+def _stemmer(language: str) -> Stemmer.Stemmer:
+    return Stemmer.Stemmer(language, 0)
+
+
+def stemming_language(language: str) -> str:
+    """The language whose stemmer serves pages in `language`, or "" if there is none."""
+    language = _ALIASES.get(language, language)
+    try:
+        return language if language.isascii() and _stemmer(language) else ""
+    except KeyError:
+        return ""
+
+
+def stems(language: str, terms: list[str]) -> list[str]:
+    found: list[str] = _stemmer(language).stemWords(terms)
+    return found
+
+
+def root(language: str, term: str) -> str:
+    """What the term's other forms start with ("stud" for "studies"), or "" if it has none."""
+    if not language or len(term) < _SHORTEST_STEMMED or any(map(str.isdigit, term)):
+        return ""
+    common = commonprefix([term, *stems(language, [term])])
+    common = common[:-1] if common.endswith(tuple(_CHANGING_ENDS)) else common
+    return common if len(common) > 1 else ""
