@@ -9,11 +9,13 @@ from itertools import islice
 
 import pyroute2
 from pyroute2.netlink import rtnl
+from pyroute2.netlink.rtnl.rtmsg import rtmsg
 
-from gateway_indexer.live.topology import Route
+from gateway_indexer.live.topology import LOOPBACK, Route
 from repository.errors import Error
 
 MAX_ROUTES = 5000
+MAX_DUMP_ATTEMPTS = 10
 
 _ANY_ADDRESS: dict[int, str] = {socket.AF_INET: "0.0.0.0", socket.AF_INET6: "::"}
 _MAIN_TABLE = 254
@@ -30,12 +32,11 @@ class Changes:
 
     def __init__(self) -> None:
         self._socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW | socket.SOCK_NONBLOCK, socket.NETLINK_ROUTE)
-        self.include_routes(False)
+        self._socket.bind((0, rtnl.RTMGRP_LINK))
 
-    def include_routes(self, wanted: bool) -> None:
-        routes = rtnl.RTMGRP_IPV4_ROUTE | rtnl.RTMGRP_IPV6_ROUTE
+    def include_routes(self) -> None:
         port, _ = self._socket.getsockname()
-        self._socket.bind((port, rtnl.RTMGRP_LINK | (routes if wanted else 0)))
+        self._socket.bind((port, rtnl.RTMGRP_LINK | rtnl.RTMGRP_IPV4_ROUTE | rtnl.RTMGRP_IPV6_ROUTE))
 
     def fileno(self) -> int:
         return self._socket.fileno()
@@ -64,19 +65,34 @@ def read_interfaces() -> dict[str, int]:
 
 def read_routes(interfaces: Mapping[str, int]) -> list[Route]:
     """The IPv4 and IPv6 routes of every table, less the link-local ones that any interface has."""
-    with pyroute2.IPRoute(groups=0) as kernel, contextlib.closing(kernel.route("dump")) as dump:
-        messages = list(islice((message for message in dump if not message["flags"] & _CACHED), MAX_ROUTES + 1))
-    if len(messages) > MAX_ROUTES:
-        raise Error(f"this machine has over {MAX_ROUTES} routes: set `inside` and `uplink` in the configuration")
     names = {index: name for name, index in interfaces.items()}
     routes = []
-    for message in messages:
+    for message in _dump_routes():
         if message["family"] in _ANY_ADDRESS and message["type"] not in _NOT_HOSTS:
             network = ip_network((message.get("dst") or _ANY_ADDRESS[message["family"]], message["dst_len"]))
-            hops = (message.get("multipath") or [message]) if message["type"] == rtnl.rt_type["unicast"] else []
-            through = frozenset(names[hop.get("oif")] for hop in hops if hop.get("oif") in names)
-            routes.append(Route(network, through, message.get("table") == _MAIN_TABLE))
+            routes.append(Route(network, _interfaces_of(message, names), message.get("table") == _MAIN_TABLE))
     return [route for route in routes if not route.network.is_link_local]
+
+
+def _interfaces_of(route: rtmsg, names: Mapping[int, str]) -> frozenset[str]:
+    if route["type"] == rtnl.rt_type["local"]:
+        return frozenset([LOOPBACK])
+    hops = (route.get("multipath") or [route]) if route["type"] == rtnl.rt_type["unicast"] else []
+    return frozenset(names[hop.get("oif")] for hop in hops if hop.get("oif") in names)
+
+
+def _dump_routes() -> list[rtmsg]:
+    for _ in range(MAX_DUMP_ATTEMPTS):
+        with (
+            contextlib.suppress(pyroute2.NetlinkDumpInterrupted),
+            pyroute2.IPRoute(groups=0) as kernel,
+            contextlib.closing(kernel.route("dump")) as dump,
+        ):
+            messages = list(islice((message for message in dump if not message["flags"] & _CACHED), MAX_ROUTES + 1))
+            if len(messages) > MAX_ROUTES:
+                break
+            return messages
+    raise Error("the routing table is too large or too restless: set gateway.interfaces, .inside and .uplink")
 
 
 class Counters:
@@ -98,4 +114,7 @@ class Counters:
 
     def queued_packets(self, index: int) -> int:
         """Those that wait their turn in the interface's queues, as they do when a shaper holds traffic back."""
-        return sum(queue.get(("TCA_STATS", "qlen")) or 0 for queue in self._kernel.get_qdiscs(index))
+        try:
+            return sum(queue.get(("TCA_STATS", "qlen")) or 0 for queue in self._kernel.get_qdiscs(index))
+        except pyroute2.NetlinkError:
+            return 0

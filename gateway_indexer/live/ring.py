@@ -38,7 +38,7 @@ class Ring:
         except PermissionError:
             raise Error("capturing needs CAP_NET_RAW: use the systemd unit, or run as root") from None
         self._attach(assemble((), None))  # Before the ring exists, so that no packet enters it unfiltered.
-        count = size // BLOCK_BYTES
+        self.block_count = count = size // BLOCK_BYTES
         self._socket.setsockopt(_SOL_PACKET, _VERSION, _TPACKET_V3)
         layout = struct.pack("7I", BLOCK_BYTES, count, BLOCK_BYTES, count, BLOCK_MILLISECONDS, 0, 0)
         self._socket.setsockopt(_SOL_PACKET, _RX_RING, layout)
@@ -73,12 +73,11 @@ class Ring:
                 return
             yield FrameBlock(block, self._table[: count * FRAME_FIELDS])
             blocks.give_back(block)
-            self._next = (self._next + 1) % len(self._blocks)
+            self._next = (self._next + 1) % self.block_count
 
     def count_drops(self) -> int:
         """How many packets have found the ring full. Ask now and then, since the kernel counts in 32 bits."""
-        _, since_last_asked, _ = struct.unpack("3I", self._socket.getsockopt(_SOL_PACKET, _STATISTICS, 12))
-        self._drops += int(since_last_asked)
+        self._drops += take_drop_count(self._socket)
         return self._drops
 
     def _attach(self, program: bytes) -> None:
@@ -94,3 +93,9 @@ class Ring:
         except OSError as error:
             if error.errno != errno.ENODEV:  # The interface has just gone.
                 raise
+
+
+def take_drop_count(packets: socket.socket) -> int:
+    """The packets that a socket has dropped since this was last asked."""
+    _, dropped = struct.unpack("2I", packets.getsockopt(_SOL_PACKET, _STATISTICS, 8))
+    return int(dropped)

@@ -3,7 +3,7 @@
 import select
 import socket
 from contextlib import closing, suppress
-from ipaddress import ip_address
+from ipaddress import ip_address, ip_network
 
 import pytest
 
@@ -86,9 +86,39 @@ def test_a_gateway_that_starts_before_its_routes_catches_up(network):
     assert insiders(survey(network.router, found), SERVER, CLIENT) == {SERVER}
 
 
+def test_networks_that_are_always_inside_change_nothing(network):
+    """Containers and VPNs add such routes all day, and each change costs the pipeline its waiting pages."""
+    found = survey(network.router, learner("lan"))
+    before = found.inside
+    network.router.ip(f"route add 172.17.0.0/16 via {SERVER}", f"route add 198.51.100.128/25 via {SERVER}")
+    assert survey(network.router, found).inside == before
+
+
+@pytest.mark.parametrize(
+    ("machine", "servers", "interfaces"),
+    [
+        ("router", [SERVER], ["lan"]),
+        ("router", [SERVER6, CLIENT], ["lan", "uplink"]),
+        ("router", ["198.51.100.8/29"], ["lan"]),
+        ("server", [SERVER], ["eth0", "lo"]),
+        ("server", ["127.0.0.2"], ["lo"]),
+    ],
+)
+def test_the_interfaces_left_out_are_those_that_lead_to_the_servers(network, machine, servers, interfaces):
+    network.router.ip(f"route add 198.51.0.0/16 via {CLIENT}")
+    found = Surroundings((), None, False, list(map(ip_network, servers)))
+    assert survey(getattr(network, machine), found).interfaces == interfaces
+
+
+def test_the_default_route_never_chooses_an_interface(network):
+    """It would be the uplink, where strangers can forge a server's packets."""
+    with pytest.raises(Error, match="no route leads to the servers"):
+        survey(network.router, Surroundings((), None, False, [ip_network(FAR)])).check()
+
+
 def test_a_huge_routing_table_asks_for_the_configuration(network, monkeypatch):
     monkeypatch.setattr(netlink, "MAX_ROUTES", 5)
-    with pytest.raises(Error, match="set `inside` and `uplink`"):
+    with pytest.raises(Error, match="too large"):
         survey(network.router, learner("lan"))
     assert list(survey(network.router, Surroundings(["lan"], "uplink", learn_inside=False)).captured) == ["lan"]
 
@@ -97,7 +127,7 @@ def test_routes_make_news_only_when_asked_for(host):
     with host.entered(), closing(netlink.Changes()) as changes:
         host.ip("route add blackhole 192.0.2.0/25")
         assert not changes.happened()
-        changes.include_routes(True)
+        changes.include_routes()
         host.ip("route add blackhole 192.0.2.128/25")
         assert select.select([changes], [], [], 60)[0]
         assert [changes.happened(), changes.happened()] == [True, False]

@@ -1,0 +1,241 @@
+"""The gateway's daemon: one loop that reads the ring and tends the pipeline, and waits nowhere but in its poll."""
+
+import ctypes
+import logging
+import select
+import time
+import traceback
+from collections import Counter
+from contextlib import ExitStack, closing
+
+from msgspec.structs import replace
+
+from gateway_indexer.config.schema import Config
+from gateway_indexer.exchanges.reader import TrafficReader
+from gateway_indexer.live import netlink
+from gateway_indexer.live.keylog import KeyLog
+from gateway_indexer.live.readings import Readings
+from gateway_indexer.live.ring import BLOCK_MILLISECONDS, Ring
+from gateway_indexer.live.settings import CommandLine, Settings
+from gateway_indexer.live.surroundings import Surroundings
+from gateway_indexer.live.uplink import UplinkMeter
+from gateway_indexer.pipeline.gateway import open_gateway
+from gateway_indexer.tls.keys import KeyStore
+from repository.errors import Error
+from repository.service import Service, start_logging
+
+BLOCKS_A_TURN = 8
+"""After so many, delivery and signals get their turn, however full the ring is."""
+READING_SECONDS = 1.0
+COMPLAINT_SECONDS = 60.0
+"""The least time between two warnings of overload."""
+LAST_DELIVERY_SECONDS = 10.0
+MAX_TLS_SECRETS = 100_000
+
+_RING_LAG_SECONDS = 3 * BLOCK_MILLISECONDS / 1000
+"""The kernel has handed over any packet older than this. It can take two periods of its timer."""
+_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_CLEAR_ALL = 47, 4
+
+log = logging.getLogger(__name__)
+
+
+def run(command_line: CommandLine) -> None:
+    """Runs until SIGTERM or SIGINT."""
+    start_logging()
+    service = Service()
+    with ExitStack() as resources:
+        daemon = Daemon(command_line, service, resources)
+        try:
+            while not service.stop_requested:
+                daemon.take_turn()
+            daemon.finish()
+        except (Error, OSError):
+            raise
+        except Exception as bug:
+            # Its message could quote a private request, so only its place is told.
+            places = (f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(bug.__traceback__))
+            raise Error(f"a bug raised {type(bug).__name__} at {' > '.join(places)}") from None
+
+
+class Daemon:
+    def __init__(self, command_line: CommandLine, service: Service, resources: ExitStack) -> None:
+        self._command_line, self._service = command_line, service
+        self._settings = settings = command_line.read_settings()
+        self._changes = resources.enter_context(closing(netlink.Changes()))
+        self._surroundings = self._survey_for(settings)
+        self._described_as = ""
+        self._ring = resources.enter_context(closing(Ring(settings.gateway.ring_megabytes << 20)))
+        # Workers parse strangers' documents, so they must not inherit the right to capture.
+        ctypes.CDLL(None).prctl(_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)
+        self._uplink = resources.enter_context(closing(UplinkMeter()))
+        self._keylog = resources.enter_context(closing(KeyLog(settings.keylog))) if settings.keylog else None
+        self._config_in_force = self._config_with_inside()
+        self._pipeline, self._courier = resources.enter_context(
+            open_gateway(settings.target, self._config_in_force, workers=settings.gateway.workers, live=True)
+        )
+        self._check_target()
+        self._oddities: Counter[str] = Counter()
+        self._keys = KeyStore(MAX_TLS_SECRETS)
+        self._reader = TrafficReader(self._pipeline.wants_body, self._oddities, self._keys)
+        self._adapt()
+        self._readings = self._complained_of = self._read_counts()
+        self._next_reading = self._next_complaint = 0.0
+        self._announce()
+
+    def take_turn(self) -> None:
+        self._wait()
+        self._service.alive()
+        if self._service.reload_requested:
+            with self._service.reloading():
+                self._reload()
+        self._catch_up_with_machine()
+        if self._read_ring(BLOCKS_A_TURN) < BLOCKS_A_TURN:
+            self._pipeline.feed(self._reader.advance(_capture_time(_RING_LAG_SECONDS)))
+        self._pipeline.tick(_capture_time())
+        now = time.monotonic()
+        if now >= self._next_reading:
+            self._next_reading = now + READING_SECONDS
+            self._uplink.sample(now)
+            self._report(now)
+        self._courier.tick(now, self._uplink.load)
+
+    def finish(self) -> None:
+        """Indexes what has been captured, and delivers it if the repository answers soon."""
+        self._service.stopping()
+        time.sleep(_RING_LAG_SECONDS)
+        self._read_ring(self._ring.block_count)
+        self._pipeline.feed(self._reader.finish())
+        self._pipeline.flush()
+        try:
+            self._courier.drain(LAST_DELIVERY_SECONDS)
+        except Error as error:
+            log.warning("%s", error)
+        log.info("stopped with %s", self._read_counts())
+
+    def _check_target(self) -> None:
+        """A repository may be away for now. Waiting would not mend bad credentials, or an index that won't open."""
+        target = self._settings.target
+        if target.repository:
+            from repository.rpc.channels import Connection
+
+            Connection(target.repository, target.credentials).close()
+        else:
+            self._courier.greet()
+
+    def _wait(self) -> None:
+        now = time.monotonic()
+        seconds = min(self._pipeline.wait(_capture_time()), self._courier.wait(now), max(self._next_reading - now, 0))
+        poll = select.poll()
+        for source in (self._ring.fileno(), self._changes.fileno(), self._service.fileno(), *self._pipeline.filenos()):
+            poll.register(source, select.POLLIN)
+        poll.poll(seconds * 1000)
+
+    def _read_ring(self, most: int) -> int:
+        """Gives the number of blocks read."""
+        count = 0
+        for block in self._ring.read(most):
+            count += 1
+            self._catch_up_with_machine()
+            self._pipeline.feed(self._reader.feed(block))
+        return count
+
+    def _catch_up_with_machine(self) -> None:
+        """Comes before each block, whose packets may be from a new inside network or need a new key."""
+        if self._changes.happened():
+            self._surroundings.survey()
+            self._adapt()
+        if self._keylog and (keys := self._keylog.read()):
+            self._keys.add(keys)
+
+    def _survey_for(self, settings: Settings) -> Surroundings:
+        gateway = settings.gateway
+        surroundings = Surroundings(settings.interfaces, gateway.uplink, gateway.inside is None, settings.servers or ())
+        if surroundings.reads_routes:
+            self._changes.include_routes()
+        surroundings.survey()
+        surroundings.check()
+        return surroundings
+
+    def _config_with_inside(self) -> Config | None:
+        config = self._settings.config
+        if config is None or config.gateway.inside is not None:
+            return config
+        return replace(config, gateway=replace(config.gateway, inside=tuple(map(str, self._surroundings.inside))))
+
+    def _adapt(self) -> None:
+        """Brings every part in line with the settings and the surroundings."""
+        config = self._config_with_inside()
+        if config and config != self._config_in_force:
+            self._pipeline.reconfigure(config)
+            self._config_in_force = config
+        self._courier.policy = self._settings.policy
+        self._uplink.watch(self._surroundings.uplinks, self._settings.gateway.uplink_megabits)
+        self._ring.listen(self._surroundings.captured.values(), self._settings.servers)
+        if (description := str(self._surroundings)) != self._described_as:
+            self._described_as = description
+            log.log(logging.INFO if self._surroundings.is_whole else logging.WARNING, "%s", description)
+
+    def _reload(self) -> None:
+        try:
+            settings = self._command_line.read_settings()
+            surroundings = self._survey_for(settings)
+        except (Error, OSError) as error:
+            log.error("%s; the earlier configuration stays in force", error)
+            return
+        if changed := [key for key, value in settings.fixed.items() if value != self._settings.fixed[key]]:
+            log.error("only a restart changes %s; the earlier configuration stays in force", ", ".join(changed))
+            return
+        self._settings, self._surroundings = settings, surroundings
+        self._adapt()
+        log.info("read the configuration again")
+
+    def _announce(self) -> None:
+        settings = self._settings
+        if settings.metrics:
+            from gateway_indexer.live.metrics import registry_of
+            from repository.exporter import offer_metrics
+
+            address = offer_metrics(registry_of(lambda: self._readings), settings.metrics)
+            log.info("metrics on http://%s/metrics", address)
+        if settings.config is None:
+            log.warning("with no configuration this is a trial: every server counts, from any client")
+        if settings.gateway.inside is None and not self._surroundings.uplinks:
+            log.warning("no default route shows the way out; if none is to come, set gateway.uplink or gateway.inside")
+        if settings.keylog:
+            log.warning("following the key log %s, which exposes every session on its server", settings.keylog)
+        destination = settings.target.repository or settings.target.index
+        log.info("capturing on %s for %s", ", ".join(self._surroundings.interfaces), destination)
+        self._service.ready(str(self._readings))
+
+    def _report(self, now: float) -> None:
+        earlier, self._readings = self._readings, self._read_counts()
+        self._courier.counters = self._readings.for_repository()
+        if str(self._readings) != str(earlier):
+            self._service.status(str(self._readings))
+        dropped = self._readings.packets_dropped - self._complained_of.packets_dropped
+        shed = self._readings.pages_shed - self._complained_of.pages_shed
+        if (dropped or shed) and now >= self._next_complaint:
+            log.warning("fell behind: %d packets dropped, %d pages left for a later visit", dropped, shed)
+            self._complained_of, self._next_complaint = self._readings, now + COMPLAINT_SECONDS
+
+    def _read_counts(self) -> Readings:
+        tally, spool = self._pipeline.tally, self._courier.spool
+        return Readings(
+            interfaces={name: name in self._surroundings.captured for name in self._surroundings.interfaces},
+            traffic=self._reader.totals,
+            packets_dropped=self._ring.count_drops(),
+            oddities=dict(self._oddities),
+            verdicts=dict(tally.verdicts),
+            totals=dict(tally.totals),
+            pages=self._pipeline.pages,
+            pages_waiting=self._pipeline.waiting,
+            spool_batches=spool.count,
+            spool_bytes=spool.size,
+            uplink_load=self._uplink.load,
+            delivery_failure=str(self._courier.failure) if self._courier.failure else None,
+        )
+
+
+def _capture_time(seconds_ago: float = 0.0) -> int:
+    """On the clock that the kernel stamps packets by, in microseconds."""
+    return time.time_ns() // 1000 - int(seconds_ago * 1e6)
