@@ -48,6 +48,8 @@ def dry_run(captures: Captures, config: Config | None, *, as_json: bool) -> None
         pipeline.flush()
     sys.stdout.flush()
     _summarise(pipeline.tally, captures)
+    if captures.is_interrupted:
+        raise click.Abort
 
 
 def _is_text(exchange: Exchange) -> bool:

@@ -68,3 +68,5 @@ def command(
             click.echo("\n".join(("Skipped:", *refusal_lines(tally))))
     if hint := advice(tally, traffic.http_bytes, traffic.encrypted_bytes):
         click.echo(hint, err=True)
+    if captures.is_interrupted:
+        raise click.Abort
