@@ -13,7 +13,7 @@ _TRACKING = re.compile(
     re.IGNORECASE,
 )
 _SESSION = re.compile(
-    r"[?&;/](\w*sess(ion)?[_-]?id\w*|cfid|cftoken|oscsid|zenid|cakephp)="
+    r"[?&;/](\w{0,64}sess(ion)?[_-]?id\w{0,64}|cfid|cftoken|oscsid|zenid|cakephp)="
     r"|[?&;](sid|sess|session)=[\w.,-]{12}"  # Short values are stories, seminars and sittings.
     r"|/\(([a-z]\([\w-]+\))+\)(/|$)",  # ASP.NET without cookies.
     re.IGNORECASE,
