@@ -114,7 +114,10 @@ class Courier:
         return POLL_SECONDS if self._trip else min(max(self._next_contact - now, 0.0), GREETING_SECONDS)
 
     def drain(self, timeout: float | None = None) -> None:
-        """Deliver the whole spool now, or raise. What was not delivered stays spooled."""
+        """Deliver the whole spool now, or raise. What was not delivered stays spooled.
+
+        With no timeout, also wait until the repository ranks as it will from then on.
+        """
         deadline = None if timeout is None else time.monotonic() + timeout
         self._released = self.spool.newest
         while self._trip or self.spool.count:
@@ -122,6 +125,8 @@ class Courier:
             if wait([trip.receipt], None if deadline is None else deadline - time.monotonic()).not_done:
                 raise Error(f"the repository did not answer in time; {self.spool.count} batches stay in the spool")
             self._finish(trip)
+        if timeout is None:
+            self._finish(self._start(settle=True))
         if self.refusals:
             raise Error(f"the repository refused all or part of {self.refusals} batches: {self._last_refusal}")
 
@@ -136,7 +141,7 @@ class Courier:
         if now - self._held_since >= self.policy.under(self._settings).delay(load):
             self._released, self._held_since = newest, None
 
-    def _start(self) -> _Trip:
+    def _start(self, *, settle: bool = False) -> _Trip:
         batches = self.spool.oldest(self._released, MAX_DELIVERY_BATCHES, MAX_DELIVERY_BYTES) if self._greeted else {}
         delivery = Delivery(
             gateway=self._gateway,
@@ -146,6 +151,7 @@ class Courier:
             bookmark=self._bookmark,
             batches=batches.values(),
             blocks_digest=self._blocks.digest,
+            settle=settle,
             health=Health(
                 name=socket.gethostname(),
                 backlog_batches=self.spool.count - len(batches),

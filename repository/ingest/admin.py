@@ -45,8 +45,14 @@ class Admin:
 
         pages = self._index.change_blocks(with_block)
         log.info("blocked a %s, which removed %d pages", block.kind, pages)
-        for node in self._index.nodes if request.erase else ():
-            erase(node, self._index.blocks, self._index.upkeep)
+        for node in self._index.nodes:
+            # The words of a removed page's links are in the link index too.
+            if request.erase:
+                erase(node, self._index.blocks, self._index.upkeep)
+                self._index.linker.build(node)
+                node.storage.sync()
+            else:
+                self._index.linker.settle(node)
         return RemoveResponse(pages=pages)
 
     def lift(self, request: ingest_pb2.Block) -> Done:

@@ -12,6 +12,7 @@ from repository.ingest.removal import enforce
 from repository.locks import lock_directory
 from repository.node.catalog import CATALOG, MAX_NODES, Catalog, has_segments, node_storage, read_catalog, write_catalog
 from repository.node.files import DamageError
+from repository.node.linking import Linker
 from repository.node.storage import Disk, Storage
 from repository.node.upkeep import MAX_SEGMENTS_AT_CLOSE, Upkeep
 from repository.node.writer import Node
@@ -19,7 +20,7 @@ from repository.query.snapshot import Snapshot
 
 
 class Index:
-    """The catalog and the nodes. Any thread may use it. Merges run once `upkeep` is started."""
+    """The catalog and the nodes. Any thread may use it. `open_index` also starts its background work."""
 
     def __init__(self, root: Storage, nodes: int | None = None) -> None:
         self.root = root
@@ -27,6 +28,7 @@ class Index:
         self.blocks = Blocks(self.catalog.blocks)
         self.nodes = [Node(node_storage(root, number)) for number in range(self.catalog.nodes)]
         self.upkeep = Upkeep(self.nodes)
+        self.linker = Linker(self.nodes)
         self._lock = threading.Lock()
         self._blocking = threading.Lock()
         # The last writer may have stopped between recording a block and removing its pages.
@@ -69,8 +71,9 @@ def open_index(directory: Path, nodes: int | None = None, *, tidy: bool = False)
     with ExitStack() as stack:
         stack.enter_context(lock_directory(directory, "if that is a server, reach it with --repository"))
         index = Index(root, nodes)
-        index.upkeep.start()
-        stack.callback(index.upkeep.stop)
+        for worker in (index.upkeep, index.linker):
+            worker.start()
+            stack.callback(worker.stop)
         yield index
         for node in index.nodes if tidy else ():
             index.upkeep.wait_for_room(node, MAX_SEGMENTS_AT_CLOSE)

@@ -68,6 +68,7 @@ class Plan:
     def change(self, segment_name: str) -> Change:
         if self._accepted:
             self._change.add(segment_name, b"\1" * self.page_count, array("d", self._accepted.values()))
+            self._change.unlinked += self.page_count
         return self._change
 
     def _remove(self, key: int, time: int) -> None:

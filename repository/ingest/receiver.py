@@ -59,6 +59,8 @@ class Receiver:
                 self._count(refused_batches=1)
                 refusal.batch = number
                 receipt.refusals.append(refusal)
+        if delivery.settle and (node := self._index.node_of(delivery.network)):
+            self._index.linker.settle(node)
         self._add_news(receipt, delivery)
         return receipt
 

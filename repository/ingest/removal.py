@@ -39,7 +39,6 @@ def erase(node: Node, blocks: Blocks, upkeep: Upkeep) -> None:
         for part in parts:
             if any(True for _ in _blocked(part.segment, blocks)):
                 merge(node, [part.name], check)
-    node.storage.sync()
 
 
 def _blocked(segment: Segment, blocks: Blocks) -> Iterable[int]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgpack
 
+from repository.format.links import LinkIndex
 from repository.format.segment import Segment
 from repository.node.files import DamageError
 from repository.node.merge_policy import SegmentFacts
@@ -25,12 +26,17 @@ class Change:
     deaths: dict[str, list[int]] = field(default_factory=dict)
     heat: dict[str, dict[int, float]] = field(default_factory=dict)
     time: int = 0
+    links: str = ""
+    """The file of a new link index."""
+    unlinked: int = 0
+    """What to add to the count of pages that have come or gone since the link index was built."""
 
     def add(self, name: str, live: bytes, heat: "array[float]") -> None:
         self.added[name] = {"live": live, "heat": heat.tobytes()}
 
     def kill(self, place: "Place") -> None:
         self.deaths.setdefault(place.part.name, []).append(place.number)
+        self.unlinked += 1
 
     def encode(self) -> bytes:
         encoded: bytes = msgpack.packb({name: value for name in self.__slots__ if (value := getattr(self, name))})
@@ -82,6 +88,20 @@ class Part:
         return self._view
 
 
+class _Links:
+    def __init__(self, storage: Storage, name: str) -> None:
+        self.name = name
+        self._storage = storage
+
+    @cached_property
+    def buffer(self) -> Mapped:
+        return self._storage.map(self.name)
+
+    @cached_property
+    def index(self) -> LinkIndex:
+        return LinkIndex(self.buffer, str(self._storage.path / self.name))
+
+
 class Place(NamedTuple):
     part: Part
     number: int
@@ -93,6 +113,8 @@ class Pages:
     def __init__(self, storage: Storage) -> None:
         self.parts: dict[str, Part] = {}
         self.time = 0
+        self.unlinked = 0
+        self._links: _Links | None = None
         self._storage = storage
         self._lock = threading.Lock()
         self._snapshot: Snapshot | None = None
@@ -112,17 +134,20 @@ class Pages:
             emptied = [name for name in (*change.added, *change.deaths) if not self.parts[name].live_count]
             for name in (*change.dropped, *emptied):
                 self.parts.pop(name, None)
+            if change.links:
+                self._links = _Links(self._storage, change.links)
+            self.unlinked += change.unlinked
             self.time = max(self.time, change.time)
             self._snapshot = None
 
     def checkpoint(self) -> Change:
-        change = Change(time=self.time)
+        change = Change(time=self.time, links=self._links.name if self._links else "", unlinked=self.unlinked)
         for part in self.parts.values():
             change.add(part.name, bytes(part.live), part.heat)
         return change
 
     def files(self) -> list[str]:
-        return list(self.parts)
+        return [*self.parts, self._links.name] if self._links else list(self.parts)
 
     def facts(self) -> list[SegmentFacts]:
         with self._lock:
@@ -130,15 +155,20 @@ class Pages:
             return [SegmentFacts(part.name, len(part.buffer), len(part.live), part.live_count) for part in parts]
 
     def buffers(self) -> dict[str, Mapped]:
-        return {name: part.buffer for name, part in self.parts.items()}
+        files: list[Part | _Links | None] = [*self.parts.values(), self._links]
+        return {file.name: file.buffer for file in files if file}
 
     def verify(self) -> None:
         for part in self.parts.values():
             part.segment.verify()
+        if self._links:
+            self._links.index.verify()
 
     def snapshot(self) -> Snapshot:
         with self._lock:
-            self._snapshot = self._snapshot or Snapshot(tuple(part.view() for part in self.parts.values()), self.time)
+            if not self._snapshot:
+                segments = tuple(part.view() for part in self.parts.values())
+                self._snapshot = Snapshot(segments, self.time, self._links.index if self._links else None)
             return self._snapshot
 
     def locate(self, keys: set[int]) -> dict[int, Place]:

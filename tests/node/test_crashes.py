@@ -37,6 +37,7 @@ def script(monkeypatch):
         (merge_all, {"a": ("new", 3), "b": ("two", 1)}),
         (sending(campus, removals={"b": 5}, pages={"c": ("three", 5)}), {"a": ("new", 3), "c": ("three", 0)}),
         (sending(campus, pages={"b": ("late", 4)}, visits={"c": 4}), {"a": ("new", 3), "c": ("three", 4)}),
+        (lambda index: index.linker.build(index.nodes[0]), {"a": ("new", 3), "c": ("three", 4)}),
         (lambda index: index.change_blocks(lambda _: {Block("url", "www.example.org/c")}), {"a": ("new", 3)}),
         (sending(lab, pages={other: ("far", 1)}), {"a": ("new", 3), other: ("far", 0)}),
         (merge_all, {"a": ("new", 3), other: ("far", 0)}),

@@ -33,7 +33,8 @@ from tests.support.processes import wait_for
 
 def fill(directory, **pages):
     with open_index(directory) as index:
-        return Sender().send(Receiver(index), pages={name: (text, 1) for name, text in pages.items()})
+        Sender().send(Receiver(index), pages={name: (text, 1) for name, text in pages.items()})
+        index.linker.settle(index.nodes[0])
 
 
 def stored(directory):
@@ -152,7 +153,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.parametrize("pattern", ["catalog", "node-0/manifest", "node-0/*.journal", "node-0/*.segment"])
+@pytest.mark.parametrize("pattern", ["catalog", "node-0/manifest", "node-0/*.journal", "node-0/*.segment", "*/*.links"])
 def test_damage_is_named_and_nothing_is_deleted_because_of_it(tmp_path, pattern, damage):
     fill(tmp_path, a="some words")
     (path,) = tmp_path.glob(pattern)

@@ -210,7 +210,7 @@ def test_edits_are_counted_and_the_most_edited_pages_are_remembered(machine, rec
     for time, text in enumerate(["one", "two", "two", "three", "four"]):
         sender.send(receiver, pages={"busy": (text, time)})
     for text in ("one", "two"):
-        sender.send(receiver, pages={name: (text, 9) for name in "abcdef"})
+        sender.send(receiver, pages=dict.fromkeys("abcdef", (text, 9)))
     edits = Index(machine.disk).nodes[0].history.networks["campus"].edits
     assert edits[key("busy")] == 3
     assert len(edits) <= 4
