@@ -4,6 +4,7 @@ import logging
 import os
 import random
 import socket
+import sqlite3
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -25,6 +26,8 @@ POLL_SECONDS = 0.01
 """How often to look for the answer to a delivery."""
 
 log = logging.getLogger(__name__)
+# Only a daemon logs. A command hears of the same troubles from `drain`.
+log.addHandler(logging.NullHandler())
 
 
 class Sink(Protocol):
@@ -123,12 +126,13 @@ class Courier:
         while self._trip or self.spool.count:
             trip = self._trip or self._start()
             if wait([trip.receipt], None if deadline is None else deadline - time.monotonic()).not_done:
-                raise Error(f"the repository did not answer in time; {self.spool.count} batches stay in the spool")
+                raise Error(f"the repository did not answer in time; batches left in the spool: {self.spool.count}")
             self._finish(trip)
         if timeout is None:
             self._finish(self._start(settle=True))
         if self.refusals:
-            raise Error(f"the repository refused all or part of {self.refusals} batches: {self._last_refusal}")
+            which = "a batch" if self.refusals == 1 else f"{self.refusals:,} batches"
+            raise Error(f"the repository refused all or part of {which}: {self._last_refusal}")
 
     def _release(self, now: float, load: float) -> None:
         """Let everything spooled so far go, once the oldest of it has been held for long enough."""
@@ -210,8 +214,15 @@ class Courier:
                 "INSERT OR IGNORE INTO courier (rowid, gateway, bookmark, blocks) VALUES (1, ?, x'', x'')",
                 (os.urandom(16),),
             )
-            gateway, bookmark, blocks = db.execute("SELECT gateway, bookmark, blocks FROM courier").fetchone()
-        return gateway, bookmark, _blocks_of(BlockList.FromString(blocks))
+            gateway, bookmark = db.execute("SELECT gateway, bookmark FROM courier").fetchone()
+        return gateway, bookmark, read_blocks(db)
+
+
+def read_blocks(db: sqlite3.Connection) -> Blocks:
+    """The blocks that a gateway's courier last heard of. The database may be read-only."""
+    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'courier'").fetchone():
+        return Blocks()
+    return _blocks_of(BlockList.FromString(db.execute("SELECT blocks FROM courier").fetchone()[0]))
 
 
 def _blocks_of(message: BlockList) -> Blocks:

@@ -24,7 +24,7 @@ class Grant:
 
     def require(self, right: Right) -> None:
         if right not in self.rights:
-            raise DeniedError(f"the certificate of {self.name} lacks the right to {right}")
+            raise DeniedError(f"the certificate of {self.name} lacks the {right} right")
 
 
 UNRESTRICTED = Grant("", frozenset(RIGHTS), sites=EVERY_SITE)

@@ -45,6 +45,10 @@ class Arrival(Struct, omit_defaults=True):
     traffic: dict[str, int] = {}
     edited: list[int] = []
     """The pages that a different version replaced."""
+    time: int = 0
+    """By the capture's clock."""
+    broken: list[int] = []
+    mended: list[int] = []
 
 
 class Notice(Struct, omit_defaults=True):
@@ -103,6 +107,8 @@ class Network(Struct):
     traffic: dict[str, int] = {}
     edits: dict[int, int] = {}
     """How often each page has changed. Past the limit, those that changed least are dropped."""
+    broken: dict[int, int] = {}
+    """When each URL that answers 404 or 410 last did so. Past the limit, the longest unseen are dropped."""
 
     def has_applied(self, gateway: bytes, run: bytes, sequence: int) -> bool:
         return gateway in self.gateways and sequence <= self.gateways[gateway].runs.get(run, 0)
@@ -120,10 +126,14 @@ class Network(Struct):
         self._add_to_report(arrival)
 
     def _add_to_report(self, arrival: Arrival) -> None:
+        for key in arrival.mended:
+            self.broken.pop(key, None)
+        for key in arrival.broken:
+            self.broken[key] = arrival.time
+        self.broken = _trimmed(self.broken)
         for key in arrival.edited:
             self.edits[key] = self.edits.get(key, 0) + 1
-        if len(self.edits) > MAX_REPORTED_PAGES:
-            self.edits = dict(sorted(self.edits.items(), key=itemgetter(1))[-(MAX_REPORTED_PAGES * 3 // 4) :])
+        self.edits = _trimmed(self.edits)
         for name, count in arrival.traffic.items():
             if name in self.traffic or len(self.traffic) < MAX_TRAFFIC_NAMES:
                 self.traffic[name] = min(self.traffic.get(name, 0) + count, _MAX_TOTAL)
@@ -204,6 +214,13 @@ class History(Struct):
         if mark.network != network or mark.commit > self.epochs.get(mark.epoch, -1):
             return None
         return self.network(network).keys_since(mark.commit, run)
+
+
+def _trimmed(table: dict[int, int]) -> dict[int, int]:
+    """Past the limit, keep the greatest values, and few enough of them that sorting is rare."""
+    if len(table) <= MAX_REPORTED_PAGES:
+        return table
+    return dict(sorted(table.items(), key=itemgetter(1))[-(MAX_REPORTED_PAGES * 3 // 4) :])
 
 
 def _set_newest(table: dict[_K, _V], key: _K, value: _V, limit: int) -> None:

@@ -69,7 +69,7 @@ def test_each_certificate_has_its_own_right_and_no_other(server, keys):
     assert [gateway.name for gateway in administer(server, keys / "operator").gateways] == ["edge"]
     for action, holder in ((write, "edge"), (search, "web"), (administer, "operator")):
         for other in {"edge", "web", "operator"} - {holder}:
-            with pytest.raises(DeniedError, match=f"certificate of {other} lacks the right"):
+            with pytest.raises(DeniedError, match=f"certificate of {other} lacks the .* right"):
                 action(server, keys / other)
 
 

@@ -93,7 +93,7 @@ def test_a_silent_repository_blocks_only_a_drain_and_only_until_its_timeout(gate
     gateway.see("a", "text")
     for now in range(10):
         gateway.courier.tick(now)
-    with pytest.raises(Error, match="did not answer in time; 1 batches stay"):
+    with pytest.raises(Error, match="did not answer in time; batches left in the spool: 1"):
         gateway.courier.drain(timeout=0.01)
     sink.open.set()
     gateway.courier.drain()

@@ -117,7 +117,7 @@ def test_a_batch_that_is_refused_for_good_is_set_aside_and_reported(running, sto
         gateway.see("b", "text")
         gateway.see("c", "text")
         gateway.db.execute("UPDATE spool SET data = zeroblob(length(data)) WHERE position = 2")
-        with pytest.raises(Error, match="refused all or part of 1 batches"):
+        with pytest.raises(Error, match="refused all or part of a batch"):
             gateway.courier.drain()
         assert gateway.db.execute("SELECT position FROM spool_refused").fetchall() == [(2,)]
     assert stored().keys() == {"a", "c"}

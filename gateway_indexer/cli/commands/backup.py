@@ -6,6 +6,7 @@ import click
 
 from gateway_indexer.cli.output import printable
 from gateway_indexer.cli.target import DIRECTORY
+from repository.wording import counted
 
 
 @click.command("backup")
@@ -18,4 +19,4 @@ def command(destination: Path, index: Path) -> None:
     """
     from repository.node.backup import back_up
 
-    click.echo(printable(f"Copied {back_up(index, destination):,} pages to {destination}."))
+    click.echo(printable(f"Copied {counted(back_up(index, destination), 'page')} to {destination}."))

@@ -11,6 +11,7 @@ from gateway_indexer.cli.operating import fetch_status
 from gateway_indexer.cli.options import json_option
 from gateway_indexer.cli.output import print_json, printable
 from gateway_indexer.cli.target import one_target, target_options
+from repository.wording import counted, size
 
 if TYPE_CHECKING:
     from repository.rpc.v1.admin_pb2 import GatewayStatus, Status
@@ -57,7 +58,7 @@ def _gateway_json(gateway: "GatewayStatus") -> dict[str, object]:
 
 def _lines(status: "Status") -> Iterator[str]:
     pages = sum(node.pages for node in status.nodes)
-    yield f"{pages:,} pages, audience {status.audience or 'not yet set'}, {len(status.blocks):,} blocks"
+    yield f"{counted(pages, 'page')}, audience {status.audience or 'not yet set'}, {counted(len(status.blocks), 'block')}"
     if status.settings.delivery_mode:
         yield f"Gateways are told to deliver in {status.settings.delivery_mode} mode."
     if status.settings.deadline_seconds:
@@ -70,7 +71,7 @@ def _lines(status: "Status") -> Iterator[str]:
             " ".join(network.name for network in status.networks if network.node == number) or "-",
             f"{node.pages:,}",
             f"{node.segments:,}",
-            f"{node.segment_bytes / 1e6:,.1f} MB",
+            size(node.segment_bytes),
         )
         for number, node in enumerate(status.nodes)
     ]
@@ -87,7 +88,7 @@ def _gateway_row(gateway: "GatewayStatus") -> tuple[str, ...]:
         gateway.id[:8],
         gateway.network,
         _age(time.time() - gateway.last_contact / 1e6),
-        f"{health.backlog_batches:,} ({health.backlog_bytes / 1e6:,.1f} MB)" if heard else "-",
+        f"{health.backlog_batches:,} ({size(health.backlog_bytes)})" if heard else "-",
         f"{_drops(gateway):,}" if heard else "-",
         f"{gateway.pages:,}",
         f"{gateway.refused:,}",
