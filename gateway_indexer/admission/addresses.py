@@ -13,7 +13,7 @@ _MAPPED_IPV4 = bytes(10) + b"\xff\xff"
 class Addresses:
     def __init__(self, prefixes: Iterable[str]) -> None:
         # By address size, then by the number of host bits: a routing table has many prefixes but few lengths.
-        self._networks: dict[int, dict[int, set[int]]] = {4: {}, 16: {}}
+        self._networks: dict[int, dict[int, set[int]]] = {0: {}, 4: {}, 16: {}}
         for prefix in prefixes:
             network = ipaddress.ip_network(prefix.strip(), strict=False)
             shift = network.max_prefixlen - network.prefixlen
@@ -22,7 +22,10 @@ class Addresses:
     def __contains__(self, address: bytes) -> bool:
         address = unmapped(address)
         number = int.from_bytes(address)
-        return any(number >> shift in networks for shift, networks in self._networks.get(len(address), {}).items())
+        for shift, networks in self._networks[len(address)].items():  # noqa: SIM110 (twice as fast as `any`)
+            if number >> shift in networks:
+                return True
+        return False
 
 
 def unmapped(address: bytes) -> bytes:

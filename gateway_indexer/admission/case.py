@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gateway_indexer.admission import hosts, urls
-from gateway_indexer.admission.forwarding import read_forwarding
+from gateway_indexer.admission import hosts, urls, vocabulary
+from gateway_indexer.admission.forwarding import UNKNOWN, forwarded_clients, forwarded_origin
 from gateway_indexer.admission.scope import Scope, Site
 from gateway_indexer.exchanges.model import Exchange
 from repository.model import MAX_URL_BYTES, page_key
@@ -14,6 +14,7 @@ MAX_CACHED_ADDRESSES = 32_768
 _LONGEST_CACHED_URL = 256
 _CASE_BYTES = 2048
 _FIELD_BYTES = 128
+_USUAL_HEADERS = vocabulary.HARMLESS_HEADERS | vocabulary.FORWARDING_HEADERS
 _AUTHORITY = re.compile(r"([\w.-]{1,253}|\[[0-9a-fA-F:.]+\])(:\d{0,5})?", re.ASCII)
 _PRINTABLE_TARGET = re.compile(r"/[!-~]*")
 _UPSTREAM_NAME = re.compile(r"[\w-]+|[\d.]+|\[.*\]")
@@ -51,6 +52,15 @@ class Case:
     """The peer is one of the site's configured proxies."""
     hosts_disagree: bool = False
     """The request names two hosts, and the server may have believed either."""
+    _unusual_headers: set[str] | None = None
+
+    @property
+    def unusual_headers(self) -> set[str]:
+        """The request's headers that are neither harmless nor about forwarding."""
+        if self._unusual_headers is None:
+            names = set(self.exchange.request_headers) - _USUAL_HEADERS
+            self._unusual_headers = names - self.address.site.harmless_headers if self.address.site else names
+        return self._unusual_headers
 
     @property
     def size(self) -> int:
@@ -64,15 +74,15 @@ class Cases:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._cached_address = lru_cache(MAX_CACHED_ADDRESSES)(self.address)
+        self._pass_host_on: set[Site] = set()
 
     def of(self, exchange: Exchange) -> Case:
         url = exchange.url
-        address = self._cached_address(url) if len(url) <= _LONGEST_CACHED_URL else self.address(url)
-        case = Case(exchange, exchange, self._scope, address, (exchange.client,))
+        case = Case(exchange, exchange, self._scope, self._address(url), (exchange.client,))
         if host := exchange.request_headers.get("host"):
             # Either a target that names its own host, or a `Host` that holds part of a path.
             case.hosts_disagree = not _same_authority(host, urls.split(url)[1])
-        if any(site.settings.proxy for site in self._scope.sites):
+        if self._scope.has_proxies and exchange.client in self._scope.proxies:
             self._see_through_proxy(case)
         return case
 
@@ -85,7 +95,9 @@ class Cases:
             return Address(fault="malformed_url")
         if urls.has_session_id(target):
             return Address(fault="session_id_in_url")
-        if urls.is_ambiguous(target):
+        tracking = tuple(urls.tracking_fields(target)) if "?" in target else ()
+        # Some servers start a new field at `;`, and the canonical form would leave that one out too.
+        if urls.is_ambiguous(target) or any(";" in field for field in tracking):
             return Address(fault="ambiguous_url")
         canonical = urls.resolve(f"{scheme}://{authority}/", url)
         if canonical is None:
@@ -100,33 +112,39 @@ class Cases:
         if len(canonical) > MAX_URL_BYTES:
             return Address(fault="malformed_url")
         _, host, canonical_target = urls.split(canonical)
-        tracking = tuple(urls.tracking_fields(target))
         return Address(canonical, page_key(canonical), host, canonical_target, site, tracking, port)
 
     def _see_through_proxy(self, case: Case) -> None:
-        exchange, scope = case.exchange, self._scope
+        exchange = case.exchange
         scheme, authority, target = urls.split(exchange.url)
-        asked = scope.site_of(authority.lower())
-        site = asked or next((site for site in scope.sites if exchange.client in site.proxies), None)
+        named_scheme, named_host = forwarded_origin(exchange)
+        public = named_host or authority
+        site = self._home(public).site
         if site is None or exchange.client not in site.proxies:
+            case.hosts_disagree |= bool(named_host) and site is not case.address.site
             return
-        forwarded = read_forwarding(exchange, site.proxies)
-        public = forwarded.host or authority
-        if "/" in public:
-            case.hosts_disagree = True
-            return
-        address = self.address(f"{forwarded.scheme or scheme}://{public}{target}")
-        if address.site and address.site is not site:
-            if exchange.client not in address.site.proxies:
-                return
-            forwarded = read_forwarding(exchange, address.site.proxies)
-        # A proxy may put its own name for the server in `Host`. Any other name there could be a second site.
-        if asked or not _UPSTREAM_NAME.fullmatch(urls.split_authority(authority)[0]):
-            case.hosts_disagree |= self._public_name(authority) != self._public_name(public)
-        case.address, case.clients, case.is_proxied = address, forwarded.clients, True
+        case.address = self._address(f"{named_scheme or scheme}://{public}{target}")
+        case.clients, case.is_proxied = forwarded_clients(exchange, site.proxies), True
+        if named_host:
+            case.hosts_disagree |= not self._stands_for(authority, named_host, site)
+        elif UNKNOWN not in case.clients:  # A health check says nothing of how visitors' requests are passed on.
+            self._pass_host_on.add(site)
 
-    def _public_name(self, authority: str) -> str:
-        return urls.split_authority(self.address(f"http://{authority}/").host)[0]
+    def _stands_for(self, authority: str, named_host: str, site: Site) -> bool:
+        """Whether a request with this `Host` was for the site that a forwarding header names."""
+        if not _AUTHORITY.fullmatch(named_host):
+            return False
+        if (asked := self._home(authority)).site:
+            return urls.split_authority(asked.host)[0] == urls.split_authority(self._home(named_host).host)[0]
+        # A proxy may put its own name for the server in `Host`. But if it does not always say which host the visitor
+        # asked for, then both headers are the visitor's, and the server answered for some other site.
+        return site not in self._pass_host_on and bool(_UPSTREAM_NAME.fullmatch(urls.split_authority(authority)[0]))
+
+    def _home(self, authority: str) -> Address:
+        return self._address(f"http://{authority}/")
+
+    def _address(self, url: str) -> Address:
+        return self._cached_address(url) if len(url) <= _LONGEST_CACHED_URL else self.address(url)
 
 
 def _same_authority(first: str, second: str) -> bool:

@@ -4,8 +4,10 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
-from gateway_indexer.admission import vocabulary
+from gateway_indexer.admission import urls, vocabulary
+from gateway_indexer.admission.addresses import unmapped
 from gateway_indexer.admission.case import Case
+from gateway_indexer.admission.forwarding import header_chains
 
 _SHORTEST_TELLING_COOKIE = 16
 _MOST_NEEDLES = 128
@@ -20,16 +22,29 @@ def find(case: Case, text: bytes) -> str:
 
 
 def _needles(case: Case) -> Iterator[tuple[str, str]]:
-    for client in dict.fromkeys(filter(None, case.clients)):
+    headers = case.exchange.request_headers
+    for client in _clients(case):
         address = ipaddress.ip_address(client)
         # Manuals are full of 127.0.0.1, and it says nothing about anyone.
         if not address.is_loopback and client != case.exchange.server:
-            forms = {address.compressed, address.exploded}
+            forms = {str(address)} if address.version == 4 else {address.compressed, address.exploded}
             yield from (("address", form) for form in forms | {form.upper() for form in forms})
-    for _, value in vocabulary.cookies(case.exchange.request_headers.get("cookie", "")):
+    for _, value in vocabulary.cookies(headers.get("cookie", "")):
         if len(value) >= _SHORTEST_TELLING_COOKIE:
             yield "cookie", value
     yield from (("tracking parameter", field) for field in case.address.tracking if "=" in field)
+    # A page may well print its own address, or that of a folder above it.
+    if (referer := headers.get("referer")) and not case.address.target.startswith(urls.split(referer)[2]):
+        yield "referer", referer
+
+
+def _clients(case: Case) -> set[bytes]:
+    """A server may believe a proxy that we do not, as we believe none without a configuration."""
+    exchange = case.exchange
+    if case.is_proxied:
+        return set(filter(None, case.clients))
+    named = (client for chain in header_chains(exchange.request_headers) for client in chain)
+    return set(map(unmapped, filter(None, (exchange.client, exchange.proxied_client, *named))))
 
 
 def _in_url(case: Case, needle: str) -> bool:

@@ -5,7 +5,6 @@ import ipaddress
 import socket
 import ssl
 import threading
-from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from typing import Self
@@ -14,6 +13,7 @@ from gateway_indexer.admission import urls
 from gateway_indexer.admission.case import Case
 from gateway_indexer.admission.directives import AGENT
 from gateway_indexer.admission.rules import REDIRECTS
+from gateway_indexer.admission.scope import Scope
 
 MAX_REDIRECTS = 5
 MAX_FILE_BYTES = 52_428_800
@@ -51,28 +51,35 @@ class File:
 
     body: bytes = b""
     coding: str = ""
+    is_withheld: bool = False
+    """The server refused it, which may be meant for the gateway alone."""
 
 
-def fetch(route: Route, url: str, is_same_site: Callable[[str], bool]) -> File:
+def fetch(route: Route, url: str, scope: Scope) -> File:
     """Blocks. Follows redirects within the site, asking the same server for each."""
+    site = scope.site_of(urls.split(url)[1])
+    assert site
     for _ in range(1 + MAX_REDIRECTS):
         status, location, file = _get(route, url)
         if status == 200:
             return file
         if 400 <= status < 500 and status != 429:
-            return File()
+            return File(is_withheld=status not in (404, 410))
         if status not in REDIRECTS:
             raise Unreachable(f"status {status}")
         target = urls.resolve(url, location)
-        if target is None or not is_same_site(target):
+        if target is None or scope.site_of(urls.split(target)[1]) is not site:
             raise Unreachable("it redirects to another site")
-        route, url = _after_redirect(route, url, target), target
-    return File()  # RFC 9309, 2.3.1.2: it may then be taken as missing.
+        route, url = _after_redirect(route, target, scope), target
+        if site.settings.ports and route.port not in site.settings.ports:
+            raise Unreachable(f"it redirects to port {route.port}, which is not among the site's ports")
+    # RFC 9309 would let the file count as missing, but visitors may well get one where we go round in circles.
+    raise Unreachable(f"it redirects more than {MAX_REDIRECTS} times")
 
 
-def _after_redirect(route: Route, url: str, target: str) -> Route:
+def _after_redirect(route: Route, target: str, scope: Scope) -> Route:
     scheme, authority, _ = urls.split(target)
-    if authority != urls.split(url)[1]:
+    if scope.site_of(route.host.lower()):  # Else it is a proxy's own name for the server.
         route = replace(route, host=authority)
     if scheme == "https" and not (route.tls or route.is_proxied):
         route = replace(route, tls=True, port=int(urls.split_authority(authority)[1] or 443))
@@ -102,14 +109,16 @@ def _get(route: Route, url: str) -> tuple[int, str, File]:
                     return answer.status, answer.getheader("Location", ""), file
             finally:
                 deadline.cancel()
-    except (OSError, http.client.HTTPException) as error:
+    except (OSError, ValueError, http.client.HTTPException) as error:
         raise Unreachable(getattr(error, "strerror", None) or type(error).__name__) from error
 
 
 def _connect(route: Route) -> socket.socket:
     connection = socket.create_connection((route.server, route.port), SECONDS_TO_ANSWER)
     if route.proxy_protocol:
-        connection.sendall(b"PROXY UNKNOWN\r\n")
+        # Not "PROXY UNKNOWN", which some servers turn away.
+        (source, source_port, *_), family = connection.getsockname(), "TCP6" if ":" in route.server else "TCP4"
+        connection.sendall(f"PROXY {family} {source} {route.server} {source_port} {route.port}\r\n".encode())
     if not route.tls:
         return connection
     # The configured address vouches for the server, as it does over plain HTTP; inner legs often have private CAs.

@@ -1,49 +1,49 @@
 """What a proxy says of the request that it passed on."""
 
-import ipaddress
 import re
-from dataclasses import dataclass
+import socket
 
 from gateway_indexer.admission.addresses import Addresses, unmapped
-from gateway_indexer.exchanges.model import Exchange
+from gateway_indexer.exchanges.model import Exchange, Headers
 
 UNKNOWN = b""
 """A client whose address the headers do not give."""
 
 _PARAMETER = re.compile(r"""(?:^|[;,])\s*(for|proto|host)\s*=\s*"?([^";,]*)""", re.IGNORECASE)
-_PORT = re.compile(r"^\[(.*)\](?::\w+)?$|^([^:]*):\w+$")
+_PORT = re.compile(r"\[(.*)\](?::\w+)?|([^:]*):\w+")
 
 
-@dataclass(frozen=True, slots=True)
-class Forwarded:
-    clients: tuple[bytes, ...]
+def forwarded_origin(exchange: Exchange) -> tuple[str, str]:
+    """The scheme and the host that the visitor asked for. Either is empty if nothing says."""
+    headers = exchange.request_headers
+    schemes = [scheme.lower() for scheme in _standard(headers, "proto") + _values(headers.get("x-forwarded-proto"))]
+    hosts = _standard(headers, "host") + _values(headers.get("x-forwarded-host"))
+    scheme = "https" if exchange.proxied_tls or "https" in schemes else "http" if schemes else ""
+    return scheme, hosts[-1] if hosts else ""
+
+
+def forwarded_clients(exchange: Exchange, proxies: Addresses) -> tuple[bytes, ...]:
     """Everyone that any header names, bar the proxies themselves; the likeliest to be the visitor first.
 
     A proxy passes on whichever headers it does not set, so some of these may be made up. Judging them all means that
     a client gains nothing by that.
     """
-    scheme: str
-    host: str
-
-
-def read_forwarding(exchange: Exchange, proxies: Addresses) -> Forwarded:
-    headers = exchange.request_headers
-    standard: dict[str, list[str]] = {"for": [], "proto": [], "host": []}
-    for name, value in _PARAMETER.findall(headers.get("forwarded", "")):
-        standard[name.lower()].append(value)
-
-    chains = (_values(headers.get("x-forwarded-for")), standard["for"], _values(headers.get("x-real-ip")))
-    clients: list[bytes] = []
-    for chain in chains:
-        clients += _beyond(proxies, [_address(text) for text in chain])
+    clients = [client for chain in header_chains(exchange.request_headers) for client in _beyond(proxies, chain)]
     if exchange.proxied_client and not (clients and exchange.proxied_client in proxies):
         clients[:0] = _beyond(proxies, [unmapped(exchange.proxied_client)])
+    return tuple(clients) or (UNKNOWN,)
 
-    schemes = [scheme.lower() for scheme in standard["proto"] + _values(headers.get("x-forwarded-proto"))]
-    hosts = standard["host"] + _values(headers.get("x-forwarded-host"))
-    is_secure = exchange.proxied_tls or "https" in schemes
-    scheme = "https" if is_secure else "http" if schemes else ""
-    return Forwarded(tuple(clients) or (UNKNOWN,), scheme, hosts[-1].strip() if hosts else "")
+
+def header_chains(headers: Headers) -> list[list[bytes]]:
+    """The addresses in each forwarding header, believed or not."""
+    chains = (_values(headers.get("x-forwarded-for")), _standard(headers, "for"), _values(headers.get("x-real-ip")))
+    return [[_address(text) for text in chain] for chain in chains if chain]
+
+
+def _standard(headers: Headers, parameter: str) -> list[str]:
+    """A parameter's values in `Forwarded`."""
+    found = _PARAMETER.findall(headers["forwarded"]) if "forwarded" in headers else ()
+    return [value.strip() for name, value in found if name.lower() == parameter]
 
 
 def _beyond(proxies: Addresses, chain: list[bytes]) -> list[bytes]:
@@ -51,7 +51,7 @@ def _beyond(proxies: Addresses, chain: list[bytes]) -> list[bytes]:
     for end in range(len(chain), 0, -1):
         if chain[end - 1] not in proxies:
             return chain[end - 1 :: -1]
-    return [UNKNOWN] if chain else []  # The request began on a proxy's own machine.
+    return [UNKNOWN]  # The request began on a proxy's own machine.
 
 
 def _values(header: str | None) -> list[str]:
@@ -59,7 +59,9 @@ def _values(header: str | None) -> list[str]:
 
 
 def _address(text: str) -> bytes:
+    if with_port := _PORT.fullmatch(text):
+        text = with_port[1] or with_port[2] or ""
     try:
-        return unmapped(ipaddress.ip_address(_PORT.sub(r"\1\2", text.strip())).packed)
-    except ValueError:
+        return unmapped(socket.inet_pton(socket.AF_INET6 if ":" in text else socket.AF_INET, text))
+    except (OSError, ValueError):
         return UNKNOWN

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from gateway_indexer.admission import urls
+from gateway_indexer.change.keys import signed
+from repository.model import page_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,7 +14,7 @@ class Naming:
     site: int
     """Its place among the configured sites."""
     host: str = ""
-    """The host that replaces an alias."""
+    """The host that replaces an alias. Unless it has a port of its own, the alias's stays."""
     origin: str = ""
     """The scheme, host and port that replace whatever the request had."""
 
@@ -21,7 +23,7 @@ class Naming:
         if self.origin:
             return self.origin + target
         if self.host:
-            port = urls.split_authority(authority)[1]
+            port = "" if urls.split_authority(self.host)[1] else urls.split_authority(authority)[1]
             return f"{scheme}://{self.host}{':' if port else ''}{port}{target}"
         return url
 
@@ -38,6 +40,11 @@ def find(hosts: Hosts, authority: str) -> Naming | None:
         name = name.partition(".")[2]
         naming = hosts.get(f"*.{name}")
     return naming
+
+
+def host_key(authority: str) -> int:
+    """What the database knows a host by. Under a wildcard, the name may be one that only refused requests gave."""
+    return signed(page_key(f"http://{authority}/"))
 
 
 def own_url(hosts: Hosts | None, home: str, url: str | None) -> str | None:

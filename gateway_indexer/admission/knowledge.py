@@ -21,6 +21,8 @@ class Learned:
         self.ledger = Ledger(db)
         self.robots = RobotsFiles(db)
         self.listings = Listings(db)
+        self.forgotten: set[int] = set()
+        """Indexed pages that the repository no longer holds as we sent them, until a sweep has looked at why."""
         self.is_blocked: Callable[[str], bool] = lambda url: False
         self._fetches_robots = fetches_robots
         self._login_servers: set[bytes] = set()
@@ -49,7 +51,7 @@ class Learned:
         return self.is_blocked(address.url)
 
     def robots_forbid(self, address: Address) -> bool:
-        return self.robots.forbids(address.host, address.url)
+        return self.robots.forbids(address)
 
     def awaits_robots(self, address: Address) -> bool:
         return self._fetches_robots and address.site is not None and not self.robots.knows(address.host)
@@ -79,3 +81,5 @@ class Learned:
         self.ledger.forget(keys)
         for key in keys:
             self.listings.set_links(key, ())
+            if self.ledger.get(key).url:
+                self.forgotten.add(key)

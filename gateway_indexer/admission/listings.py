@@ -7,6 +7,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable
 
+from gateway_indexer.admission.hosts import host_key
 from gateway_indexer.change.keys import signed, unsigned
 
 MAX_SITEMAPS_A_HOST = 2000
@@ -15,7 +16,7 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS links (source INTEGER PRIMARY KEY, targets BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS linked (target INTEGER PRIMARY KEY, sources INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS sitemaps (
-    key INTEGER PRIMARY KEY, host TEXT NOT NULL, seen_at INTEGER NOT NULL, entries BLOB NOT NULL);
+    key INTEGER PRIMARY KEY, host INTEGER NOT NULL, seen_at INTEGER NOT NULL, entries BLOB NOT NULL);
 CREATE INDEX IF NOT EXISTS sitemaps_by_host ON sitemaps (host, seen_at);
 CREATE TABLE IF NOT EXISTS mapped (target INTEGER PRIMARY KEY, sources INTEGER NOT NULL);
 """
@@ -55,7 +56,7 @@ class Listings:
         self._db = db
         self._linked, self._mapped = _Counts(db, "linked"), _Counts(db, "mapped")
         self._links: dict[int, array[int]] = {}
-        self._sitemaps: dict[int, tuple[str, int, array[int]]] = {}
+        self._sitemaps: dict[int, tuple[int, int, array[int]]] = {}
 
     @property
     def unwritten(self) -> int:
@@ -83,17 +84,17 @@ class Listings:
             _, seen_at, before = self._sitemaps[key]
         else:
             seen_at, before = row[0] if row else time, self._stored("SELECT entries FROM sitemaps WHERE key = ?", key)
-        (count,) = self._db.execute("SELECT count(*) FROM sitemaps WHERE host = ?", (host,)).fetchone()
+        (count,) = self._db.execute("SELECT count(*) FROM sitemaps WHERE host = ?", (host_key(host),)).fetchone()
         if time < seen_at or (not row and count >= MAX_SITEMAPS_A_HOST):
             return False
-        self._sitemaps[key] = (host, time, entries)
+        self._sitemaps[key] = (host_key(host), time, entries)
         if entries != before:
             self._mapped.replace(before, entries)
         return True
 
     def drop_sitemaps(self, host: str, seen_before: int) -> None:
         stale = "SELECT key FROM sitemaps WHERE host = ? AND seen_at < ?"
-        for (key,) in self._db.execute(stale, (host, seen_before)).fetchall():
+        for (key,) in self._db.execute(stale, (host_key(host), seen_before)).fetchall():
             self.set_sitemap(unsigned(key), host, seen_before, array("Q"))
 
     def write(self) -> None:

@@ -11,13 +11,12 @@ from gateway_indexer.exchanges.model import Exchange
 MAX_DOCUMENT_BYTES = 32 << 20
 MAX_HELD_BYTES = 48 << 20
 MAX_DOCUMENTS = 256
-MAX_PIECES = 4096
+MAX_PIECES = 1024
 MULTIPART = "multipart/byteranges"
 
 _SECOND = 1_000_000
 _CONTENT_RANGE = re.compile(r"bytes (\d{1,12})-(\d{1,12})/(\d{1,12})", re.IGNORECASE)
 _PART_HEAD = re.compile(rb"\s{0,8}--[^\r\n]{1,80}\r\n((?:[^\r\n]{1,1024}\r\n){1,16})\r\n")
-_PART_FIELD = re.compile(r"^(content-type|content-range):\s*(.*?)\s*$", re.IGNORECASE | re.MULTILINE)
 # Pieces that differ in any of these are not parts of one answer.
 _SHARED_HEADERS = ("content-encoding", "cache-control", "x-robots-tag", "vary")
 
@@ -89,7 +88,8 @@ def _pieces(exchange: Exchange) -> Iterator[tuple[str, int, int, bytes]]:
         if exchange.media_type == MULTIPART:
             if not (head := _PART_HEAD.match(body, at)):
                 return
-            headers = {name.lower(): value for name, value in _PART_FIELD.findall(head[1].decode("latin-1"))}
+            fields = (line.partition(":") for line in head[1].decode("latin-1").split("\r\n"))
+            headers = {name.lower(): value.strip() for name, _, value in fields}
             at = head.end()
         if not (stated := _CONTENT_RANGE.fullmatch(headers.get("content-range", ""))):
             return

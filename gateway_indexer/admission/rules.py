@@ -14,13 +14,13 @@ from gateway_indexer.admission.directives import Directive, parse_directives
 from gateway_indexer.admission.forwarding import UNKNOWN
 from gateway_indexer.admission.hosts import own_url
 from gateway_indexer.admission.scope import Site
+from repository.model import page_key
 
 READABLE_TYPES = frozenset(("text/html", "application/xhtml+xml", "text/plain", "application/pdf"))
 REDIRECTS = frozenset((301, 302, 303, 307, 308))
 _GONE = frozenset((401, 404, 410))
 
-_LONGEST_NAME = 64
-_HARMLESS_COOKIES = vocabulary.name_matcher(vocabulary.HARMLESS_COOKIES)
+_OTHER_ANSWER_HEADERS = vocabulary.FRAGMENT_HEADERS | vocabulary.REROUTING_HEADERS
 _NOT_FOR_SHARING = re.compile(r"\b(private|no-store)\b(?!\s*=)", re.IGNORECASE)
 
 
@@ -49,7 +49,7 @@ Rule = Callable[[Case, Knowledge], object]
 def first_refusal(rules: Iterable[Rule], case: Case, known: Knowledge) -> Refusal | None:
     for rule in rules:
         if found := rule(case, known):
-            return Refusal(rule.__name__, found[:_LONGEST_NAME] if isinstance(found, str) else "")
+            return Refusal(rule.__name__, vocabulary.shown_name(found) if isinstance(found, str) else "")
     return None
 
 
@@ -81,7 +81,11 @@ def other_server(case: Case, known: Knowledge) -> object:
 
 
 def other_port(case: Case, known: Knowledge) -> object:
-    return case.address.port and not case.is_proxied and case.address.port != str(case.exchange.server_port)
+    # Servers ignore the port in `Host`, so anyone could make up a second copy of the site for each number.
+    address = case.address
+    if not address.port or (case.is_proxied and address.site and address.site.settings.origin):
+        return False
+    return address.port != str(case.exchange.server_port)
 
 
 def conflicting_hosts(case: Case, known: Knowledge) -> object:
@@ -158,16 +162,12 @@ def connection_not_seen_whole(case: Case, known: Knowledge) -> object:
 
 
 def cookie(case: Case, known: Knowledge) -> object:
-    if header := case.exchange.request_headers.get("cookie"):
-        harmless = case.address.site.harmless_cookies if case.address.site else _HARMLESS_COOKIES
-        for name, _ in vocabulary.cookies(header):
-            if not harmless.match(vocabulary.plain_cookie_name(name)):
-                return name or "(unnamed)"
-    return False
+    header, site = case.exchange.request_headers.get("cookie"), case.address.site
+    return header and vocabulary.telling_cookie(header, site.harmless_cookies if site else None)
 
 
 def identity_header(case: Case, known: Knowledge) -> object:
-    return next(filter(vocabulary.carries_identity, _unusual_headers(case)), False)
+    return case.unusual_headers and min(filter(vocabulary.carries_identity, case.unusual_headers), default=False)
 
 
 def not_the_page_itself(case: Case, known: Knowledge) -> object:
@@ -176,14 +176,14 @@ def not_the_page_itself(case: Case, known: Knowledge) -> object:
         return True
     if headers.get("x-requested-with", "").lower() == "xmlhttprequest":
         return "x-requested-with"
-    return min(_unusual_headers(case) & (vocabulary.FRAGMENT_HEADERS | vocabulary.REROUTING_HEADERS), default=False)
+    return case.unusual_headers and min(case.unusual_headers & _OTHER_ANSWER_HEADERS, default=False)
 
 
 def untrusted_forwarding(case: Case, known: Knowledge) -> object:
     if not case.address.site or case.is_proxied:
         return False
-    named = case.exchange.request_headers.keys() & vocabulary.FORWARDING_HEADERS
-    return min(named, default=case.exchange.proxied_client is not None)
+    named = vocabulary.FORWARDING_HEADERS.intersection(case.exchange.request_headers)
+    return min(named) if named else case.exchange.proxied_client is not None
 
 
 def proxy_login(case: Case, known: Knowledge) -> object:
@@ -195,7 +195,7 @@ def proxy_login(case: Case, known: Knowledge) -> object:
 
 
 def unknown_header(case: Case, known: Knowledge) -> object:
-    return case.address.site and min(_unusual_headers(case) - vocabulary.FORWARDING_HEADERS, default=False)
+    return case.address.site and case.unusual_headers and min(case.unusual_headers)
 
 
 ANONYMITY: tuple[Rule, ...] = (
@@ -216,7 +216,7 @@ def unknown_client(case: Case, known: Knowledge) -> object:
 
 
 def inside_client(case: Case, known: Knowledge) -> object:
-    return case.scope.audience == "public" and any(client in case.scope.inside for client in case.clients)
+    return case.scope.audience == "public" and any(map(case.scope.inside.__contains__, case.clients))
 
 
 REQUEST: tuple[Rule, ...] = (*ANONYMITY, unknown_client, inside_client)
@@ -308,7 +308,7 @@ def speaks_for_page(case: Case, known: Knowledge) -> bool:
 def removes(case: Case, known: Knowledge) -> bool:
     exchange = case.exchange
     if exchange.status in REDIRECTS:
-        target = redirect_target(case)
+        target = _url_in(case, exchange.response_headers.get("location", ""))
         is_gone = not (target and urls.same_but_for_www(target, case.address.url))
     elif exchange.status == 403:
         is_gone = not vocabulary.crawler_name(exchange.request_headers.get("user-agent", ""))
@@ -318,15 +318,17 @@ def removes(case: Case, known: Knowledge) -> bool:
 
 
 def redirect_target(case: Case) -> str | None:
-    """The canonical URL that a redirect leads to, under its public name if it has one."""
-    location = case.exchange.response_headers.get("location", "").encode("latin-1").decode(errors="replace")
-    target = urls.resolve(case.address.url, location)
-    return own_url(case.scope.hosts, case.address.host, target) or target
+    """The page that a redirect vouches for. A language switch sends visitors back to any page, drafts included."""
+    target = _url_in(case, case.exchange.response_headers.get("location", ""))
+    referer = case.exchange.request_headers.get("referer")
+    came_from = referer and _url_in(case, referer)
+    return None if target and came_from and page_key(target) == page_key(came_from) else target
 
 
-def _unusual_headers(case: Case) -> set[str]:
-    harmless = case.address.site.harmless_headers if case.address.site else vocabulary.HARMLESS_HEADERS
-    return case.exchange.request_headers.keys() - harmless
+def _url_in(case: Case, header: str) -> str | None:
+    """The canonical URL that a header gives, under its public name if it has one."""
+    url = urls.resolve(case.address.url, header.encode("latin-1").decode(errors="replace"))
+    return own_url(case.scope.hosts, case.address.host, url) or url
 
 
 ALL: tuple[Rule, ...] = (*ADDRESS, *KIND, *REQUEST, *PERMISSION, *PUBLICATION, *QUOTA)

@@ -25,12 +25,8 @@ class Site:
         self.proxies = Addresses(site.proxy.addresses if site.proxy else ())
         name, _, value = ((site.proxy and site.proxy.anonymous_header) or "").partition(":")
         self.anonymous_header = (name.strip().lower(), value.strip())
-        self.harmless_cookies = vocabulary.name_matcher(
-            (*vocabulary.HARMLESS_COOKIES, *map(vocabulary.plain_cookie_name, site.harmless_cookies))
-        )
-        self.harmless_headers = vocabulary.HARMLESS_HEADERS.union(
-            map(str.lower, site.harmless_headers), self.anonymous_header[:1]
-        )
+        self.harmless_cookies = vocabulary.name_matcher(site.harmless_cookies)
+        self.harmless_headers = frozenset(filter(None, (*map(str.lower, site.harmless_headers), name.strip().lower())))
         starts = (urls.resolve("http://host/", page) for page in ("/", *site.start_pages))
         self.start_pages = {urls.split(url)[2] for url in starts if url}
         self.lifetime = int(site.expire_days * _MICROSECONDS_A_DAY) if site.expire_days else None
@@ -40,6 +36,8 @@ class Site:
         return server in self._servers and (not self.settings.ports or port in self.settings.ports)
 
     def excludes(self, target: str) -> bool:
+        if not (self.settings.include or self.settings.exclude):
+            return False
         # Servers may ignore case and repeated slashes, so neither is a way around `exclude`.
         target = re.sub("/+", "/", unquote(target))
         return not self._include.match(target) or bool(self._exclude.match(target))
@@ -58,8 +56,10 @@ class Scope:
         self.sites = [Site(site) for site in config.sites] if config else []
         self.hosts = _hosts(config.sites) if config else None
         servers = [prefix for site in self.sites for prefix in site.settings.servers]
-        self.servers = Addresses(servers)
-        self.inside = Addresses((*NOT_THE_INTERNET, *servers, *((config and config.gateway.inside) or ())))
+        proxies = [prefix for site in self.sites if site.settings.proxy for prefix in site.settings.proxy.addresses]
+        self.servers, self.proxies = Addresses(set(servers)), Addresses(set(proxies))
+        self.has_proxies = bool(proxies)
+        self.inside = Addresses({*NOT_THE_INTERNET, *servers, *proxies, *((config and config.gateway.inside) or ())})
 
     def site_of(self, authority: str) -> Site | None:
         naming = hosts.find(self.hosts, authority) if self.hosts else None
@@ -70,7 +70,7 @@ def _hosts(sites: Iterable[schema.Site]) -> hosts.Hosts:
     found: hosts.Hosts = {}
     for number, site in enumerate(sites):
         origin = site.origin or ""
-        found |= dict.fromkeys(site.aliases, hosts.Naming(number, urls.split_authority(site.host)[0], origin))
+        found |= dict.fromkeys(site.aliases, hosts.Naming(number, site.host, origin))
         found |= dict.fromkeys(filter(None, (site.host, urls.split(origin)[1])), hosts.Naming(number, "", origin))
     return found
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase, translate
 from functools import lru_cache
 
+from gateway_indexer.admission import urls
+
 _ANALYTICS_COOKIES = """
     _ga _ga_* _gid _gat _gat_* _gac_* _gcl_* _dc_gtm_* __utm? __gads __gpi __eoi fpid fplc _fbp _fbc _pk_* _hj* __hstc
     __hssc __hssrc hubspotutk _clck _clsk _uetsid _uetvid _ym_* amcv_* amcvs_* s_cc s_sq s_fid s_vi ajs_anonymous_id
@@ -24,15 +26,17 @@ _BALANCER_COOKIES = """
     awsalb awsalbcors awsalbtg awsalbtgcors awselb awselbcors serverid routeid srv_id bigipserver* arraffinity
     arraffinitysamesite applicationgatewayaffinity applicationgatewayaffinitycors gclb gcilb ingresscookie"""
 _CDN_COOKIES = "__cf_bm __cflb __cfruid _cfuvid cf_clearance ak_bmsc bm_sv bm_sz bm_mi _abck incap_ses_* visid_incap_*"
-HARMLESS_COOKIES = tuple(
+_HARMLESS_COOKIES = tuple(
     " ".join(
         (_ANALYTICS_COOKIES, _CONSENT_COOKIES, _CSRF_COOKIES, _LANGUAGE_COOKIES, _BALANCER_COOKIES, _CDN_COOKIES)
     ).split()
 )
 
 _SESSION_COOKIE = re.compile(
-    r"sess|(^|[._-])sid$|auth|logged|login|jwt|remember|identity|(access|refresh|id)[_-]?token|^token$|oauth|oidc|saml"
-    r"|^(cfid|cftoken|cakephp|castgc|tgc|user_?id)$|postpass|\.aspnetcore\.cookies|keycloak"
+    r"(?<!^as)(?<![_-]as)sess|(^|[._-])(sid|user)$|auth(?!ors?(\b|_))|logged|login|jwt|remember|identity|oidc|saml"
+    r"|(access|refresh|id|ltpa|wiki)[_-]?token|user_?id$|postpass|keycloak|ezproxy|^prestashop-|^nsc_(aaac|tmas)"
+    r"|^(token|cfid|cftoken|cakephp|castgc|tgc|rtfa|dokuwiki|frontend|adminhtml|_t|i_like_gitea)$"
+    r"|^\.aspnet(core)?\.(application)?cookie"
 )
 _SESSION_COOKIE_NAMES = """
     sessionid phpsessid jsessionid asp.net_sessionid .aspxauth .aspnetcore.cookies .aspnetcore.identity.application
@@ -45,7 +49,10 @@ FORWARDING_HEADERS = frozenset(
     forwarded x-forwarded-for x-forwarded-proto x-forwarded-host x-forwarded-port x-forwarded-server
     x-forwarded-scheme x-forwarded-ssl x-real-ip""".split()
 )
-NEVER_HARMLESS_HEADERS = FORWARDING_HEADERS | {"authorization", "proxy-authorization", "remote-user", "x-api-key"}
+_LOGIN_HEADER = re.compile(
+    r"authorization|api[-_]?key|jwt|oidc|principal|client[-_]cert|(auth|access|id)[-_]token|^x-auth-request-"
+    r"|(remote|forwarded|auth|authenticated)[-_](user|email)"
+)
 HARMLESS_HEADERS = frozenset(
     """
     a-im accept accept-charset accept-encoding accept-language alt-used available-dictionary cache-control
@@ -70,7 +77,11 @@ _IDENTITY_HEADER = re.compile(
     r"|(^|[-_])(uid|upn|sid|dn|sub|subject|client[-_]id|employee|otp)($|[-_])"
 )
 # Some servers also split at commas and spaces, and would find a second cookie inside a harmless one.
-_NEXT_COOKIE = re.compile(r";|[,\s](?=[\w.-]+=[^=])")
+_INNER_COOKIE = re.compile(r"[,\s]([\w.-]+)=(?=[^=])")
+
+_LONGEST_NAME = 64
+_NUMBER_IN_NAME = re.compile(r"[0-9a-f]{16,}|\d+([._-]\d+){3}")
+_RUN_IN_NAME = re.compile(r"[0-9a-zA-Z]{12,}")
 
 _CRAWLER = re.compile(r"(?<!cu)bot|crawl|spider|slurp|archiver|scrapy|heritrix|nutch|externalhit|gateway-indexer")
 _CRAWLER_NAMES = """
@@ -79,26 +90,60 @@ _CRAWLER_NAMES = """
     Heritrix""".split()
 
 
-def name_matcher(patterns: Iterable[str]) -> re.Pattern[str]:
-    """Matches whole lower-case names against patterns with `*` and `?`."""
-    return re.compile("|".join(translate(pattern.lower()) for pattern in patterns))
-
-
-def cookies(header: str) -> list[tuple[str, str]]:
-    """Names and values. A cookie with no `=` is a value without a name."""
-    pairs = (cookie.strip().partition("=") for cookie in _NEXT_COOKIE.split(header) if cookie.strip())
-    return [(name.strip(), value) if equals else ("", name) for name, equals, value in pairs]
-
-
 def plain_cookie_name(name: str) -> str:
     return name.lower().removeprefix("__host-").removeprefix("__secure-")
 
 
+def name_matcher(patterns: Iterable[str]) -> re.Pattern[str]:
+    """Matches whole lower-case names against patterns with `*` and `?`."""
+    return re.compile("|".join(translate(plain_cookie_name(pattern)) for pattern in patterns) or "(?!)")
+
+
+_WELL_KNOWN_COOKIES = name_matcher(_HARMLESS_COOKIES)
+
+
+def cookies(header: str) -> list[tuple[str, str]]:
+    """Names and values. A cookie with no `=` is a value without a name."""
+    pairs = (cookie.partition("=") for cookie in header.split(";") if cookie.strip())
+    return [(name.strip(), value.strip()) if equals else ("", name.strip()) for name, equals, value in pairs]
+
+
+def telling_cookie(header: str, harmless: re.Pattern[str] | None) -> str | None:
+    """The name of the first cookie that may change what a page shows. `harmless` matches a site's own names."""
+    for name, value in cookies(header):
+        if not _is_harmless(name, harmless):
+            return name or "(unnamed)"
+        if "=" in value and not all(_is_harmless(inner, harmless) for inner in _INNER_COOKIE.findall(value)):
+            return name  # The inner name is part of a value, so it is not ours to repeat.
+    return None
+
+
+def _is_harmless(name: str, harmless: re.Pattern[str] | None) -> bool:
+    name = plain_cookie_name(name)
+    return bool(_WELL_KNOWN_COOKIES.match(name) or (harmless and harmless.match(name) and not _is_session(name)))
+
+
+def _is_session(name: str) -> bool:
+    return bool(_SESSION_COOKIE.search(name))
+
+
 def covers_session_cookie(pattern: str) -> bool:
     pattern = plain_cookie_name(pattern)
-    return bool(_SESSION_COOKIE.search(pattern)) or any(
-        fnmatchcase(name, pattern) for name in _SESSION_COOKIE_NAMES.split()
-    )
+    return _is_session(pattern) or any(fnmatchcase(name, pattern) for name in _SESSION_COOKIE_NAMES.split())
+
+
+def is_never_harmless(header_name: str) -> bool:
+    return header_name in FORWARDING_HEADERS or bool(_LOGIN_HEADER.search(header_name))
+
+
+def shown_name(name: str) -> str:
+    """A cookie's or a header's name, fit to keep: some have a token or an address built in."""
+    return _shown_name(name[:_LONGEST_NAME])
+
+
+@lru_cache(maxsize=1024)
+def _shown_name(name: str) -> str:
+    return _RUN_IN_NAME.sub(lambda run: "*" if urls.looks_secret(run[0]) else run[0], _NUMBER_IN_NAME.sub("*", name))
 
 
 def carries_identity(header_name: str) -> bool:

@@ -1,5 +1,6 @@
 """A bounded place in memory for what cannot be acted on yet."""
 
+from collections import OrderedDict
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
@@ -13,7 +14,8 @@ class WaitingRoom(Generic[_Item]):
     """One item a page, oldest first."""
 
     def __init__(self) -> None:
-        self._items: dict[int, tuple[_Item, int]] = {}
+        self._items: OrderedDict[int, tuple[_Item, int, str]] = OrderedDict()
+        self._by_host: dict[str, dict[int, None]] = {}
         self._bytes = 0
 
     def __len__(self) -> int:
@@ -22,19 +24,27 @@ class WaitingRoom(Generic[_Item]):
     def get(self, key: int) -> _Item | None:
         return self._items[key][0] if key in self._items else None
 
-    def items(self) -> list[tuple[int, _Item]]:
-        return [(key, item) for key, (item, _) in self._items.items()]
+    def pages(self, host: str | None = None) -> list[int]:
+        """The keys of all the pages that wait, or of one host's."""
+        return list(self._items if host is None else self._by_host.get(host, ()))
 
-    def add(self, key: int, item: _Item, size: int) -> list[_Item]:
+    def add(self, key: int, item: _Item, size: int, host: str) -> list[_Item]:
         """Hold an item for a page that has none. Gives those that had to leave to make room."""
-        self._items[key] = (item, size)
+        self._items[key] = (item, size, host)
+        self._by_host.setdefault(host, {})[key] = None
         self._bytes += size
         evicted: list[_Item] = []
         while len(self._items) > MAX_WAITING or self._bytes > MAX_WAITING_BYTES:
-            evicted += self.take([next(iter(self._items))])
+            evicted.append(self._pop(next(iter(self._items))))
         return evicted
 
     def take(self, keys: Iterable[int]) -> list[_Item]:
-        taken = [self._items.pop(key) for key in keys if key in self._items] if self._items else []
-        self._bytes -= sum(size for _, size in taken)
-        return [item for item, _ in taken]
+        return [self._pop(key) for key in keys if key in self._items] if self._items else []
+
+    def _pop(self, key: int) -> _Item:
+        item, size, host = self._items.pop(key)
+        self._bytes -= size
+        del self._by_host[host][key]
+        if not self._by_host[host]:
+            del self._by_host[host]
+        return item

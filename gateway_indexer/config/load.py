@@ -94,7 +94,7 @@ def _site(site: Site, key: str) -> Site:
     _refuse(
         f"{key}.harmless_headers",
         (name.lower() for name in site.harmless_headers),
-        lambda name: name in vocabulary.NEVER_HARMLESS_HEADERS or "*" in name,
+        lambda name: vocabulary.is_never_harmless(name) or "*" in name,
         "can say who is asking; take it out (forwarding headers need [site.proxy], and each name is written in full)",
     )
     if site.proxy:

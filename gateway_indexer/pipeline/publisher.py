@@ -94,7 +94,6 @@ class Publisher:
             return
         self._tally.totals["pages_removed"] += entry.url is not None
         self._supersede(address.key)
-        self._redirects.take([address.key])
         self._learned.set_indexed(address, None)
         self._learned.listings.set_links(address.key, ())
         entry.decided_at, entry.extractor, entry.edited_at, entry.etag, entry.last_modified = time, 0, 0, "", ""
@@ -113,23 +112,24 @@ class Publisher:
             self._list(source.key, [target])
             self._admit_newly_listed()
         else:
-            self._redirects.add(source.key, (source, target), _REDIRECT_BYTES + 2 * len(source.url))
+            self._redirects.add(source.key, (source, target), _REDIRECT_BYTES + 2 * len(source.url), source.host)
 
     def reconsider(self, keys: Iterable[int]) -> None:
         """Something has been learned that may admit these pages, if they wait."""
-        self._newly_listed.extend(keys)
-        self._admit_newly_listed()
+        if self.waiting or self._redirects:
+            self._newly_listed.extend(keys)
+            self._admit_newly_listed()
 
     def release(self, now: int | None) -> None:
         """Send the held versions whose time has come; with None, all."""
         if self.has_room or now is None:
-            due = [key for key, _ in self._held.items() if now is None or now >= versions.due_at(self._ledger.get(key))]
+            due = [key for key in self._held.pages() if now is None or now >= versions.due_at(self._ledger.get(key))]
             for version in self._held.take(due):
                 self._send_held(version, now or 0)
             self._admit_newly_listed()
 
     def dismiss_waiting(self) -> None:
-        for version in self.waiting.take([key for key, _ in self.waiting.items()]):
+        for version in self.waiting.take(self.waiting.pages()):
             self._dismiss(version)
 
     def _offer(self, version: Version) -> None:
@@ -149,17 +149,18 @@ class Publisher:
         self._ledger.edit(key).decided_at = time
         if time >= versions.due_at(entry):
             return self._send(version, time)
-        for early in self._held.add(key, version, version.size):
+        for early in self._held.add(key, version, version.size, case.address.host):
             self._send_held(early, time)
         return None
 
     def _wait(self, version: Version, refusal: Refusal) -> None:
         key = version.case.address.key
+        self._redirects.take([key])
         for earlier in self.waiting.take([key]):
             self._dismiss(earlier)
         version.refusal = refusal
         self.record(version.case, refusal)
-        for evicted in self.waiting.add(key, version, version.size):
+        for evicted in self.waiting.add(key, version, version.size, version.case.address.host):
             self._tally.totals["waiting_room_full"] += 1
             self._dismiss(evicted)
 
@@ -202,6 +203,7 @@ class Publisher:
                 self._offer(version)
 
     def _supersede(self, key: int) -> None:
+        self._redirects.take([key])
         for version in self._held.take([key]):
             self.conclude(version.case, Refusal("superseded"))
         for version in self.waiting.take([key]):

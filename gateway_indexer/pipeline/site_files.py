@@ -1,26 +1,32 @@
 """Learns from robots.txt files and sitemaps, whether a visitor fetched them or the gateway did."""
 
 import sqlite3
+from functools import lru_cache
 
 from gateway_indexer.admission import rules, urls
 from gateway_indexer.admission.case import Case
 from gateway_indexer.admission.hosts import own_url
 from gateway_indexer.admission.knowledge import Learned
+from gateway_indexer.admission.listings import MAX_SITEMAPS_A_HOST
 from gateway_indexer.admission.rules import first_refusal
+from gateway_indexer.admission.scope import Scope
 from gateway_indexer.delivery.state import transaction
 from gateway_indexer.exchanges.codings import CodingError, decode_body
 from gateway_indexer.extraction.jobs import Sitemap, SitemapJob
 from gateway_indexer.pipeline.publisher import Publisher
 from gateway_indexer.pipeline.sweeps import Sweeps
+from repository.errors import Error
 from repository.model import page_key
 
 SITEMAP_TYPES = frozenset(("application/xml", "text/xml", "application/gzip", "application/x-gzip"))
+_REMEMBERED_HOSTS = 64
 _NEVER_SITEMAPS = rules.READABLE_TYPES - {"text/plain"}
 
 
 class SiteFiles:
     def __init__(self, db: sqlite3.Connection, learned: Learned, publisher: Publisher, sweeps: Sweeps) -> None:
         self._db, self._learned, self._publisher, self._sweeps = db, learned, publisher, sweeps
+        self._named_keys = lru_cache(_REMEMBERED_HOSTS)(self._read_named_keys)
 
     def see_robots(self, case: Case) -> None:
         """Learn from a captured exchange about /robots.txt.
@@ -34,24 +40,25 @@ class SiteFiles:
             self.learn_robots(case.address.host, body, coding, exchange.time)
 
     def learn_robots(self, host: str, body: bytes, coding: str, time: int) -> bool:
-        """Says whether the file could be read."""
+        """Says whether the file could be read and stored. A full disk is reported where batches are committed."""
+        was_known = self._learned.robots.knows(host)
         try:
             body = decode_body(body, coding)
-        except CodingError:
+            with transaction(self._db):
+                if self._learned.robots.learn(host, body, time):
+                    self._named_keys.cache_clear()
+                    self._sweeps.after_new_robots(host)
+        except (CodingError, Error):
             return False
-        was_known = self._learned.robots.knows(host)
-        with transaction(self._db):
-            if self._learned.robots.learn(host, body, time):
-                self._sweeps.after_new_robots(host)
         if not was_known:
-            waiting = self._publisher.waiting.items()
-            self._publisher.reconsider([key for key, version in waiting if version.case.address.host == host])
+            self._publisher.reconsider(self._publisher.waiting.pages(host))
         return True
 
     def named_sitemaps(self, robots_url: str) -> list[str]:
         """The sitemaps on its own host that a robots.txt names."""
         host, names = urls.split(robots_url)[1], self._learned.scope.hosts
-        named = (own_url(names, host, urls.resolve(robots_url, url)) for url in self._learned.robots.sitemaps(host))
+        lines = self._learned.robots.sitemaps(host)[:MAX_SITEMAPS_A_HOST]
+        named = (own_url(names, host, urls.resolve(robots_url, url)) for url in lines)
         return [url for url in named if url and urls.split(url)[1] == host]
 
     def sitemap_job(self, case: Case) -> SitemapJob | None:
@@ -61,7 +68,7 @@ class SiteFiles:
             return None
         folder, _, name = address.target.rpartition("/")
         is_in_index = exchange.media_type != "text/plain" and self._learned.in_sitemap(address)
-        if is_in_index or address.key in map(page_key, self.named_sitemaps(address.url)):
+        if is_in_index or address.key in self._named_keys(address.host, case.scope):
             folder = ""
         elif "sitemap" not in name.lower() or "?" in address.target:
             return None
@@ -74,3 +81,6 @@ class SiteFiles:
     def learn_sitemap(self, url: str, sitemap: Sitemap, time: int) -> None:
         if self._learned.listings.set_sitemap(page_key(url), urls.split(url)[1], time, sitemap.entries):
             self._publisher.reconsider(sitemap.entries)
+
+    def _read_named_keys(self, host: str, _: Scope) -> set[int]:
+        return set(map(page_key, self.named_sitemaps(f"http://{host}/robots.txt")))

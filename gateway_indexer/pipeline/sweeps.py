@@ -30,7 +30,7 @@ class Sweeps:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._running)
+        return bool(self._running or self._learned.forgotten)
 
     def after_new_robots(self, host: str) -> None:
         """Call it in the transaction that stores them."""
@@ -53,6 +53,10 @@ class Sweeps:
 
     def step(self, now: int) -> None:
         self._now = now
+        if forgotten := self._learned.forgotten:
+            for _ in range(min(len(forgotten), PAGES_A_STEP)):
+                self._check(forgotten.pop())
+            return
         host = next(iter(self._running))
         if sum(1 for _ in islice(self._running[host], PAGES_A_STEP)) < PAGES_A_STEP:
             del self._running[host]
@@ -77,8 +81,11 @@ class Sweeps:
             return
         site = self._learned.scope.site_of(entry.host)
         address = Address(entry.url, key, entry.host, urls.split(entry.url)[2], site)
-        if site and site.excludes(address.target):
-            self._publisher.expel(address, self._now, Refusal("excluded"))
+        # The operator's word has no capture time: once it is taken back, the same capture brings the page in again.
+        if self._learned.blocks(address):
+            self._publisher.expel(address, 0, Refusal("blocked"))
+        elif site and site.excludes(address.target):
+            self._publisher.expel(address, 0, Refusal("excluded"))
         elif entry.host in self._owed and self._learned.robots_forbid(address):
             self._publisher.expel(address, self._now, Refusal("robots_disallow"))
         elif site and site.lifetime and entry.decided_at + site.lifetime < self._now:

@@ -89,3 +89,18 @@ def test_past_the_limit_a_page_is_counted_and_gets_in_at_its_next_visit(rig, mon
     rig.see("/", links("/a", "/b"))
     assert (rig.paths(), rig.pipeline.tally.totals["waiting_room_full"]) == (["/", "/b"], 1)
     assert rig.verdict("/a") == "indexed"
+
+
+def test_a_redirect_back_to_where_the_visitor_came_from_lists_nothing(rig):
+    rig.see("/", links("/switch-language"))
+    rig.see("/draft")
+    rig.see("/switch-language", status=302, ask={"referer": f"{SITE}/draft"}, answer={"location": "/draft"})
+    assert rig.paths() == ["/"]
+
+
+def test_a_redirect_that_has_since_become_a_page_does_not_replace_its_links():
+    with Rig(configured("index_unlisted = true")) as rig:
+        rig.see("/a", status=302, answer={"location": "/b?draft=1"})
+        rig.see("/a", links("/b?page=2"))
+        rig.see("/", links("/a"))
+        assert [rig.verdict("/b?draft=1"), rig.verdict("/b?page=2")] == ["unlisted", "indexed"]

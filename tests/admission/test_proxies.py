@@ -2,7 +2,7 @@ from ipaddress import ip_address
 
 import pytest
 
-from tests.pipeline.rig import HOST, OUTSIDER, PROXY, Rig, behind_proxy, configured, links
+from tests.pipeline.rig import HOST, OUTSIDER, PROXY, SERVER, Rig, behind_proxy, configured, links
 
 INSIDER = "198.51.100.7"
 
@@ -56,3 +56,25 @@ def test_aliases_and_the_origin_name_one_page():
         assert [rig.verdict("/a"), rig.verdict("/a", host="public.example")] == ["indexed", "unchanged"]
         rig.see("/a", host="example.org", status=301, answer={"location": f"http://{HOST}/a"})
         assert sorted(rig.index()) == ["https://public.example/", "https://public.example/a"]
+
+
+def test_a_visitor_cannot_name_the_site_through_a_proxy_that_passes_host_on():
+    with Rig(behind_proxy()) as rig:
+        rig.see(client=PROXY, ask={"x-forwarded-for": OUTSIDER})
+        named = {"x-forwarded-for": OUTSIDER, "x-forwarded-host": HOST}
+        assert rig.verdict(client=PROXY, ask=named, host="default", status=404) == "conflicting_hosts"
+        assert rig.paths() == ["/"]
+
+
+def test_a_health_check_does_not_make_the_forwarded_host_doubtful():
+    with Rig(behind_proxy()) as rig:
+        rig.see(client=PROXY)
+        named = {"x-forwarded-for": OUTSIDER, "x-forwarded-host": HOST}
+        assert rig.verdict(client=PROXY, ask=named, host="backend:8000") == "indexed"
+
+
+def test_an_alias_takes_the_port_of_a_host_that_has_one():
+    config = configured(f'[[site]]\nhost = "wiki.example:8080"\naliases = ["wiki"]\nservers = ["{SERVER}"]')
+    with Rig(config) as rig:
+        rig.see(host="wiki")
+        assert list(rig.index()) == ["http://wiki.example:8080/"]

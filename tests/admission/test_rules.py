@@ -10,6 +10,7 @@ from gateway_indexer.admission.knowledge import Learned
 from gateway_indexer.admission.scope import Scope
 from gateway_indexer.admission.verdicts import VERDICTS
 from gateway_indexer.delivery.state import scratch_state
+from repository.model import page_key
 from tests.pipeline.rig import HOST, OUTSIDER, PROXY, SITE, Rig, behind_proxy, configured, exchange
 from tests.support.processes import CHECKOUT
 
@@ -23,10 +24,12 @@ CASES = [
     ("malformed_url", None, {"host": "exa%6dple.org"}),
     ("session_id_in_url", None, {"path": "/a;jsessionid=1A2B"}),
     ("ambiguous_url", None, {"path": "/private/../public"}),
+    ("ambiguous_url", None, {"path": "/search?utm_source=x;q=spam"}),
     ("other_site", configured(), {"host": "other.example"}),
     ("other_server", configured(), {"server": "198.51.100.11"}),
     ("other_server", configured("ports = [8080]"), {}),
     ("other_port", configured(), {"host": f"{HOST}:81"}),
+    ("other_port", behind_proxy(), VIA_PROXY | {"host": f"{HOST}:81"}),
     ("conflicting_hosts", None, {"ask": {"host": "intranet.example"}}),
     ("conflicting_hosts", None, {"host": f"{HOST}/public?", "path": "/private"}),
     ("not_get", None, {"method": "POST"}),
@@ -45,6 +48,7 @@ CASES = [
     ("cookie", None, {"ask": {"cookie": "_ga=GA1.2; sessionid=abc"}}),
     ("cookie", None, {"ask": {"cookie": "_ga=GA1.2, sessionid=abc"}}),
     ("cookie", None, {"ask": {"cookie": "nameless"}}),
+    ("cookie", configured('harmless_cookies = ["_shop_*"]'), {"ask": {"cookie": "_shop_cart=1; _shop_session=a"}}),
     ("identity_header", None, {"ask": {"x-api-key": "k"}}),
     ("identity_header", None, {"ask": {"remote_user": "ann"}}),
     ("identity_header", None, {"ask": {"proxy-authorization": "Basic eDp5"}}),
@@ -72,6 +76,9 @@ CASES = [
     ("unlisted", configured(), {"path": "/draft"}),
     ("unlisted", configured(OPEN), {"path": "/search?q=anything"}),
     ("echoes_request", None, {"body": f"<p>You are {OUTSIDER}."}),
+    ("echoes_request", None, {"ask": {"x-forwarded-for": "192.0.2.7"}, "body": "<p>You are 192.0.2.7"}),
+    ("echoes_request", None, {"proxied_client": bytes([192, 0, 2, 7]), "body": "<p>You are 192.0.2.7"}),
+    ("echoes_request", None, {"ask": {"referer": f"{SITE}/draft"}, "body": f"<p>You came from {SITE}/draft"}),
     ("echoes_request", None, {"client": "2001:db8::a", "body": "<p>You are 2001:DB8::A"}),
     ("echoes_request", None, {"path": "/?utm_term=spam", "body": "<p>No page at /?utm_term=spam"}),
     ("echoes_request", None, {"ask": {"cookie": "_ga=GA1.2.1234567890.17"}, "body": "<p>GA1.2.1234567890.17"}),
@@ -79,7 +86,9 @@ CASES = [
 ADMITTED = [
     (None, {"client": "127.0.0.1", "body": "<p>Browse to 127.0.0.1."}),
     (None, {"body": f"<p>The router is {OUTSIDER}0."}),
+    (None, {"path": "/a/b", "ask": {"referer": f"{SITE}/a/"}, "body": f"<p>Cite as {SITE}/a/b"}),
     (None, {"history_lost": True}),
+    (behind_proxy('origin = "https://www.example.org:8443"'), VIA_PROXY | {"host": f"{HOST}:8443"}),
     (None, {"ask": {"cookie": "_ga_X1=GS1; csrftoken=a==; __Host-AWSALB=b; lang=en", "x-whatever": "1"}}),
     (None, {"answer": {"set-cookie": "sessionid=abc", "cache-control": 'no-cache, private="set-cookie"'}}),
     (None, {"answer": {"x-robots-tag": "otherbot: noindex, max-image-preview: none"}}),
@@ -168,3 +177,30 @@ def test_nothing_of_a_refused_request_is_stored_but_the_names_of_its_cookies():
         answer = rig.explain("/inbox/payroll")
         assert (answer.verdict, answer.detail, answer.indexed) == ("cookie", "sessionid", False)
         assert rig.db.execute("SELECT count(*) FROM ledger").fetchone() == (3,)
+
+
+@pytest.mark.parametrize(
+    ("header", "shown"),
+    [
+        ("_ga=GA1.2, hunter2=x", "_ga"),
+        ("aHVudGVyMmh1bnRlcjI3eA==", "*"),
+        ("hunter2", "(unnamed)"),
+        ("wordpress_logged_in_5c016e8f0f95f039102cbe8366c5c7f3=x", "wordpress_logged_in_*"),
+        (f"seen_{OUTSIDER}=1", "seen_*"),
+        ("ASP.NET_SessionId=x", "ASP.NET_SessionId"),
+    ],
+)
+def test_a_cookie_is_named_without_any_value_or_address(header, shown):
+    with Rig() as rig:
+        rig.verdict("/a", ask={"cookie": header})
+        assert rig.explain("/a").detail == shown
+
+
+def test_blocked_pages_leave_the_quota_as_soon_as_the_repository_says_so():
+    with Rig(configured(f"{OPEN}\nmax_pages = 1")) as rig:
+        rig.verdict("/calendar/1")
+        rig.pipeline.learned.is_blocked = lambda url: "/calendar/" in url
+        rig.pipeline.learned.forget([page_key(f"{SITE}/calendar/1")])
+        rig.pipeline.flush()
+        assert rig.verdict("/news") == "indexed"
+        assert rig.explain("/calendar/1").indexed is False

@@ -4,6 +4,7 @@ import gzip
 
 import pytest
 
+from gateway_indexer.admission import robots as robots_files
 from gateway_indexer.pipeline import sweeps
 from tests.pipeline.rig import SITE, Rig, configured, sitemap
 
@@ -20,6 +21,13 @@ def robots(rig, text, **differences):
     [
         "\ufeffUser-agent: *\r\nDisallow: /*.bak$\r\n",
         "User-agent: *\nAllow: /\n\nUser-agent: Gateway-Indexer\nDisallow: /a.\n",
+        "User-agent: Gateway\nAllow: /\n\nUser-agent: * # the rest\nDisallow: /a.\n",
+        "User-agent: *\nDisallow: /b\n\nUser agent: other\nUser-agent: gateway-indexer/1.0\nDisallow: /a.\n",
+        pytest.param("User-agent: *\rDisallow: /a.\r" + "#\r" * 300_000, id="past the size limit"),
+        pytest.param(
+            "".join(f"User-agent: b{n}\n" for n in range(12_000)) + "User-agent: *\n" + "Disallow: /a.\n" * 12_000,
+            id="many agents with many rules",
+        ),
     ],
 )
 def test_robots_forbid_and_outlive_a_restart(text):
@@ -105,3 +113,19 @@ def test_a_new_sitemap_replaces_the_old():
         rig.start(configured())
         rig.see("/sitemap.xml", sitemap("/b"), **XML)
         assert [rig.verdict("/a"), rig.verdict("/b")] == ["unlisted", "indexed"]
+
+
+def test_past_the_limit_the_hosts_seen_longest_ago_lose_their_rules(monkeypatch):
+    monkeypatch.setattr(robots_files, "MAX_HOSTS", 10)
+    with Rig() as rig:
+        for number in range(11):
+            robots(rig, "User-agent: *\nDisallow: /", host=f"{number}.example")
+        assert [rig.verdict(host=f"{number}.example") for number in (0, 1)] == ["indexed", "robots_disallow"]
+
+
+def test_the_name_of_a_host_with_no_indexed_page_is_not_stored():
+    with Rig() as rig:
+        robots(rig, "User-agent: *\nDisallow: /", host="merger.example")
+        rig.see("/sitemap.xml", "http://merger.example/a", type="text/xml", host="merger.example")
+        rig.pipeline.flush()
+        assert b"merger" not in rig.db.serialize()
