@@ -50,6 +50,7 @@ class Site:
     def indexed(self):
         self.wait(0)
         self.wait(5)  # Batches gather for so long.
+        wait_for(lambda: self._is_idle() and self.rig.pipeline._batcher.is_empty, "the batch")
         return self.rig.paths(flush=False)
 
     def requests(self):
