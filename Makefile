@@ -2,7 +2,7 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
 PACKAGING := pyproject.toml requirements.lock
 COMPILED := setup.py $(shell find protos gateway_indexer repository -name '*.proto' -o -name '*.pxd') \
@@ -69,4 +69,5 @@ $(BIN)/pip:
 	else \
 		$(BIN)/python setup.py --quiet build_ext --inplace; \
 	fi
+	@$(BIN)/python -m compileall -q gateway_indexer repository
 	@touch $@

@@ -57,6 +57,11 @@ def memory_mb(pid: int) -> float:
     return total / MB
 
 
+def cpu_seconds(pid: int) -> float:
+    """What a running process and its descendants have used so far."""
+    return sum(process.cpu_times().user + process.cpu_times().system for process in _tree(pid))
+
+
 def _tree(pid: int) -> list[psutil.Process]:
     root = psutil.Process(pid)
     return [root, *root.children(recursive=True)]

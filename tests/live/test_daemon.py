@@ -267,3 +267,19 @@ def test_without_the_capability_it_says_which(host):
     require("setpriv", "unshare")
     command = as_nobody([*GATEWAY_INDEXER, "run", "--interface", "lo", "--repository", "127.0.0.1:7700"])
     assert "needs CAP_NET_RAW" in run(*host.command(*command), check=False).stderr
+
+
+def test_https_is_read_by_following_a_key_log(network, site, tmp_path):
+    require("openssl")
+    key, certificate, keylog = tmp_path / "key.pem", tmp_path / "certificate.pem", tmp_path / "keys.log"
+    curve = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1")
+    run("openssl", "req", "-x509", *curve, "-nodes", "-subj", f"/CN={HOST}", "-keyout", key, "-out", certificate)
+    tls = f"ssl_certificate {certificate}; ssl_certificate_key {key};"
+    command = [*GATEWAY_INDEXER, "run", "--interface", "lan", "--index", tmp_path / "index", "--keylog", keylog]
+    with (
+        nginx(network.server, site, tls, "443 ssl http2"),
+        daemon(network.router, command, tmp_path / "log", "capturing"),
+    ):
+        options = ("--cacert", certificate, "--resolve", f"{HOST}:443:{SERVER}")
+        network.client.run("env", f"SSLKEYLOGFILE={keylog}", "curl", *options, f"https://{HOST}/pears.html")
+        assert wait_for(lambda: found(tmp_path / "index", "pears"), "the page") == [f"https://{HOST}/pears.html"]

@@ -1,0 +1,58 @@
+"""The daemon on a router: time to searchable, cost when idle and under load, and highest rate with no drops."""
+
+import json
+import random
+import sys
+import time
+from functools import partial
+from statistics import median
+
+from benchmarks.support import corpus, crowd, freshness, rates, workloads
+from benchmarks.support.machine import need
+from benchmarks.support.stopwatch import cpu_seconds, memory_mb
+from benchmarks.support.testbed import Testbed, testbed
+
+TIMED_PAGES = 60
+SETTLING_SECONDS = 12
+IDLE_SECONDS = 10
+LOADED_SECONDS = 15
+
+
+def measure() -> dict[str, float]:
+    need("tcpflow", "tcpreplay")
+    capture = workloads.mixed().capture
+    with testbed(workloads.content([*map(corpus.manual, corpus.MANUALS)]), freshness.MARK_PAGES) as bed:
+        figures = _latency_then_idle(bed)
+        loaded = crowd.endure(bed, LOADED_SECONDS)
+    with testbed(workloads.everything()) as bed:
+        ours, outran_sender = rates.highest_rate(partial(rates.try_gateway, bed, capture))
+        theirs, _ = rates.highest_rate(partial(rates.try_tcpflow, bed.deployed.network, capture))
+    return figures | {
+        "loaded_connections": int(loaded.metrics["connections"]),
+        "loaded_ledger_pages": int(loaded.metrics["pages"]),
+        "loaded_packets_dropped": int(loaded.metrics["packets_dropped_total"]),
+        "loaded_peak_mb": max(loaded.memory_mb),
+        "rate_ours_mbit_s": ours.megabits,
+        "rate_ours_limited_by_sender": outran_sender,
+        "rate_ours_pages_shed": ours.pages_shed,
+        "rate_tcpflow_mbit_s": theirs.megabits,
+        "rate_over_tcpflow": ours.megabits / max(theirs.megabits, rates.LEAST_MEGABITS),
+    }
+
+
+def _latency_then_idle(bed: Testbed) -> dict[str, float]:
+    urls = random.Random(workloads.SEED).sample(list(bed.content.pages), TIMED_PAGES)
+    probe = (sys.executable, "-m", freshness.__name__, str(bed.deployed.credentials("searcher")), *urls)
+    with bed.running() as gateway:
+        delays = json.loads(bed.deployed.network.client.run(*probe).stdout)
+        after_pages = memory_mb(gateway.pid)
+        time.sleep(SETTLING_SECONDS)
+        spent = cpu_seconds(gateway.pid)
+        time.sleep(IDLE_SECONDS)
+        return {
+            "latency_median_ms": 1000 * median(delays),
+            "latency_worst_ms": 1000 * max(delays),
+            "just_after_pages_mb": after_pages,
+            "idle_cpu_percent": 100 * (cpu_seconds(gateway.pid) - spent) / IDLE_SECONDS,
+            "idle_mb": memory_mb(gateway.pid),
+        }

@@ -1,0 +1,125 @@
+"""A gateway under load: a million pages in its ledger, 100,000 open connections, and visitors to changing pages."""
+
+import itertools
+import os
+import random
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import dpkt
+
+from benchmarks.support import visitors, workloads
+from benchmarks.support.stopwatch import memory_mb
+from benchmarks.support.testbed import Testbed
+from gateway_indexer.admission.verdicts import INDEXED
+from gateway_indexer.change import versions
+from gateway_indexer.change.ledger import Ledger
+from gateway_indexer.delivery.state import open_state, transaction
+from repository.model import page_key
+from tests.support.network import SERVER, Host
+from tests.support.unprivileged import NOBODY
+
+LEDGER_PAGES = 1_000_000
+CONNECTIONS = 100_000
+REQUESTS_A_SECOND = 400
+"""From real visitors. The open connections make as many again, so each speaks about every four minutes."""
+
+_PAGES_A_TRANSACTION = 50_000
+_OPENED_AT_ONCE = 1000
+_TO_NOBODY = bytes.fromhex("020000000002 020000000001 0800")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    memory_mb: list[float]
+    """Of the gateway with its workers, about once a second while the visitors come."""
+    metrics: dict[str, float]
+
+
+def endure(bed: Testbed, seconds: float) -> Outcome:
+    host = bed.content.sites[0].name
+    _fill_ledger(bed.deployed.folder / "state", host)
+    network, chance, memory = bed.deployed.network, random.Random(workloads.SEED), []
+    visits = itertools.cycle(visitors.plan(workloads.with_revisits_and_images(bed.content, chance), chance))
+    with bed.running() as gateway, closing(_OpenConnections(network.server, host)) as connections:
+        for _ in range(CONNECTIONS // _OPENED_AT_ONCE):
+            connections.speak(_OPENED_AT_ONCE)
+        end = time.monotonic() + seconds
+        while (start := time.monotonic()) < end:
+            connections.speak(REQUESTS_A_SECOND)
+            with network.client.entered():
+                sum(visitors.browse(list(_take_requests(visits, REQUESTS_A_SECOND))))
+            memory.append(memory_mb(gateway.pid))
+            time.sleep(max(start + 1 - time.monotonic(), 0))
+        metrics = bed.deployed.metrics()
+    if metrics["pages"] < LEDGER_PAGES:
+        raise RuntimeError("the gateway did not have the whole ledger")
+    return Outcome(memory, metrics)
+
+
+def _take_requests(visits: Iterator[visitors.Visit], count: int) -> Iterator[visitors.Visit]:
+    while count > 0:
+        visit = next(visits)
+        count -= len(visit.targets)
+        yield visit
+
+
+def _fill_ledger(state: Path, host: str) -> None:
+    """Writes the entries directly, since visiting so many pages would take most of an hour."""
+    chance, now = random.Random(workloads.SEED), time.time_ns() // 1000
+    headers = {"etag": '"5f3c1a2b-8d41"', "last-modified": "Tue, 18 Aug 2020 18:12:27 GMT"}
+    with open_state(state) as db:
+        ledger = Ledger(db)
+        for first in range(0, LEDGER_PAGES, _PAGES_A_TRANSACTION):
+            for number in range(first, first + _PAGES_A_TRANSACTION):
+                url = f"http://{host}/archive/{number // 1000}/article-number-{number}.html"
+                ledger.set_indexed(key := page_key(url), url, host)
+                entry = ledger.edit(key)
+                entry.verdict, entry.seen_at, entry.decided_at, entry.sent_at = INDEXED, now, now, now
+                versions.record(entry, versions.Hashes(*(chance.getrandbits(63) for _ in range(3))), headers)
+            ledger.seal()
+            with transaction(db):
+                ledger.write()
+            ledger.written()
+    for path in state, *state.iterdir():
+        os.chown(path, NOBODY, NOBODY)
+
+
+class _OpenConnections:
+    """Crafted, since a process may seldom hold so many sockets. The frames reach the router and go no further."""
+
+    def __init__(self, sender: Host, host: str) -> None:
+        with sender.entered():
+            self._wire = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+        self._wire.bind(("eth0", 0))
+        headers = "".join(f"{name}: {value}\r\n" for name, value in visitors.HEADERS.items())
+        self._request = f"GET /style.css HTTP/1.1\r\nHost: {host}\r\n{headers}\r\n".encode()
+        self._answer = b"HTTP/1.1 200 OK\r\nContent-Type: text/css\r\nContent-Length: 4\r\n\r\np {}"
+        self._turns = itertools.count()
+
+    def close(self) -> None:
+        self._wire.close()
+
+    def speak(self, count: int) -> None:
+        """The next few connections each make a request, after a handshake if it is their first."""
+        for turn in itertools.islice(self._turns, count):
+            exchanges, number = divmod(turn, CONNECTIONS)
+            port, address = divmod(number, len(visitors.ADDRESSES))
+            client, server = (visitors.ADDRESSES[address], 2000 + port), (SERVER, 80)
+            asked, answered = 1 + exchanges * len(self._request), 1 + exchanges * len(self._answer)
+            if not exchanges:
+                self._send(client, server, 0, 0, dpkt.tcp.TH_SYN)
+                self._send(server, client, 0, 1, dpkt.tcp.TH_SYN | dpkt.tcp.TH_ACK)
+            self._send(client, server, asked, answered, dpkt.tcp.TH_ACK, self._request)
+            self._send(server, client, answered, asked + len(self._request), dpkt.tcp.TH_ACK, self._answer)
+
+    def _send(
+        self, source: tuple[str, int], sink: tuple[str, int], seq: int, ack: int, flags: int, data: bytes = b""
+    ) -> None:
+        segment = dpkt.tcp.TCP(sport=source[1], dport=sink[1], seq=seq, ack=ack, flags=flags, data=data)
+        addresses = {"src": socket.inet_aton(source[0]), "dst": socket.inet_aton(sink[0])}
+        self._wire.send(_TO_NOBODY + bytes(dpkt.ip.IP(**addresses, p=socket.IPPROTO_TCP, data=segment)))

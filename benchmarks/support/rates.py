@@ -1,0 +1,90 @@
+"""The highest rate at which a recorded workload can pass an interface with no packet lost to the capture."""
+
+import ctypes
+import os
+import re
+import socket
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.support.machine import MEMORY
+from benchmarks.support.peer import tcpflow
+from benchmarks.support.testbed import Testbed
+from gateway_indexer.live.ring import take_drop_count
+from tests.support.network import Network
+from tests.support.processes import background, wait_for
+
+TRIAL_SECONDS = 3
+FIRST_MEGABITS = 1000
+LEAST_MEGABITS = 50
+TRIALS = 6
+SETTLING_SECONDS = 1.2
+"""For a ring to be read to its end, and the gateway's counts to be taken."""
+
+_KEPT_PACE = 0.9
+_PIDFD_GETFD = 438
+
+
+@dataclass(frozen=True, order=True)
+class Trial:
+    megabits: float
+    """The rate reached, which the sender's speed may keep below the one asked for."""
+    packets_lost: int
+    pages_shed: int = 0
+
+
+def highest_rate(attempt: Callable[[float], Trial]) -> tuple[Trial, bool]:
+    """The best trial, and whether the sender was what set the limit.
+
+    Doubles or halves the rate until one trial has passed and one has failed, and then closes in.
+    """
+    best, passed, failed, megabits = Trial(0, 0), 0.0, 0.0, float(FIRST_MEGABITS)
+    for _ in range(TRIALS):
+        trial = attempt(megabits)
+        if trial.packets_lost:
+            failed = trial.megabits
+        elif trial.megabits < _KEPT_PACE * megabits and not failed:
+            return max(best, trial), True
+        else:
+            passed, best = trial.megabits, max(best, trial)
+        megabits = max((passed + failed) / 2, LEAST_MEGABITS) if failed else 2 * passed
+    return best, False
+
+
+def try_gateway(bed: Testbed, capture: Path, megabits: float) -> Trial:
+    with bed.running():
+        reached = _send(bed.deployed.network, capture, megabits)
+        metrics = bed.deployed.metrics()
+    return Trial(reached, int(metrics["packets_dropped_total"]), int(metrics["pages_shed_total"]))
+
+
+def try_tcpflow(network: Network, capture: Path, megabits: float) -> Trial:
+    with tempfile.TemporaryDirectory(dir=MEMORY) as flows:
+        log = Path(flows, "log")
+        command = network.router.command(*tcpflow(flows, "-i", "lan", "tcp"))
+        with log.open("wb") as output, background(command, output) as process:
+            wait_for(lambda: "listening on" in log.read_text(), "tcpflow to start")
+            with _packet_socket_of(process.pid) as packets:
+                return Trial(_send(network, capture, megabits), take_drop_count(packets))
+
+
+def _send(network: Network, capture: Path, megabits: float) -> float:
+    """Gives the rate reached. The frames bear another network's link addresses, so none is forwarded."""
+    pace = (f"--mbps={megabits}", f"--duration={TRIAL_SECONDS}", "--timer=nano")
+    report = network.server.run("tcpreplay", "--intf1=eth0", "--preload-pcap", "--no-flow-stats", *pace, capture).stdout
+    time.sleep(SETTLING_SECONDS)
+    [reached] = re.findall(r"([\d.]+) Mbps", report)
+    return float(reached)
+
+
+def _packet_socket_of(child: int) -> socket.socket:
+    """tcpflow does not report its drops, so they are read from the kernel, through a copy of its socket."""
+    [descriptor] = [path for path in Path(f"/proc/{child}/fd").iterdir() if path.is_socket()]
+    process = os.pidfd_open(child)
+    try:
+        return socket.socket(fileno=ctypes.CDLL(None).syscall(_PIDFD_GETFD, process, int(descriptor.name), 0))
+    finally:
+        os.close(process)
