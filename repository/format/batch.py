@@ -29,7 +29,7 @@ MAX_HEADER_BYTES = 32 << 20
 MAX_TRAFFIC_TOTALS = 1 << 16
 
 _NAME = "the batch"
-_LEVEL = 3
+_LEVEL = 1
 _SPARE = bytes(8)
 _HEADER_SIZE = struct.Struct("<I")
 _Amount = Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
@@ -47,8 +47,9 @@ class _Header(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
     traffic: Annotated[dict[str, _Amount], msgspec.Meta(max_length=MAX_TRAFFIC_TOTALS)]
     removal_times: list[Time]
     visit_counts: list[Annotated[int, msgspec.Meta(ge=1, lt=1 << 62)]]
+    broken: list[bool]
     keys: bytes
-    """Of the removals and then of the visits, eight bytes each."""
+    """Of the removals, the visits and the broken links, eight bytes each."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,7 @@ class ReceivedBatch:
     time: int
     removals: dict[int, int]
     visits: dict[int, int]
+    broken: dict[int, bool]
     traffic: dict[str, int]
     segment: bytes
     """A whole segment file with the pages in the batch's order, or nothing if there are none."""
@@ -83,7 +85,8 @@ def encode_batch(batch: Batch) -> bytes:
             traffic=batch.traffic,
             removal_times=list(batch.removals.values()),
             visit_counts=list(batch.visits.values()),
-            keys=array("Q", [*batch.removals, *batch.visits]).tobytes(),
+            broken=list(batch.broken.values()),
+            keys=array("Q", [*batch.removals, *batch.visits, *batch.broken]).tobytes(),
         )
     )
     _parse_header(header)
@@ -103,15 +106,16 @@ def decode_batch(data: bytes) -> ReceivedBatch:
         raise damaged(_NAME, "its streams are not as its header says")
     streams = [content[start:end] for start, end in pairwise(bounds)]
 
-    keys, removed = array("Q", header.keys), len(header.removal_times)
+    keys = iter(array("Q", header.keys))
     return ReceivedBatch(
         gateway=header.gateway,
         sequence=header.sequence,
         network=header.network,
         audience=header.audience,
         time=header.time,
-        removals=dict(zip(keys[:removed], header.removal_times, strict=True)),
-        visits=dict(zip(keys[removed:], header.visit_counts, strict=True)),
+        removals={next(keys): time for time in header.removal_times},
+        visits={next(keys): count for count in header.visit_counts},
+        broken={next(keys): is_broken for is_broken in header.broken},
         traffic=header.traffic,
         segment=build(_NAME, header.pages, streams, header.postings, header.network, header.time) if streams else b"",
     )
@@ -149,8 +153,8 @@ def _parse_header(data: bytes | memoryview) -> _Header:
         header = msgspec.msgpack.decode(data, type=_Header)
     except (msgspec.MsgspecError, UnicodeDecodeError) as error:
         raise damaged(_NAME, f"its header is malformed ({ascii(str(error))[1:-1][:200]})") from None
-    if len(header.keys) != 8 * (len(header.removal_times) + len(header.visit_counts)):
-        raise damaged(_NAME, "its keys do not match its removals and visits")
+    if len(header.keys) != 8 * (len(header.removal_times) + len(header.visit_counts) + len(header.broken)):
+        raise damaged(_NAME, "it has too many keys or too few")
     _check_text_size(sum(row.text_size for row in header.pages))
     return header
 

@@ -5,6 +5,11 @@ from repository.native cimport *
 
 cdef int STEP, WIDTH_BITS, ALL_ZERO
 
+cdef struct Pen:
+    Buffer at
+    u64 pending
+    u64 filled
+
 @cython.final
 cdef class Writer:
     cdef Buffer data
@@ -15,6 +20,7 @@ cdef class Writer:
     cpdef bytes take(self)
     cdef void clear(self) noexcept nogil
     cdef int reserve(self, Size size) except -1 nogil
+    cdef int _grow(self, Size capacity) except -1 nogil
     cdef void align(self) noexcept nogil
     cdef int raw(self, const void* data, Size size) except -1 nogil
     cdef int long(self, u64 value) except -1 nogil
@@ -24,7 +30,8 @@ cdef class Writer:
     cdef int rice(self, Numbers values, Size count, int width) except -1 nogil
     cdef int column(self, Numbers values, Size count) except -1 nogil
     cdef int positions(self, Numbers values, u32 count, u32 words) except -1 nogil
-    cdef int _unary(self, u64 zeros) except -1 nogil
+    cdef Pen _pen(self) noexcept nogil
+    cdef void _stop(self, Pen pen) noexcept nogil
 
 @cython.final
 cdef class Reader:
@@ -44,5 +51,7 @@ cdef class Reader:
     cdef int positions(self, Numbers values, u32 count, u32 words) except -1 nogil
     cdef int _unaries(self, Numbers values, Size count) except -1 nogil
 
+cdef void _put(Pen* pen, u64 value, u64 width) noexcept nogil
+cdef void _put_unary(Pen* pen, u64 zeros, u64 ones) noexcept nogil
 cdef Size positions_size(u32 count, u32 words) noexcept nogil
 cdef int rice_width(u64 total, u64 count) noexcept nogil

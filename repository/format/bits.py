@@ -1,4 +1,5 @@
 # cython: infer_types=True, cdivision=True
+# mypy: no-warn-return-any
 """Streams of bits, lowest first, and the codes for numbers that every format here is made of.
 
 rice       the low bits of all values, then the rest of each in unary. Apart, both decode without a branch a bit.
@@ -8,6 +9,8 @@ positions  ascending numbers below a known limit: in full when that is shorter, 
 """
 
 from __future__ import annotations
+
+from typing import TypeAlias
 
 import cython
 
@@ -30,6 +33,9 @@ if not cython.compiled:
         u32,
         u64,
     )
+
+    Pen: TypeAlias = cython.struct
+    """The end of a stream, copied out of its Writer so that a loop can keep it in registers."""
 
 STEP = 56  # The most bits that one load or store moves.
 WIDTH_BITS = 5
@@ -60,13 +66,16 @@ class Writer:
         self.size = self._pending = self._filled = 0
 
     def reserve(self, size: Size) -> None:
-        if self.size + size + 16 > self._capacity:
-            capacity = 2 * (self.size + size) + 256
-            data = cython.cast(Buffer, realloc(self.data, capacity))
-            if not data:
-                raise MemoryError
-            self.data = data
-            self._capacity = capacity
+        """Make room for `size` more bytes, and for any one number."""
+        if self.size + size + 24 > self._capacity:
+            self._grow(2 * (self.size + size) + 256)
+
+    def _grow(self, capacity: Size) -> None:
+        data = cython.cast(Buffer, realloc(self.data, capacity))
+        if not data:
+            raise MemoryError
+        self.data = data
+        self._capacity = capacity
 
     def align(self) -> None:
         self.size += self._filled > 0
@@ -82,33 +91,44 @@ class Writer:
         self.raw(cython.address(value), 8)
 
     def varint(self, value: u64) -> None:
+        self.reserve(0)
+        at = self.data + self.size
+        size: Size = 0
         while value >= 0x80:
-            self.bits(value & 0x7F | 0x80, 8)
+            at[size] = value & 0x7F | 0x80
             value >>= 7
-        self.bits(value, 8)
+            size += 1
+        at[size] = value
+        self.size += size + 1
 
     def bits(self, value: u64, width: cython.int) -> None:
         self.reserve(0)
-        pending: u64 = self._pending | value << self._filled
-        filled = self._filled + width
-        memcpy(self.data + self.size, cython.address(pending), 8)
-        self.size += filled >> 3
-        self._pending = pending >> (filled & ~7)
-        self._filled = filled & 7
+        pen = self._pen()
+        _put(cython.address(pen), value, width)
+        self._stop(pen)
 
     def copy(self, data: Bytes, bit: Size, count: Size) -> None:
-        while count:
-            width = min(count, STEP)
-            self.bits(low_bits(load_bits(data, bit), width), width)
-            bit += width
-            count -= width
+        self.reserve(count >> 3)
+        pen = self._pen()
+        while count > STEP:
+            _put(cython.address(pen), low_bits(load_bits(data, bit), STEP), STEP)
+            bit += STEP
+            count -= STEP
+        _put(cython.address(pen), low_bits(load_bits(data, bit), count), count)
+        self._stop(pen)
 
     def rice(self, values: Numbers, count: Size, width: cython.int) -> None:
+        zeros: Size = 0
+        for i in range(count):
+            zeros += values[i] >> width
+        self.reserve((count * (width + 1) + zeros) >> 3)
+        pen = self._pen()
         if width:
             for i in range(count):
-                self.bits(low_bits(values[i], width), width)
+                _put(cython.address(pen), low_bits(values[i], width), width)
         for i in range(count):
-            self._unary(values[i] >> width)
+            _put_unary(cython.address(pen), values[i] >> width, 1)
+        self._stop(pen)
 
     def column(self, values: Numbers, count: Size) -> None:
         total: u64 = 0
@@ -122,22 +142,41 @@ class Writer:
             self.bits(ALL_ZERO, WIDTH_BITS)
 
     def positions(self, values: Numbers, count: u32, words: u32) -> None:
+        self.reserve(positions_size(count, words) >> 3)
+        pen = self._pen()
         width = bit_length(words - 1) if count <= 2 else rice_width(words, count)
         for i in range(count):
-            self.bits(low_bits(values[i], width), width)
+            _put(cython.address(pen), low_bits(values[i], width), width)
         if count > 2:
             high: u32 = 0
             for i in range(count):
-                self._unary((values[i] >> width) - high)
+                _put_unary(cython.address(pen), (values[i] >> width) - high, 1)
                 high = values[i] >> width
-            for _ in range(((words - 1) >> width) - high):
-                self.bits(0, 1)
+            _put_unary(cython.address(pen), ((words - 1) >> width) - high, 0)
+        self._stop(pen)
 
-    def _unary(self, zeros: u64) -> None:
-        while zeros >= cython.cast(u64, STEP):
-            self.bits(0, STEP)
-            zeros -= STEP
-        self.bits(cython.cast(u64, 1) << zeros, zeros + 1)
+    def _pen(self) -> Pen:
+        return Pen(self.data + self.size, self._pending, self._filled)
+
+    def _stop(self, pen: Pen) -> None:
+        self.size = pen.at - self.data
+        self._pending, self._filled = pen.pending, pen.filled
+
+
+def _put(pen: cython.pointer[Pen], value: u64, width: u64) -> None:
+    pending: u64 = pen.pending | value << pen.filled
+    filled: u64 = pen.filled + width
+    memcpy(pen.at, cython.address(pending), 8)
+    pen.at += filled >> 3
+    pen.pending = pending >> (filled & ~7)
+    pen.filled = filled & 7
+
+
+def _put_unary(pen: cython.pointer[Pen], zeros: u64, ones: u64) -> None:
+    while zeros >= cython.cast(u64, STEP):
+        _put(pen, 0, STEP)
+        zeros -= STEP
+    _put(pen, ones << zeros, zeros + ones)
 
 
 class Reader:
@@ -173,12 +212,13 @@ class Reader:
 
     def varint(self, limit: Size) -> Size:
         """A number that must be at most `limit`."""
-        value: u64 = 0
-        for shift in range(0, 56, 7):
-            byte: u64 = self.data[self.skip(8) >> 3]
+        byte: u64 = self.data[self.skip(8) >> 3]
+        value: u64 = byte & 0x7F
+        shift: u64 = 7
+        while byte >= 0x80 and shift < 56:
+            byte = self.data[self.skip(8) >> 3]
             value |= (byte & 0x7F) << shift
-            if byte < 0x80:
-                break
+            shift += 7
         if byte >= 0x80 or cython.cast(cython.longlong, value) > limit:
             self.fail(b"a number is out of range")
         return value

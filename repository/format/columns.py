@@ -1,4 +1,5 @@
 # cython: infer_types=True, cdivision=True
+# mypy: no-warn-return-any
 """Arrays of unsigned numbers with random access: count, least value and width (8 bytes each), then the packed bits."""
 
 from __future__ import annotations

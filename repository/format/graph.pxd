@@ -5,7 +5,9 @@ from repository.format.interner cimport Interner, Strings, hash_bytes
 from repository.format.memory cimport Arena, View, to_bytes
 from repository.format.outline cimport ANCHOR, LINK_SHIFT, NAVIGATION, OutlineReader
 from repository.native cimport *
-from repository.text.tokeniser cimport fold, next_word
+from repository.text.tokeniser cimport fold, next_words
+
+ctypedef u32 Bounds[12]
 
 cdef Size ITERATIONS, MAX_SOURCES, MAX_TARGETS, MAX_ANCHOR_WORDS
 cdef u64 BASE_RANK, DAMPING_PERCENT

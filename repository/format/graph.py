@@ -25,9 +25,9 @@ if not cython.compiled:
     from repository.format.memory import Arena, View, to_bytes
     from repository.format.outline import ANCHOR, LINK_SHIFT, NAVIGATION, OutlineReader
     from repository.native import Bytes, Longs, Numbers, Size, TermBuffer, bit_length, load, swap_bytes, u32, u64
-    from repository.text.tokeniser import fold, next_word
+    from repository.text.tokeniser import fold, next_words
 
-    Description = Tally = SortKey = cython.struct
+    Bounds = Description = Tally = SortKey = cython.struct
 
 ITERATIONS = 20
 DAMPING_PERCENT = 85
@@ -131,12 +131,10 @@ class Graph:
     def _describe(self, source: Size, target: Size, text: Bytes, at: Size, end: Size) -> None:
         """Give each word of an anchor one vote from the source, however often it repeats the link."""
         term = cython.declare(TermBuffer)
-        start: Size = 0
-        for _ in range(MAX_ANCHOR_WORDS):
-            at = next_word(text, at, end, cython.address(start))
-            if start == at:
-                break
-            description = Description(hash_bytes(term, fold(text + start, at - start, term), 0), target)
+        starts = cython.declare(Bounds)
+        ends = cython.declare(Bounds)
+        for i in range(next_words(text, at, end, starts, ends, MAX_ANCHOR_WORDS)):
+            description = Description(hash_bytes(term, fold(text + starts[i], ends[i] - starts[i], term), 0), target)
             number = self._descriptions.intern(cython.cast(Bytes, cython.address(description)), 16)
             if 8 * number == self._tallies.size:
                 self._tallies.long(0)

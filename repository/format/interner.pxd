@@ -1,43 +1,48 @@
 cimport cython
-from libc.stdlib cimport qsort
 from repository.format.bits cimport Writer
 from repository.format.memory cimport Arena
 from repository.native cimport *
 
 cdef struct Slot:
-    u64 head
+    u64 digest
     u32 size
     u32 number
 
 cdef struct Sortable:
     u64 head
-    Bytes data
-    u32 size
     u32 number
 
+ctypedef u64 Hashes[64]
+ctypedef u32 ByteCounts[256]
+
+cdef Size FIRST_SLOTS, FEW_TO_SORT, LOT
 cdef u64 SEED
 
 @cython.final
 cdef class Strings:
     cdef Size count
-    cdef Writer joined, _starts
+    cdef Writer joined, starts
     cdef int add(self, Bytes data, Size size) except -1 nogil
     cdef Bytes data(self, Size number) noexcept nogil
     cdef Size size(self, Size number) noexcept nogil
     cdef Numbers order(self, Arena arena) except NULL nogil
+    cdef void _sort(self, Sortable* entries, Sortable* spare, Size count, Size depth) noexcept nogil
 
 @cython.final
 cdef class Interner:
     cdef Strings strings
     cdef Arena _arena
     cdef Slot* _slots
-    cdef int _width
+    cdef u64 _mask
     cdef Size intern(self, Bytes data, Size size) except -1 nogil
-    cdef Slot* _find(self, Bytes data, Size size) noexcept nogil
+    cdef int intern_all(self, Bytes text, Numbers starts, Numbers ends, Size count, Numbers numbers) except -1 nogil
+    cdef inline Size _intern(self, Bytes data, Size size, u64 digest) except -1 nogil
+    cdef Slot* _find(self, u64 digest, u32 size) noexcept nogil
     cdef int _grow(self) except -1 nogil
 
 cdef u64 extend_title_hash(u64 digest, u64 term_hash) noexcept nogil
 cdef u64 hash_bytes(Bytes data, Size size, u64 seed) noexcept nogil
 cdef u64 mix(u64 value) noexcept nogil
 cdef u64 _head(Bytes data, Size size) noexcept nogil
-cdef int _compare(const void* first, const void* second) noexcept nogil
+cdef void _insertion_sort(Sortable* entries, Size count) noexcept nogil
+cdef void _radix_sort(Sortable* entries, Sortable* spare, Size count) noexcept nogil

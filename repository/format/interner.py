@@ -1,4 +1,5 @@
 # cython: infer_types=True
+# mypy: no-warn-return-any
 """Numbers for strings. Every string that is hashed here needs eight spare bytes after it."""
 
 from __future__ import annotations
@@ -10,92 +11,161 @@ import cython
 if not cython.compiled:
     from repository.format.bits import Writer
     from repository.format.memory import Arena
-    from repository.native import Bytes, Longs, Numbers, Size, compare, load, low_bits, memcmp, qsort, swap_bytes, u64
+    from repository.native import (
+        Bytes,
+        Longs,
+        Numbers,
+        Size,
+        load,
+        low_bits,
+        memset,
+        prefetch,
+        swap_bytes,
+        u32,
+        u64,
+    )
 
-    Slot = Sortable = cython.struct
+    Slot = Sortable = Hashes = ByteCounts = cython.struct
 
+FIRST_SLOTS = 1024
+FEW_TO_SORT = 64
+LOT = 64
 SEED = int.from_bytes(os.urandom(8))  # So that no page can be written to fill one run of slots.
 
 
 class Strings:
-    """A list of strings, kept end to end with a zero byte after each."""
+    """A list of strings, kept end to end with a zero byte after each. Zero bytes at the end do not sort."""
 
     def __init__(self) -> None:
         self.count = 0
         self.joined = Writer()
-        self._starts = Writer()
-        self._starts.long(0)
+        self.starts = Writer()
+        self.starts.long(0)
 
     def add(self, data: Bytes, size: Size) -> None:
         self.joined.raw(data, size)
         self.joined.bits(0, 8)
-        self._starts.long(self.joined.size)
+        self.starts.long(self.joined.size)
         self.count += 1
 
     def data(self, number: Size) -> Bytes:
-        return self.joined.data + cython.cast(Longs, self._starts.data)[number]
+        return self.joined.data + cython.cast(Longs, self.starts.data)[number]
 
     def size(self, number: Size) -> Size:
-        starts = cython.cast(Longs, self._starts.data)
+        starts = cython.cast(Longs, self.starts.data)
         return starts[number + 1] - starts[number] - 1
 
     def order(self, arena: Arena) -> Numbers:
         """The strings' numbers, in the order of the strings."""
-        entries: cython.pointer[Sortable] = cython.cast(
-            cython.pointer[Sortable], arena.allocate(self.count * cython.sizeof(Sortable))
-        )
+        entries = cython.cast(cython.pointer[Sortable], arena.allocate(2 * self.count * cython.sizeof(Sortable)))
         for i in range(self.count):
-            entries[i].head = swap_bytes(_head(self.data(i), self.size(i)))
-            entries[i].data = self.data(i)
-            entries[i].size = self.size(i)
             entries[i].number = i
-        qsort(entries, self.count, cython.sizeof(Sortable), _compare)
+        self._sort(entries, entries + self.count, self.count, 0)
         order = arena.numbers(self.count)
         for i in range(self.count):
             order[i] = entries[i].number
         return order
 
+    def _sort(
+        self, entries: cython.pointer[Sortable], spare: cython.pointer[Sortable], count: Size, depth: Size
+    ) -> None:
+        """Sort strings that agree up to `depth`, by their next eight bytes and then by the rest."""
+        longest: Size = 0
+        for i in range(count):
+            size = self.size(entries[i].number) - depth
+            entries[i].head = swap_bytes(_head(self.data(entries[i].number) + depth, size)) if size > 0 else 0
+            longest = max(longest, size)
+        if count < FEW_TO_SORT:
+            _insertion_sort(entries, count)
+        else:
+            _radix_sort(entries, spare, count)
+        first: Size = 0
+        for i in range(1, count + 1 if longest > 8 else 0):
+            if i == count or entries[i].head != entries[first].head:
+                if i - first > 1:
+                    self._sort(entries + first, spare, i - first, depth + 8)
+                first = i
+
+
+def _insertion_sort(entries: cython.pointer[Sortable], count: Size) -> None:
+    for i in range(1, count):
+        entry = entries[i]
+        at = i
+        while at and entries[at - 1].head > entry.head:
+            entries[at] = entries[at - 1]
+            at -= 1
+        entries[at] = entry
+
+
+def _radix_sort(entries: cython.pointer[Sortable], spare: cython.pointer[Sortable], count: Size) -> None:
+    """A pass a byte, lowest first. After eight, the entries are back where they started."""
+    starts = cython.declare(ByteCounts)
+    for shift in range(0, 64, 8):
+        memset(starts, 0, cython.sizeof(starts))
+        for i in range(count):
+            starts[entries[i].head >> shift & 0xFF] += 1
+        start: u32 = 0
+        for byte in range(256):
+            starts[byte], start = start, start + starts[byte]
+        for i in range(count):
+            byte = entries[i].head >> shift & 0xFF
+            spare[starts[byte]] = entries[i]
+            starts[byte] += 1
+        entries, spare = spare, entries
+
 
 class Interner:
-    """Numbers distinct strings, none of them empty, in order of first use."""
+    """Numbers distinct strings, none of them empty, in order of first use.
+
+    Strings are told apart by size and hash. That is exact up to eight bytes, which hash one to one. Among a million
+    longer ones, two agree once in thirty million tables, and a page cannot be written to that end without SEED.
+    """
 
     def __init__(self) -> None:
         self.strings = Strings()
         self._arena = Arena()
-        self._width = 8
-        self._grow()
+        self._mask = FIRST_SLOTS - 1
+        self._slots = cython.cast(cython.pointer[Slot], self._arena.allocate(FIRST_SLOTS * cython.sizeof(Slot)))
 
     def intern(self, data: Bytes, size: Size) -> Size:
-        slot = self._find(data, size)
+        return self._intern(data, size, hash_bytes(data, size, SEED))
+
+    def intern_all(self, text: Bytes, starts: Numbers, ends: Numbers, count: Size, numbers: Numbers) -> None:
+        """The same for up to LOT pieces of a text. All slots are fetched before any is needed."""
+        hashes = cython.declare(Hashes)
+        for i in range(count):
+            hashes[i] = hash_bytes(text + starts[i], ends[i] - starts[i], SEED)
+            prefetch(self._slots + (hashes[i] & self._mask))
+        for i in range(count):
+            numbers[i] = self._intern(text + starts[i], ends[i] - starts[i], hashes[i])
+
+    def _intern(self, data: Bytes, size: Size, digest: u64) -> Size:
+        slot = self._find(digest, size)
         if slot.size:
-            return cython.cast(Size, slot.number)
-        slot[0] = Slot(_head(data, size), size, self.strings.count)
+            return slot.number
+        slot[0] = Slot(digest, size, self.strings.count)
         self.strings.add(data, size)
-        if 2 * self.strings.count >> self._width:
+        if cython.cast(u64, 2 * self.strings.count) > self._mask:
             self._grow()
         return self.strings.count - 1
 
-    def _find(self, data: Bytes, size: Size) -> cython.pointer[Slot]:
-        """The string's slot, or the empty one where it belongs. A slot holds all of a string of up to eight bytes."""
-        head = _head(data, size)
-        index = hash_bytes(data, size, SEED)
+    def _find(self, digest: u64, size: u32) -> cython.pointer[Slot]:
+        """The string's slot, or the empty one where it belongs."""
+        index = digest
         while True:
-            slot = self._slots + low_bits(index, self._width)
-            if not slot.size or (
-                slot.head == head
-                and slot.size == size
-                and (size <= 8 or not memcmp(self.strings.data(slot.number), data, size))
-            ):
+            slot = self._slots + (index & self._mask)
+            if (slot.digest == digest and slot.size == size) or not slot.size:
                 return slot
             index += 1
 
     def _grow(self) -> None:
-        self._width += 1
-        self._slots = cython.cast(cython.pointer[Slot], self._arena.allocate(cython.sizeof(Slot) << self._width))
-        for i in range(self.strings.count):
-            data = self.strings.data(i)
-            size = self.strings.size(i)
-            self._find(data, size)[0] = Slot(_head(data, size), size, i)
+        old = self._slots
+        count = self._mask + 1
+        self._mask = 4 * count - 1
+        self._slots = cython.cast(cython.pointer[Slot], self._arena.allocate(4 * count * cython.sizeof(Slot)))
+        for i in range(count):
+            if old[i].size:
+                self._find(old[i].digest, old[i].size)[0] = old[i]
 
 
 def hash_term(term: str) -> int:
@@ -116,11 +186,12 @@ def extend_title_hash(digest: u64, term_hash: u64) -> u64:
 
 def hash_bytes(data: Bytes, size: Size, seed: u64) -> u64:
     """Signatures and link indexes store these hashes, so this function is part of their formats."""
+    digest = seed
     at: Size = 0
     while size - at > 8:
-        seed = mix(seed ^ load(data + at))
+        digest = mix((digest ^ load(data + at)) * (seed | 1))
         at += 8
-    return mix(seed ^ _head(data + at, size - at))
+    return mix(digest ^ _head(data + at, size - at))
 
 
 def mix(value: u64) -> u64:
@@ -132,12 +203,4 @@ def mix(value: u64) -> u64:
 
 
 def _head(data: Bytes, size: Size) -> u64:
-    return load(data) if size >= 8 else low_bits(load(data), 8 * size)
-
-
-def _compare(first: cython.p_const_void, second: cython.p_const_void) -> cython.int:
-    a = cython.cast(cython.pointer[Sortable], first)
-    b = cython.cast(cython.pointer[Sortable], second)
-    if a.head != b.head:
-        return -1 if a.head < b.head else 1
-    return compare(a.data, a.size, b.data, b.size)
+    return load(data) & (~cython.cast(u64, 0) >> max(0, 64 - 8 * size))

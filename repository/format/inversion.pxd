@@ -1,10 +1,13 @@
 cimport cython
 from repository.format.bits cimport Writer
 from repository.format.blocks cimport ListWriter
+from repository.format.interner cimport LOT
 from repository.format.memory cimport Arena, View
 from repository.format.spelling cimport SpellingWriter
 from repository.native cimport *
-from repository.text.tokeniser cimport next_word
+from repository.text.tokeniser cimport next_words
+
+ctypedef u32 Lot[64]
 
 @cython.final
 cdef class _Inverter:

@@ -8,10 +8,13 @@ import cython
 if not cython.compiled:
     from repository.format.bits import Writer
     from repository.format.blocks import ListWriter
+    from repository.format.interner import LOT
     from repository.format.memory import Arena, View
     from repository.format.spelling import SpellingWriter
     from repository.native import Bytes, Longs, Numbers, Size, u32, u64
-    from repository.text.tokeniser import next_word
+    from repository.text.tokeniser import next_words
+
+    Lot = Numbers
 
 
 def invert(texts: list[bytes]) -> tuple[list[int], int, list[bytes]]:
@@ -49,19 +52,19 @@ class _Inverter:
         self.separators = self.arena.numbers(text_size)
 
     def tokenise(self, page: Size, text: Bytes, size: Size) -> None:
-        start: Size = 0
+        starts = cython.declare(Lot)
+        ends = cython.declare(Lot)
         at: Size = 0
-        while True:
-            end = next_word(text, at, size, cython.address(start))
-            separator = self.spelling.separator(text + at, start - at)
-            if start == end:
-                self.last_separators[page] = separator
-                break
-            self.separators[self.total] = separator
-            self.spellings[self.total] = self.spelling.spellings.intern(text + start, end - start)
-            self.total += 1
-            self.words[page] += 1
-            at = end
+        count = LOT
+        while count == LOT:
+            count = next_words(text, at, size, starts, ends, LOT)
+            self.spelling.spellings.intern_all(text, starts, ends, count, self.spellings + self.total)
+            for i in range(count):
+                self.separators[self.total + i] = self.spelling.separator(text + at, starts[i] - at)
+                at = ends[i]
+            self.total += count
+            self.words[page] += count
+        self.last_separators[page] = self.spelling.separator(text + at, size - at)
 
     def write_styles(self) -> None:
         word: Size = 0

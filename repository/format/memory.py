@@ -1,4 +1,5 @@
 # cython: infer_types=True
+# mypy: no-warn-return-any
 """Memory that kernels can use without the GIL, and that Python frees."""
 
 from __future__ import annotations

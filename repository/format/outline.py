@@ -30,6 +30,11 @@ ANCHOR = model.SpanKind.ANCHOR  # This kind and the later ones have a link.
 KINDS = len(model.SpanKind)
 
 
+def link_key(key: int) -> int:
+    """A page's key as the links to it come back from a segment."""
+    return key >> LINK_SHIFT << LINK_SHIFT
+
+
 def encode_outlines(pages: list[model.Page]) -> list[bytes]:
     streams = [Writer() for _ in range(STREAMS)]
     writer = OutlineWriter(streams)

@@ -82,13 +82,15 @@ class RecordWriter:
     def __init__(self, out: FileWriter) -> None:
         self._out = out
         self._compressor = zstandard.ZstdCompressor(level=_LEVEL)
-        self._pending = bytearray()
+        self._pending: list[bytes] = []
+        self._pending_size = 0
         self.block_starts = array("Q", [0])
         self.frames = array("Q", [0])
 
     def write(self, data: bytes) -> None:
-        self._pending += data
-        if len(self._pending) >= WRITE_BYTES:
+        self._pending.append(data)
+        self._pending_size += len(data)
+        if self._pending_size >= WRITE_BYTES:
             self.flush()
 
     def copy(self, source: Records, start: int, end: int) -> None:
@@ -103,9 +105,10 @@ class RecordWriter:
             start = block_end
 
     def flush(self) -> None:
-        if not self._pending:
+        if not self._pending_size:
             return
-        pending, self._pending = memoryview(self._pending), bytearray()
+        pending = memoryview(b"".join(self._pending))
+        self._pending, self._pending_size = [], 0
         blocks = [pending[start : start + BLOCK_BYTES] for start in range(0, len(pending), BLOCK_BYTES)]
         frames = self._compressor.multi_compress_to_buffer([*blocks])  # One call, so the GIL is given up once.
         for number, block in enumerate(blocks):

@@ -101,17 +101,26 @@ class Segment:
     def text(self, page: int) -> bytes:
         return self.texts.read(*self.text_range(page))
 
-    def page(self, page: int) -> Page:
-        """The page as it was sent, but that its links keep only the top bits of their keys."""
+    def outline(self, page: int) -> tuple[array[int], array[int]]:
+        """A page's spans, and the `link_key` of each page that it links to."""
         from repository.format.outline import decode_outline
+
+        start, end = self.text_range(page)
+        return decode_outline(self.outlines.record(page), max(0, min(end - start, 1 << 30)), self.name)
+
+    def links(self, page: int) -> array[int]:
+        return self.outline(page)[1]
+
+    def page(self, page: int) -> Page:
+        """The page as it was sent, but for the low bits of its links."""
         from repository.model import Page
 
-        text, profile = self.text(page), self.profile(page)
-        spans, links = decode_outline(self.outlines.record(page), len(text), self.name)
+        profile = self.profile(page)
+        spans, links = self.outline(page)
         return Page(
             url=self.url(page),
             seen_at=self.seen_at(page),
-            text=text,
+            text=self.text(page),
             spans=spans,
             links=links,
             media_type=profile.media_type,

@@ -5,13 +5,13 @@ from repository.format.memory cimport Arena
 from repository.native cimport *
 from repository.text.tokeniser cimport fold
 
-cdef u32 LOWER, CAPITALISED, UPPER, LISTED, CASES, NO_SEPARATOR, SPACE
+cdef u32 LOWER, CAPITALISED, UPPER, LISTED, CASE_BITS, NO_SEPARATOR, SPACE
 
 @cython.final
 cdef class SpellingWriter:
     cdef Writer styles, choices, tables
     cdef Interner spellings, terms, _separators
-    cdef Numbers term_of, order, _case_of
+    cdef Numbers term_of, order, _case_of, _single_bytes
     cdef Arena _arena
     cdef Size separator(self, Bytes text, Size size) except -1 nogil
     cdef int fold_spellings(self) except -1 nogil
@@ -30,7 +30,7 @@ cdef class SpellingReader:
     cdef int read_tables(self, Size text_size) except -1 nogil
     cdef int spell(self, Numbers terms, Size words, Buffer text, Size size, Numbers starts, Numbers ends) except -1 nogil
     cdef int _read_difference(self, Size term, Size limit) except -1 nogil
-    cdef Size _copy(self, Strings strings, Size number, Buffer text, Size at, Size end) except -1 nogil
+    cdef inline Size _copy(self, Strings strings, Size number, Buffer text, Size at, Size end) except -1 nogil
 
 cdef u32 _case(Bytes word, Size size, Bytes term, Size term_size) noexcept nogil
 cdef u8 _upper(u8 byte) noexcept nogil

@@ -14,14 +14,14 @@ if not cython.compiled:
     from repository.format.bits import Reader, Writer
     from repository.format.interner import Interner, Strings
     from repository.format.memory import Arena
-    from repository.native import Buffer, Bytes, Numbers, Size, memcmp, memcpy, u8, u32
+    from repository.native import Buffer, Bytes, Longs, Numbers, Size, low_bits, memcmp, memcpy, u8, u32
     from repository.text.tokeniser import fold
 
 LOWER = 0
 CAPITALISED = 1
 UPPER = 2
 LISTED = 3
-CASES = 4
+CASE_BITS = 2
 
 NO_SEPARATOR = 0
 SPACE = 1  # The table's separators are numbered after this one.
@@ -34,11 +34,16 @@ class SpellingWriter:
         self.styles, self.choices, self.tables = Writer(), Writer(), Writer()
         self.spellings, self.terms, self._separators = Interner(), Interner(), Interner()
         self._arena = Arena()
+        self._single_bytes = self._arena.numbers(256)
+        self._single_bytes[ord(" ")] = SPACE
 
     def separator(self, text: Bytes, size: Size) -> Size:
-        if size == 1 and text[0] == ord(" "):
-            return SPACE
-        return SPACE + 1 + self._separators.intern(text, size) if size else NO_SEPARATOR
+        if size == 1 and self._single_bytes[text[0]]:
+            return self._single_bytes[text[0]]
+        number: Size = SPACE + 1 + self._separators.intern(text, size) if size else NO_SEPARATOR
+        if size == 1:
+            self._single_bytes[text[0]] = number
+        return number
 
     def fold_spellings(self) -> None:
         """Fill `terms`, their sorted `order`, and `term_of` each spelling."""
@@ -56,12 +61,12 @@ class SpellingWriter:
 
     def write_word(self, separator: u32, spelling: u32) -> None:
         case = self._case_of[spelling]
-        self.styles.varint(separator * CASES + min(case, LISTED))
+        self.styles.varint(separator << CASE_BITS | min(case, LISTED))
         if case >= LISTED:
             self.choices.varint(case - LISTED)
 
     def write_end(self, separator: u32) -> None:
-        self.styles.varint(separator * CASES)
+        self.styles.varint(separator << CASE_BITS)
 
     def _write_tables(self) -> None:
         self.tables.varint(self._separators.strings.count)
@@ -139,14 +144,17 @@ class SpellingReader:
             self._first_listed[term + 1] += self._first_listed[term]
 
     def spell(self, terms: Numbers, words: Size, text: Buffer, size: Size, starts: Numbers, ends: Numbers) -> None:
-        """Write the `size` bytes of the page whose words have these terms, and where each word starts and ends."""
-        last_style = self._separators.count * CASES - 1
+        """Write the `size` bytes of the page whose words have these terms, and where each word starts and ends.
+
+        `text` needs sixteen spare bytes.
+        """
+        last_style = (self._separators.count << CASE_BITS) - 1
         at: Size = 0
         for word in range(words):
             term = terms[word]
             style = self._styles.varint(last_style)
-            start = self._copy(self._separators, style // CASES, text, at, size)
-            case = style % CASES
+            start = self._copy(self._separators, style >> CASE_BITS, text, at, size)
+            case: u32 = low_bits(style, CASE_BITS)
             if case == LISTED:
                 first: Size = self._first_listed[term]
                 choice = self._choices.varint(self._first_listed[term + 1] - first - 1)
@@ -157,7 +165,7 @@ class SpellingReader:
                     text[i] = _upper(text[i])
             starts[word] = start
             ends[word] = at
-        if self._copy(self._separators, self._styles.varint(last_style) // CASES, text, at, size) != size:
+        if self._copy(self._separators, self._styles.varint(last_style) >> CASE_BITS, text, at, size) != size:
             self._styles.fail(b"a page's text is shorter than it says")
 
     def _read_difference(self, term: Size, limit: Size) -> None:
@@ -171,13 +179,14 @@ class SpellingReader:
         self._scratch.raw(self._terms.data(term) + (size - tail), tail)
 
     def _copy(self, strings: Strings, number: Size, text: Buffer, at: Size, end: Size) -> Size:
-        size = strings.size(number)
+        bounds = cython.cast(Longs, strings.starts.data) + number
+        size: Size = bounds[1] - bounds[0] - 1
         if size > end - at:
             self._styles.fail(b"a page's text is longer than it says")
-        if size <= 8:  # One move, into the spare bytes if need be.
-            memcpy(text + at, strings.data(number), 8)
+        if size <= 16:  # One move, into the spare bytes if need be.
+            memcpy(text + at, strings.joined.data + bounds[0], 16)
         else:
-            memcpy(text + at, strings.data(number), size)
+            memcpy(text + at, strings.joined.data + bounds[0], size)
         return at + size
 
 

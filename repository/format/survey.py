@@ -28,7 +28,7 @@ class Survey:
 
     def __init__(self, most_bytes: Size, most_words: Size) -> None:
         self._arena = Arena()
-        self.text = self._arena.buffer(most_bytes)
+        self.text = self._arena.buffer(most_bytes + 8)
         self.starts = self._arena.numbers(most_words)
         self.ends = self._arena.numbers(most_words)
 

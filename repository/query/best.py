@@ -1,7 +1,10 @@
 # cython: infer_types=True
+# mypy: no-warn-return-any
 """The best pages of a node so far."""
 
 from __future__ import annotations
+
+from typing import TypeAlias
 
 import cython
 
@@ -9,7 +12,7 @@ if not cython.compiled:
     from repository.format.memory import Arena
     from repository.native import INFINITY, Size, compare
 
-    Entry = cython.struct
+    Entry: TypeAlias = cython.struct
 
 
 class Best:

@@ -1,4 +1,5 @@
 # cython: infer_types=True, cdivision=True
+# mypy: no-warn-return-any
 """Cursors: each walks forward through the pages of one segment that have a query word."""
 
 from __future__ import annotations
@@ -100,6 +101,10 @@ class Cursor:
 class TermCursor(Cursor):
     """One term's range of the mixed list: of its postings, those with the given field, in admitted pages."""
 
+    if not cython.compiled:
+        index: Size
+        _stop: Size
+
     def __init__(
         self,
         postings: MixedList,
@@ -123,7 +128,7 @@ class TermCursor(Cursor):
     def count(self, live: bytes) -> int:
         """The number of live pages. This uses the cursor up."""
         flags = live_bytes(live, self._list.pages)
-        filtered: cython.bint = self._field or self._admitted is not None
+        filtered: cython.bint = self._field != 0 or self._admitted is not None
         count: Size = 0
         with cython.nogil:
             for number in range(self._number, self._last_number + 1):
@@ -212,7 +217,7 @@ class TermCursor(Cursor):
         """Move to a block, without decoding it."""
         self._number = number
         self._stage = 0
-        self.index: Size = max(0, self._start - (number << BLOCK_BITS))
+        self.index = max(0, self._start - (number << BLOCK_BITS))
         self._stop = min(BLOCK_POSTINGS, self._end - (number << BLOCK_BITS))
         self._peak: float = self._list.peaks.get(number) * self._peak_scale
         self._next_first: Size = END

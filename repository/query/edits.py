@@ -1,4 +1,5 @@
 # cython: infer_types=True
+# mypy: no-warn-return-any
 """Picks the terms that are spelt nearly like a given one."""
 
 from __future__ import annotations

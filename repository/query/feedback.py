@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from repository.query.protocol import Candidate, Clause, Node, Plan, ask_owners
@@ -25,7 +25,7 @@ def is_long(plan: Plan) -> bool:
 def feedback(nodes: Sequence[Node], plan: Plan, candidates: list[Candidate]) -> list[float]:
     """What each of the candidates, best first, earns from the terms of the first few."""
     best = candidates[:PAGES]
-    shares: Counter[str] = Counter()
+    shares: defaultdict[str, float] = defaultdict(float)
     for page, counts in zip(best, ask_owners(nodes, best, lambda node, pages: node.term_counts(pages)), strict=True):
         words = sum(counts.values())
         for term, count in counts.items():

@@ -163,7 +163,7 @@ class Lexicon:
         return forms
 
     def _languages(self) -> dict[str, int]:
-        """For each stemmer that some page needs, the bytes of a ProfileSet as one number, so that sets can be joined."""
+        """For each stemmer in use, the bytes of a ProfileSet as one number, so that sets can be joined."""
         stemmers = [stems.stemming_language(profile.language) for profile in self.segment.profiles]
         return {name: int.from_bytes(bytes(each == name for each in stemmers)) for name in set(stemmers)}
 

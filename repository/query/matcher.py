@@ -1,4 +1,5 @@
 # cython: infer_types=True, cdivision=True
+# mypy: no-warn-return-any
 """Finds the best pages of one segment, by block-max MaxScore.
 
 The pages are taken a window at a time. In each, the blocks' peaks bound what every word can earn. From those bounds

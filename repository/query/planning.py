@@ -20,7 +20,7 @@ def make_plan(query: Query, typed: Query, figures: Figures, sort: Sort) -> Plan:
     in_order = list(words_of(typed))
     words = list(dict.fromkeys(in_order))
     near = [word for word in words if word.form != "minor" or len(words) <= _SHORT_QUERY]
-    tests = [part for part in parts if not isinstance(part, Word)]
+    tests: list[Query] = [part for part in parts if not isinstance(part, Word)]
     if len(parts) == 1 and _is_any_of(parts[0], {word for word in words if word.form != "minor"}):
         tests = []
     return Plan(

@@ -37,7 +37,7 @@ cdef struct WordState:
 cdef class Evidence:
     cdef Places places
     cdef WordState* words
-    cdef Size count
+    cdef Size count, title_words
     cdef double text, proximity, title
     cdef list _cursors
     cdef Arena _arena

@@ -1,4 +1,5 @@
 # cython: infer_types=True, cdivision=True
+# mypy: no-warn-return-any
 """How a page's score is made. docs/search.md gives the same in prose.
 
 first score   the sum over the words of BM25F for each one's strongest form, times the lifts for visits and errors
@@ -152,6 +153,7 @@ class Evidence:
     def find_places(self, page: Size, everywhere: cython.bint) -> None:
         """Find the words' places: `everywhere`, or only if a bonus could come of them."""
         self.places.count = 0
+        self.title_words: Size = self._title_words.get(page)
         for i in range(self.count):
             word = self.words + i
             cython.cast(Cursor, word.cursor).seek(page, END, 0)
@@ -181,12 +183,11 @@ class Evidence:
 
     def _title(self, page: Size) -> float:
         """Earned as far as the title is made of the query, and the query is found in the title."""
-        title_words: Size = self._title_words.get(page)
         covered: Size = 0
         last: Size = -1
         for i in range(self.places.count):
             position: Size = self.places.items[i] >> WORD_BITS
-            if position >= title_words:
+            if position >= self.title_words:
                 break
             covered += position != last
             last = position
@@ -197,7 +198,7 @@ class Evidence:
         for i in range(self.count):
             weight += self.words[i].weight * self.words[i].in_title
             found += self.words[i].in_title
-        bonus = TITLE_BONUS * (found / self.count) ** 2 * covered / title_words
+        bonus = TITLE_BONUS * (found / self.count) ** 2 * covered / self.title_words
         if found == self.count and self._title_hashes.get(page) == self._title_hash:
             bonus += WHOLE_TITLE_BONUS
         return weight * bonus

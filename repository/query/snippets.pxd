@@ -4,9 +4,10 @@ from repository.format.memory cimport Arena
 from repository.native cimport *
 from repository.query.cursors cimport WORD_BITS, Places
 from repository.query.scoring cimport Evidence
-from repository.text.tokeniser cimport next_word
+from repository.text.tokeniser cimport next_words
 
 cdef Size SNIPPET_CHARACTERS, SNIPPET_WORDS, MOST_CHARACTERS, MAX_TITLE_BYTES, WINDOW_WORDS, LEAD_WORDS, SHORT_LEAD_WORDS
+cdef double ECHO
 
 cdef struct Passage:
     Size first_word
@@ -34,5 +35,6 @@ cdef class Prose:
     cdef Size find(self, Size position) noexcept
 
 cdef double _window_score(Evidence evidence, Size first, Size end) noexcept
+cdef bint _echoes_title(Evidence evidence, Size index, Size first_word) noexcept
 cdef bint _ends_sentence(Bytes gap, Size size) noexcept
 cdef Size _characters(Bytes text, Size start, Size end) noexcept

@@ -16,7 +16,7 @@ if not cython.compiled:
     from repository.native import Bytes, Size, low_bits, memcmp, u64
     from repository.query.cursors import WORD_BITS
     from repository.query.scoring import Evidence
-    from repository.text.tokeniser import next_word
+    from repository.text.tokeniser import next_words
 
     Passage = cython.struct
 
@@ -27,6 +27,7 @@ MAX_TITLE_BYTES = 2048
 WINDOW_WORDS = 20  # The stretch in which query words are counted.
 LEAD_WORDS = 10  # How far before the first of them a sentence's start is sought.
 SHORT_LEAD_WORDS = 4
+ECHO = 0.4  # What a window is worth if it starts by repeating the title.
 
 Shown = tuple[str, list[tuple[int, int]]]
 """Text, and the ranges of code points to highlight."""
@@ -124,6 +125,8 @@ class Prose:
             if position >= self.passages[at].first_word:
                 joined: cython.bint = at + 1 < self.count and self.passages[at + 1].run == self.passages[at].run
                 score = _window_score(evidence, i, min(position + WINDOW_WORDS, self.passages[at + joined].end_word))
+                if _echoes_title(evidence, i, self.passages[0].first_word):
+                    score *= ECHO
                 if score > best_score:
                     best, best_score = position, score
         return best
@@ -145,15 +148,7 @@ class Excerpt:
         self._arena = Arena()
         self.starts = self._arena.numbers(2 * most)
         self.ends = self.starts + most
-        self.words = 0
-        start: Size = 0
-        end: Size = 0
-        while self.words < most:
-            end = next_word(cython.cast(Bytes, text), end, len(text), cython.address(start))
-            if start == end:
-                break
-            self.starts[self.words], self.ends[self.words] = start, end
-            self.words += 1
+        self.words = next_words(cython.cast(Bytes, text), 0, len(text), self.starts, self.ends, most)
 
     def lead_in(self, word: Size, opens_run: cython.bint) -> Size:
         """The word that starts this one's sentence, or -1 if that is too far back."""
@@ -215,6 +210,15 @@ def _window_score(evidence: Evidence, first: Size, end: Size) -> float:
             paired |= bit
         seen |= bit
     return score
+
+
+def _echoes_title(evidence: Evidence, index: Size, first_word: Size) -> bool:
+    """Whether a place is as far into the prose as the same word is into the title, as in a heading that repeats it."""
+    echoed: u64 = evidence.places.items[index] - (cython.cast(u64, first_word) << WORD_BITS)
+    for i in range(min(index, WINDOW_WORDS)):
+        if evidence.places.items[i] == echoed:
+            return cython.cast(Size, echoed >> WORD_BITS) < evidence.title_words
+    return False
 
 
 def _ends_sentence(gap: Bytes, size: Size) -> bool:

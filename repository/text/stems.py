@@ -1,7 +1,6 @@
 """Stems, by language. Postings hold whole words, so these serve only to find a query word's other forms."""
 
 from functools import cache
-from os.path import commonprefix
 
 import Stemmer
 
@@ -34,6 +33,8 @@ def root(language: str, term: str) -> str:
     """What the term's other forms start with ("stud" for "studies"), or "" if it has none."""
     if not language or len(term) < _SHORTEST_STEMMED or any(map(str.isdigit, term)):
         return ""
-    common = commonprefix([term, *stems(language, [term])])
+    common = stems(language, [term])[0]
+    while not term.startswith(common):
+        common = common[:-1]
     common = common[:-1] if common.endswith(tuple(_CHANGING_ENDS)) else common
     return common if len(common) > 1 else ""

@@ -1,4 +1,5 @@
 # cython: infer_types=True
+# mypy: no-warn-return-any
 """Cuts UTF-8 into words, and folds each word into its term.
 
 A word is a run of letters and digits, or one character of a script without spaces, with any marks that follow.
@@ -11,7 +12,7 @@ import cython
 from repository.text import characters
 
 if not cython.compiled:
-    from repository.native import Buffer, Bytes, Pointer, Size, TermBuffer, memcpy, u8, u32
+    from repository.native import Buffer, Bytes, Numbers, Pointer, Size, TermBuffer, memcpy, u8, u32
 
     _tables: Pointer[Bytes] = cython.NULL
 
@@ -35,7 +36,7 @@ def split(text: str) -> list[tuple[str, str]]:
     end: Size = 0
     words: list[tuple[str, str]] = []
     while True:
-        end = next_word(data, end, len(encoded), cython.address(start))
+        end = _next_word(data, end, len(encoded), cython.address(start))
         if start == end:
             return words
         size = fold(data + start, end - start, term)
@@ -46,7 +47,18 @@ def terms(text: str) -> list[str]:
     return [term for _, term in split(text)]
 
 
-def next_word(text: Bytes, at: Size, end: Size, start: Pointer[Size]) -> Size:
+def next_words(text: Bytes, at: Size, end: Size, starts: Numbers, ends: Numbers, most: Size) -> Size:
+    """Find the bounds of up to `most` words between `at` and `end`, and return how many there are."""
+    start: Size = 0
+    for count in range(most):
+        at = _next_word(text, at, end, cython.address(start))
+        if start == at:
+            return count
+        starts[count], ends[count] = start, at
+    return most
+
+
+def _next_word(text: Bytes, at: Size, end: Size, start: Pointer[Size]) -> Size:
     """Find the first word from `at` on: set its start and return its end. Both are `end` if there is none."""
     kind: u8 = 0
     while kind != LETTER and kind != SOLO:

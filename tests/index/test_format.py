@@ -45,7 +45,10 @@ keys = st.integers(0, 2**64 - 1)
 
 @given(any_pages, st.dictionaries(keys, st.integers(0, TIME)), st.dictionaries(keys, st.integers(1, 10**9)))
 def test_a_batch_round_trips(pages, removals, visits):
-    received = decode_batch(encode_batch(batch(pages, removals=removals, visits=visits, traffic={"requests": 3})))
+    broken = {1: True, 2**64 - 1: False}
+    sent = batch(pages, removals=removals, visits=visits, broken=broken, traffic={"requests": 3})
+    received = decode_batch(encode_batch(sent))
+    assert received.broken == broken
     assert (received.gateway, received.sequence, received.audience, received.time) == (b"g" * 16, 7, "public", TIME)
     assert (received.removals, received.visits, received.traffic) == (removals, visits, {"requests": 3})
     segment = Segment(received.segment)

@@ -227,6 +227,12 @@ def test_navigation_and_nosnippet_are_found_but_not_shown(kind):
     assert ("secret" in look_up(index.nodes(), full("a")).text) == (kind == NAVIGATION)
 
 
+def test_a_snippet_repeats_the_title_only_for_want_of_another_match():
+    index = Index.of(page("a", "Sea otters", (HEADING, "Sea otters"), "They float. Otters hold hands."))
+    assert index.search("otters").hits[0].snippet == "Otters hold hands."
+    assert index.search("sea").hits[0].snippet.startswith("Sea otters")
+
+
 def test_giant_words_and_titles_are_cut():
     hit = Index.of(page("a", "t" * 9000, "otter" + "x" * 90_000)).search("otter*").hits[0]
     assert max(len(hit.title), len(hit.snippet)) <= 600
