@@ -57,6 +57,17 @@ class Plan:
     def page_count(self) -> int:
         return len(self._accepted)
 
+    @property
+    def broken(self) -> list[int]:
+        """The URLs that answered 404 or 410, but for those where a later capture shows a page."""
+        present = self._held.keys() | self._accepted.keys()
+        return [key for key, is_broken in self._batch.broken.items() if is_broken and key not in present]
+
+    @property
+    def mended(self) -> list[int]:
+        working = [key for key, is_broken in self._batch.broken.items() if not is_broken]
+        return [key for key in (*working, *self._accepted) if key in self._network.broken]
+
     def segment_chunks(self) -> list[bytes]:
         """The new segment's file. The text of a page that was turned away never reaches the disk."""
         if not self._segment or self.page_count == len(self._live):

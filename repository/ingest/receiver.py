@@ -145,6 +145,9 @@ class Receiver:
             removals=plan.removals,
             traffic=batch.traffic,
             edited=plan.edited,
+            time=batch.time,
+            broken=plan.broken,
+            mended=plan.mended,
         )
         notices = [Notice(batch.network, plan.changed, delivery.run), Notice(batch.network, plan.overruled)]
         event = Event(network=batch.network, arrival=arrival, notices=[notice for notice in notices if notice.keys])

@@ -214,3 +214,12 @@ def test_edits_are_counted_and_the_most_edited_pages_are_remembered(machine, rec
     edits = Index(machine.disk).nodes[0].history.networks["campus"].edits
     assert edits[key("busy")] == 3
     assert len(edits) <= 4
+
+
+def test_a_link_is_broken_until_its_target_answers_again(machine, receiver):
+    sender = Sender()
+    broken = {key(name): True for name in ("page", "image", "still")}
+    for sequence, news in enumerate((broken, {key("image"): False}), 1):
+        sender.deliver(receiver, encode_batch(Batch(sender.run, sequence, "campus", "public", 7, broken=news)))
+    Sender().send(receiver, pages={"page": ("text", 8)})
+    assert Index(machine.disk).nodes[0].history.networks["campus"].broken == {key("still"): 7}
