@@ -41,11 +41,11 @@ class Outcome:
 
 
 def endure(bed: Testbed, seconds: float) -> Outcome:
-    host = bed.content.sites[0].name
-    _fill_ledger(bed.deployed.folder / "state", host)
+    hosts = [site.name for site in bed.content.sites]
+    _fill_ledger(bed.deployed.folder / "state", hosts)
     network, chance, memory = bed.deployed.network, random.Random(workloads.SEED), []
     visits = itertools.cycle(visitors.plan(workloads.with_revisits_and_images(bed.content, chance), chance))
-    with bed.running() as gateway, closing(_OpenConnections(network.server, host)) as connections:
+    with bed.running() as gateway, closing(_OpenConnections(network.server, hosts[0])) as connections:
         for _ in range(CONNECTIONS // _OPENED_AT_ONCE):
             connections.speak(_OPENED_AT_ONCE)
         end = time.monotonic() + seconds
@@ -68,7 +68,7 @@ def _take_requests(visits: Iterator[visitors.Visit], count: int) -> Iterator[vis
         yield visit
 
 
-def _fill_ledger(state: Path, host: str) -> None:
+def _fill_ledger(state: Path, hosts: list[str]) -> None:
     """Writes the entries directly, since visiting so many pages would take most of an hour."""
     chance, now = random.Random(workloads.SEED), time.time_ns() // 1000
     headers = {"etag": '"5f3c1a2b-8d41"', "last-modified": "Tue, 18 Aug 2020 18:12:27 GMT"}
@@ -76,6 +76,7 @@ def _fill_ledger(state: Path, host: str) -> None:
         ledger = Ledger(db)
         for first in range(0, LEDGER_PAGES, _PAGES_A_TRANSACTION):
             for number in range(first, first + _PAGES_A_TRANSACTION):
+                host = hosts[number % len(hosts)]
                 url = f"http://{host}/archive/{number // 1000}/article-number-{number}.html"
                 ledger.set_indexed(key := page_key(url), url, host)
                 entry = ledger.edit(key)
