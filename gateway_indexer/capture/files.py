@@ -2,9 +2,12 @@
 
 import gzip
 import io
+import mmap
+import os
+import stat
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,8 +20,7 @@ from repository.errors import Error
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-# Small enough that a block is still in the processor's cache when its packets are decoded.
-BLOCK_BYTES = 512 << 10
+BLOCK_BYTES = 1 << 20
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -64,7 +66,7 @@ def _read_file(name: str, warn: Callable[[str], None], progress: Callable[[int],
     label = "standard input" if name == "-" else name
     try:
         with io.FileIO(sys.stdin.fileno(), closefd=False) if name == "-" else io.FileIO(name) as file:
-            yield from _blocks(_decompressed(_Source(file, progress)), label, warn)
+            yield from _blocks(file, label, warn, progress)
     except OSError as error:
         raise CaptureError(f"{label}: {error.strerror}") from None
 
@@ -109,7 +111,11 @@ def _decompressed(source: _Source) -> ReadInto:
     return source.readinto
 
 
-def _blocks(read_into: ReadInto, label: str, warn: Callable[[str], None]) -> Iterator[FrameBlock]:
+def _blocks(
+    file: io.FileIO, label: str, warn: Callable[[str], None], progress: Callable[[int], object]
+) -> Iterator[FrameBlock]:
+    source = _Source(file, progress)
+    read_into = _decompressed(source)
     try:
         magic = _read_magic(read_into)
     except (EOFError, *_COMPRESSION_DAMAGE):
@@ -117,8 +123,9 @@ def _blocks(read_into: ReadInto, label: str, warn: Callable[[str], None]) -> Ite
     walker = walker_for(magic)
     if walker is None:
         raise CaptureError(f"{label}: not a pcap or pcapng capture")
+    can_map = magic == source.magic and stat.S_ISREG(os.fstat(file.fileno()).st_mode)
     try:
-        yield from _walk(walker, magic, read_into)
+        yield from _walk_mapped(walker, file, progress) if can_map else _walk_stream(walker, magic, read_into)
     except EOFError:
         warn(f"{label}: the capture is cut short; read everything before the cut")
     except _COMPRESSION_DAMAGE:
@@ -129,22 +136,42 @@ def _blocks(read_into: ReadInto, label: str, warn: Callable[[str], None]) -> Ite
         warn(f"{label}: skipped the packets of unknown link type {', '.join(map(str, unknown[:8]))}")
 
 
-def _walk(walker: Walker, magic: bytes, read_into: ReadInto) -> Iterator[FrameBlock]:
+def _walk_mapped(walker: Walker, file: io.FileIO, progress: Callable[[int], object]) -> Iterator[FrameBlock]:
+    """Maps a window at a time. Most of a capture is bodies that nobody wants, and these are then never touched."""
+    reported = file.tell()
+    position, window = reported - _MAGIC_BYTES, BLOCK_BYTES
+    while not walker.damage and position < (size := os.fstat(file.fileno()).st_size):
+        offset = position - position % mmap.ALLOCATIONGRANULARITY
+        length = min(window, size - offset)
+        view = memoryview(mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ, offset=offset))
+        end = offset + (yield from _walk(walker, view, position - offset))
+        if end > position:
+            progress(end - reported)
+            position = reported = end
+        elif offset + length < size:  # One record is larger than the window.
+            window *= 2
+        elif not walker.damage:
+            raise EOFError
+
+
+def _walk_stream(walker: Walker, magic: bytes, read_into: ReadInto) -> Iterator[FrameBlock]:
     buffer = memoryview(bytearray(BLOCK_BYTES))
     buffer[: len(magic)] = magic
     filled = len(magic)
-    while count := read_into(buffer[filled:]):
-        filled += count
-        start = 0
-        while (block := walker.walk(buffer[:filled], start)) and walker.position > start:
-            start = walker.position
-            yield block
-        if walker.damage:
-            return
-        rest = buffer[start:filled]
+    while not walker.damage and (count := read_into(buffer[filled:])):
+        end = yield from _walk(walker, buffer[: filled + count], 0)
+        rest = buffer[end : filled + count]
         if len(rest) == len(buffer):  # One record is larger than the buffer.
             buffer = memoryview(bytearray(2 * len(buffer)))
         filled = len(rest)
         buffer[:filled] = rest
-    if filled:
+    if filled and not walker.damage:
         raise EOFError
+
+
+def _walk(walker: Walker, view: memoryview, start: int) -> Generator[FrameBlock, None, int]:
+    """Yields the whole records from `start` on, and returns where they end."""
+    while (block := walker.walk(view, start)) and walker.position > start:
+        start = walker.position
+        yield block
+    return start

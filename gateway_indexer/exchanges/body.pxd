@@ -2,7 +2,6 @@ cimport cython
 
 
 @cython.final
-@cython.no_gc
 cdef class Body:
     cdef readonly object exchange
     cdef readonly bint wanted

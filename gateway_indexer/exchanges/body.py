@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
 """Collects the body of an answer, or only counts it."""
 
 from typing import TYPE_CHECKING

@@ -6,7 +6,6 @@ from gateway_indexer.streams.receiver cimport Chunk
 
 
 @cython.final
-@cython.no_gc
 cdef class Framer:
     cdef bint _reads_requests
     cdef int _state

@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
 # mypy: warn-return-any=False
 """Cuts one direction of an HTTP/1 connection into heads and bodies, the same way however TCP split the bytes."""
 

@@ -2,7 +2,6 @@ cimport cython
 
 
 @cython.final
-@cython.no_gc
 cdef class Head:
     cdef readonly str method, target
     cdef readonly int status

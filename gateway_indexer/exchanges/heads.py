@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
 # mypy: warn-return-any=False
 """Parses HTTP/1 heads.
 
@@ -16,8 +16,10 @@ from cython.cimports.libc.string import memchr, memcmp
 from gateway_indexer.exchanges.model import Headers
 
 MAX_FIELDS = cython.declare(cython.int, 512)
+MAX_NAME_BYTES = cython.declare(cython.int, 256)
 MAX_METHOD_BYTES = cython.declare(cython.int, 24)
 
+_HEAD_WEIGHT = cython.declare(cython.int, 600)
 _FIELD_WEIGHT = cython.declare(cython.int, 150)
 _TOKEN = b"!#$%&'*+-.^_`|~0123456789abcdefghijklmnopqrstuvwxyz"
 # Each byte in lower case, or 0 if it cannot be part of a field's name.
@@ -87,7 +89,7 @@ def opens_tunnel(request: Head, answer: Head) -> cython.bint:
 def head_from_fields(fields: Iterable[tuple[bytes, bytes]]) -> Head | None:
     """The head that a decoded HTTP/2 header block stands for. None if it is malformed."""
     head: Head = Head.__new__(Head)
-    head.headers = {}
+    head.headers, head.weight = {}, _HEAD_WEIGHT
     pseudo: dict[bytes, str] = {}
     for count, (name, value) in enumerate(fields):
         if count >= MAX_FIELDS or name in pseudo:
@@ -109,7 +111,7 @@ def head_from_fields(fields: Iterable[tuple[bytes, bytes]]) -> Head | None:
 def _read_fields(
     head: Head, data: cython.p_const_uchar, start: cython.Py_ssize_t, size: cython.Py_ssize_t, strict: cython.bint
 ) -> cython.bint:
-    head.headers, head.weight = {}, size
+    head.headers, head.weight = {}, _HEAD_WEIGHT + size
     name: str | None = None
     for _ in range(MAX_FIELDS + 1):
         line_end: cython.Py_ssize_t = _find(data, start, size, ord("\n"))
@@ -147,9 +149,9 @@ def _add_field(headers: Headers, name: str, value: str) -> cython.void:
 
 @cython.cfunc
 def _name(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> str | None:
-    lower = cython.declare("char[256]")
+    lower = cython.declare("char[256]")  # MAX_NAME_BYTES
     table: cython.p_const_uchar = _NAME_BYTES
-    if not 0 < size <= 256:
+    if not 0 < size <= MAX_NAME_BYTES:
         return None
     i: cython.Py_ssize_t
     for i in range(size):

@@ -6,24 +6,23 @@ from gateway_indexer.exchanges.session cimport Session
 
 
 @cython.final
-@cython.no_gc
 cdef class Request:
     cdef Head head
     cdef long long start, end, ack
     cdef bint follows_loss
+    cdef Request next
 
 
 @cython.final
-@cython.no_gc
 cdef class Pairing:
     cdef Session _session
-    cdef list[Request] _pending
+    cdef Request _first, _last
     cdef list[Body] _held
     cdef long long _missing_bytes
     cdef int _pending_weight, _held_weight, _losses, _turns
-    cdef bint may_resume_requests
-    cdef char _abandoned, _in_step, _on_trial, _suspect, _pipelined, _had_loss, _joined_in_answer
-    cdef char _requests_missing, _unexplained_answer
+    cdef short _pending
+    cdef char may_resume_requests, _abandoned, _in_step, _on_trial, _suspect, _pipelined, _had_loss
+    cdef char _joined_in_answer, _requests_missing, _unexplained_answer
 
     cdef void add_request(self, Request request, long long head_size, bint overlaps_answer)
     cdef void lose_requests(self, long long size, bint overlaps_answer)

@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
 """Decides which HTTP/1 request an answer belongs to. Where there is doubt, it belongs to none.
 
 While nothing is lost, the two sides are *in step*: answers follow the order of requests. After a loss, or without the
@@ -41,10 +41,15 @@ class Request:
         ack: int
         """How much of the server's stream the client had when it began this request."""
         follows_loss: bool
+        next: "Request | None"
 
 
 class Pairing:
     if TYPE_CHECKING:
+        _first: Request | None
+        """The requests that await an answer are a chain, which costs an idle connection no memory."""
+        _last: Request | None
+        _pending: int
         _abandoned: bool
         _on_trial: bool
         _suspect: bool
@@ -62,7 +67,6 @@ class Pairing:
 
     def __init__(self, session: Session, from_start: bool) -> None:
         self._session = session
-        self._pending: list[Request] = []
         self._in_step = from_start
         self._requests_missing = not from_start
         self._losses = 0 if from_start else _SUSPICIOUS_LOSSES
@@ -71,17 +75,21 @@ class Pairing:
     def add_request(self, request: Request, head_size: cython.longlong, overlaps_answer: cython.bint) -> cython.void:
         if self._unexplained_answer and self._on_trial:
             self.abandon("answer_without_request")
-        if len(self._pending) >= MAX_PENDING_REQUESTS:
+        if self._pending >= MAX_PENDING_REQUESTS:
             self.abandon("pipeline_limit")
         if self._abandoned:
             return
-        if self._pending:
-            overlaps_answer |= self._in_step or request.ack <= self._pending[len(self._pending) - 1].ack
+        if self._last is None:
+            self._first = request
+        else:
+            overlaps_answer |= self._in_step or request.ack <= self._last.ack
+            self._last.next = request
+        self._last = request
         self._pipelined |= overlaps_answer
         self._losses += 2 * self._missing_bytes >= 3 * head_size  # Room for two requests like this one
         request.follows_loss = self._requests_missing
         self._requests_missing, self._missing_bytes, self._unexplained_answer = False, 0, False
-        self._pending.append(request)
+        self._pending += 1
         self._pending_weight += request.head.weight
 
     def lose_requests(self, size: cython.longlong, overlaps_answer: cython.bint) -> cython.void:
@@ -90,7 +98,7 @@ class Pairing:
         What looks like a request after them may be the body of one whose head is lost, until an answer has begun.
         """
         if self.may_resume_requests or not self._requests_missing:
-            self._losses = min(self._losses + 1 + (overlaps_answer or len(self._pending) > 0), _SUSPICIOUS_LOSSES)
+            self._losses = min(self._losses + 1 + (overlaps_answer or self._pending > 0), _SUSPICIOUS_LOSSES)
         self._missing_bytes += size
         self._had_loss |= self._on_trial or self._in_step
         self._session.history_lost = self._requests_missing = True
@@ -99,10 +107,10 @@ class Pairing:
     def lose_answers(self, in_body: cython.bint) -> cython.void:
         """The server sent bytes that we cannot place, from within a body or from where a head was due."""
         if in_body:
-            self._losses += 1
+            self._losses = min(self._losses + 1, _SUSPICIOUS_LOSSES)
         elif self._in_step and not self._pending and not self._requests_missing:
             self._unexplained_answer = True
-        self._had_loss |= self._on_trial or self._in_step or len(self._pending) > 0
+        self._had_loss |= self._on_trial or self._in_step or self._pending > 0
         self._joined_in_answer |= not self._turns
         self._in_step = False
         self.may_resume_requests = True
@@ -117,22 +125,19 @@ class Pairing:
         """Whether a head at this place is more than text in a body whose start was lost."""
         if self._pipelined and self._had_loss:
             self.abandon("loss_in_pipeline")
-        index: cython.Py_ssize_t = len(self._pending) - 1
-        while index > 0 and self._pending[index].ack > offset:
-            index -= 1
-        return index >= 0 and self._pending[index].ack == offset
+        return self._last is not None and self._last.ack == offset
 
     def pair(self, earliest: cython.longlong, start: cython.longlong, ack: cython.longlong) -> Request | None:
         """The request for a final head at `start`. Since `earliest` there were only empty lines and interim answers."""
         self.may_resume_requests = True
-        if self._pending and (self._pending[0].follows_loss or not self._in_step):
+        if self._first is not None and (self._first.follows_loss or not self._in_step):
             self._in_step = self._find_step(earliest, start)
-        if self._in_step and self._pending and ack > self._pending[0].start:
+        if self._in_step and self._first is not None and ack > self._first.start:
             request: Request = self._pop()
             self._pipelined |= ack - _SLACK > request.end
             self._turns = min(self._turns + 1, _TURNS_TO_CLEAR_SUSPICION)
             return request
-        if self._requests_missing or (self._pending and self._pending[0].follows_loss):
+        if self._requests_missing or (self._first is not None and self._first.follows_loss):
             self._session.count("request_lost")
         else:
             self.abandon("answer_without_request")
@@ -140,7 +145,7 @@ class Pairing:
         return None
 
     def _find_step(self, earliest: cython.longlong, start: cython.longlong) -> cython.bint:
-        while self._pending and self._pending[0].ack < earliest:
+        while self._first is not None and self._first.ack < earliest:
             head = self._pop().head
             self._had_loss = True
             self._losses += 1
@@ -149,7 +154,7 @@ class Pairing:
                 self.abandon("lost_upgrade")  # What follows may be the inside of a tunnel.
         if self._pipelined and self._had_loss:
             self.abandon("loss_in_pipeline")
-        if not self._pending or self._pending[0].ack > start:
+        if self._first is None or self._first.ack > start:
             self._requests_missing = True
             return False
         self._start_trial()
@@ -164,7 +169,12 @@ class Pairing:
         self._on_trial, self._losses = True, 0
 
     def _pop(self) -> Request:
-        request: Request = self._pending.pop(0)
+        assert self._first is not None
+        request: Request = self._first
+        self._first, request.next = request.next, None
+        if self._first is None:
+            self._last = None
+        self._pending -= 1
         self._pending_weight -= request.head.weight
         return request
 
@@ -212,7 +222,8 @@ class Pairing:
         if not self._abandoned:
             self._session.count(reason)
         self._abandoned = self._requests_missing = True
-        self._pending, self._pending_weight = [], 0
+        while self._pending:
+            self._pop()
         self._withdraw()
 
     def _release(self) -> cython.void:

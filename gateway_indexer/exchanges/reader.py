@@ -53,7 +53,7 @@ class TrafficReader:
         self._try_new_keys()
         self._packets += len(block.frames) // FRAME_FIELDS
         self._decoder.decode(block)
-        return self._collect(self._decoder.latest_time)
+        return self._collect(self._table.now)
 
     def advance(self, now: int) -> list[Exchange]:
         """Let time pass, in microseconds since 1970, while no packets come."""

@@ -14,14 +14,12 @@ cdef class Outlet:
 
 
 @cython.final
-@cython.no_gc
 cdef class Session:
     cdef readonly Outlet outlet
-    cdef readonly int client_side
-    cdef bytes _client, _server
+    cdef bytes _client, _server, proxied_client
     cdef unsigned short _client_port, _server_port
-    cdef public bint joined_late, tls, logged_in, history_lost, proxied_tls
-    cdef public bytes proxied_client
+    cdef char client_side, joined_late
+    cdef bint tls, logged_in, history_lost, proxied_tls
 
     cdef void set_client_side(self, int side)
     cpdef void count(self, str name)

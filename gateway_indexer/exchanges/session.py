@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
 """What every protocol on a connection shares: who is talking, what has been learned of them, and where results go."""
 
 import re

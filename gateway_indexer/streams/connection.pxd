@@ -9,16 +9,16 @@ from gateway_indexer.streams.stream cimport Stream
 cdef class Environment:
     cdef object open_receiver, counters
     cdef Chunk chunk
+    cdef bytes latest_server
 
 
 @cython.final
-@cython.no_gc
 cdef class Connection:
     cdef Endpoint first, second
     cdef Connection next_in_bucket
     cdef long long last_seen
-    cdef Py_ssize_t charged
-    cdef bint closed, _flowing, _reopening, _idle
+    cdef int charged
+    cdef char closed, _flowing, _reopening, _idle
     cdef Stream _forward, _backward
     cdef Receiver _receiver
     cdef Environment _environment

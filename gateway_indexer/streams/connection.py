@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
 """Reassembles both directions of a TCP connection, and delivers them in the order of cause and effect."""
 
 from collections import Counter
@@ -14,6 +14,8 @@ if not cython.compiled:  # The compiler has these from the .pxd.
     from gateway_indexer.streams.stream import Stream
 
 MAX_WAITING_BYTES = cython.declare(cython.Py_ssize_t, 16 << 20)
+MAX_WAITING_CHUNKS = cython.declare(cython.Py_ssize_t, 16_384)
+MAX_UNSETTLED_BYTES = cython.declare(cython.Py_ssize_t, 128 << 10)
 
 _CONNECTION_WEIGHT = cython.declare(cython.int, 340)
 
@@ -28,6 +30,7 @@ class Environment:
     def __init__(self, open_receiver: OpenReceiver, counters: Counter[str]) -> None:
         self.open_receiver = open_receiver
         self.counters = counters
+        self.latest_server = b""
         self.chunk = Chunk()  # Carries each segment in turn, so that one that comes in order costs no object.
 
 
@@ -93,10 +96,14 @@ class Connection:
             if segment.size:
                 chunk.data, chunk.size, chunk.offset, chunk.time = segment.data, segment.size, offset, segment.time
                 self._accept(side, chunk)
-        self._advance()
-        if self._forward.weight + self._backward.weight > MAX_WAITING_BYTES:
+        if _may_move(stream) or _may_move(self._stream(1 - side)):
+            self._advance()
+        waiting: cython.Py_ssize_t = self._forward.weight + self._backward.weight
+        if waiting > MAX_WAITING_BYTES or (stream.waiting is not None and len(stream.waiting) > MAX_WAITING_CHUNKS):
             self._environment.counters["reordering_limit"] += 1
             self._flush()
+        elif waiting > MAX_UNSETTLED_BYTES and not self._flowing:
+            self.give_up(LLONG_MAX, False)
         return True
 
     def wait_no_longer(self, deadline: cython.longlong) -> cython.void:
@@ -153,9 +160,9 @@ class Connection:
     def _synchronise(self, side: cython.int, segment: Segment) -> cython.void:
         stream: Stream = self._stream(side)
         peer: Stream = self._stream(1 - side)
-        _locate_start(stream, segment.seq + segment.syn, segment.syn)
+        stream.locate_start(segment.seq + segment.syn, segment.syn)
         if segment.has_ack:
-            _locate_start(peer, segment.ack, segment.syn)
+            peer.locate_start(segment.ack, segment.syn)
         self._flowing = stream.synchronised and peer.synchronised
 
     def _note_ack(self, peer: Stream, segment: Segment) -> cython.longlong:
@@ -270,17 +277,21 @@ class Connection:
 
     def _opened(self) -> Receiver:
         if self._receiver is None:
-            first, second = _address(cython.address(self.first)), _address(cython.address(self.second))
-            self._receiver = self._environment.open_receiver(first, second, self._forward.synchronised)
+            environment: Environment = self._environment
+            server: bytes = _address(cython.address(self.second))
+            if server != environment.latest_server:  # Most connections can share one object.
+                environment.latest_server = server
+            first = _address(cython.address(self.first)), self.first.port
+            second = environment.latest_server, self.second.port
+            self._receiver = environment.open_receiver(first, second, bool(self._forward.synchronised))
         return self._receiver
 
 
 @cython.cfunc
-def _locate_start(stream: Stream, seq: cython.uint, in_handshake: cython.bint) -> cython.void:
-    offset: cython.longlong = stream.offset_of(seq)
-    if not stream.synchronised and stream.in_window(offset) and offset <= stream.start:
-        stream.start_at(offset)
-        stream.synchronised = in_handshake
+@cython.inline
+@cython.exceptval(check=False)
+def _may_move(stream: Stream) -> cython.bint:
+    return stream.waiting is not None or stream.next >= min(stream.fin_at, stream.reset_at)
 
 
 @cython.cfunc
@@ -297,5 +308,6 @@ def _has_reset(stream: Stream, peer: Stream) -> cython.bint:
 
 
 @cython.cfunc
-def _address(endpoint: cython.pointer[Endpoint]) -> tuple[bytes, int]:
-    return cython.cast(cython.p_char, endpoint)[: endpoint.address_size], endpoint.port
+def _address(endpoint: cython.pointer[Endpoint]) -> bytes:
+    address: bytes = cython.cast(cython.p_char, endpoint)[: endpoint.address_size]
+    return address

@@ -2,7 +2,6 @@ cimport cython
 
 
 @cython.final
-@cython.no_gc
 cdef class Chunk:
     cdef const unsigned char* data
     cdef Py_ssize_t size
@@ -17,7 +16,6 @@ cdef class Chunk:
     cdef Chunk copy(self, long long start, long long end)
 
 
-@cython.no_gc
 cdef class Receiver:
     cdef Receiver successor
 

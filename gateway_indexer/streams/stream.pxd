@@ -4,17 +4,16 @@ from gateway_indexer.streams.receiver cimport Chunk
 
 
 @cython.final
-@cython.no_gc
 cdef class Stream:
     cdef unsigned int _base
-    cdef bint located, synchronised, ended
-    cdef long long start, next, sent, acked, fin_at, reset_at
-    cdef Py_ssize_t weight
-    cdef list[Chunk] _waiting, _unacked
+    cdef int start, weight
+    cdef char located, synchronised, ended
+    cdef long long next, sent, acked, fin_at, reset_at
+    cdef list[Chunk] waiting, _unacked
 
     cdef long long offset_of(self, unsigned int seq) noexcept
     cdef bint in_window(self, long long offset) noexcept
-    cdef void start_at(self, long long offset) noexcept
+    cdef void locate_start(self, unsigned int seq, bint in_handshake) noexcept
     cdef long long confirmed(self) noexcept
     cdef long long claimed(self) noexcept
     cdef bint agrees_with(self, Chunk chunk)

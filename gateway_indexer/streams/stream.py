@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
 # mypy: warn-return-any=False
 """One direction of a TCP connection: where it stands, and the segments that it holds.
 
@@ -36,7 +36,7 @@ class Stream:
         sent: int
         acked: int
         weight: int
-        _waiting: list[Chunk] | None
+        waiting: list[Chunk] | None
         """Chunks that came before their turn, in order and without overlaps."""
         _unacked: list[Chunk] | None
         """Delivered chunks that mattered, until the other side has them and no other version can take their place."""
@@ -57,8 +57,11 @@ class Stream:
         return self.next - WINDOW < offset < max(self.next, self.acked) + WINDOW
 
     @cython.exceptval(check=False)
-    def start_at(self, offset: cython.longlong) -> cython.void:
-        self.start = self.next = offset
+    def locate_start(self, seq: cython.uint, in_handshake: cython.bint) -> cython.void:
+        offset: cython.longlong = self.offset_of(seq)
+        if not self.synchronised and -WINDOW < offset <= self.start:
+            self.start = self.next = offset
+            self.synchronised = in_handshake
 
     @cython.exceptval(check=False)
     def confirmed(self) -> cython.longlong:
@@ -71,13 +74,13 @@ class Stream:
 
     def agrees_with(self, chunk: Chunk) -> cython.bint:
         """Whether the chunk says the same as those that we hold, wherever they overlap."""
-        return (self._waiting is None or _agrees(self._waiting, chunk)) and (
+        return (self.waiting is None or _agrees(self.waiting, chunk)) and (
             self._unacked is None or chunk.offset >= self.next or _agrees(self._unacked, chunk)
         )
 
     def enqueue(self, chunk: Chunk) -> cython.void:
         """Keep the parts of the chunk that no waiting chunk has."""
-        waiting = self._waiting if self._waiting is not None else []
+        waiting = self.waiting if self.waiting is not None else []
         start: cython.longlong = chunk.offset
         index: cython.Py_ssize_t = _first_past(waiting, start)
         while start < chunk.end():
@@ -90,17 +93,17 @@ class Stream:
                 self.weight += end - start + _CHUNK_WEIGHT
                 start = end
             index += 1
-        self._waiting = waiting
+        self.waiting = waiting
 
     def first_waiting(self) -> Chunk | None:
-        return None if self._waiting is None else self._waiting[0]
+        return None if self.waiting is None else self.waiting[0]
 
     def dequeue(self) -> Chunk:
-        assert self._waiting is not None
-        chunk: Chunk = self._waiting.pop(0)
+        assert self.waiting is not None
+        chunk: Chunk = self.waiting.pop(0)
         self.weight -= chunk.size + _CHUNK_WEIGHT
-        if not self._waiting:
-            self._waiting = None
+        if not self.waiting:
+            self.waiting = None
         return chunk
 
     def remember(self, chunk: Chunk) -> cython.void:
@@ -129,7 +132,7 @@ class Stream:
         self._unacked = None
 
     def release(self) -> cython.void:
-        self._waiting = self._unacked = None
+        self.waiting = self._unacked = None
         self.weight = 0
 
 

@@ -19,32 +19,34 @@ else:
     from cython.cimports.gateway_indexer.packets.segment import Endpoint, Segment
     from cython.cimports.gateway_indexer.streams.connection import Connection, Environment
 
-MAX_CONNECTIONS = cython.declare(cython.Py_ssize_t, 120_000)
-MAX_MEMORY = cython.declare(cython.Py_ssize_t, 104 << 20)
+MAX_CONNECTIONS = cython.declare(cython.Py_ssize_t, 110_000)
+MAX_MEMORY = cython.declare(cython.Py_ssize_t, 100 << 20)
 
 # In microseconds of packet time.
 PATIENCE = cython.declare(cython.longlong, 1_000_000)
 FINISHED_TIMEOUT = cython.declare(cython.longlong, 2_000_000)
 IDLE_TIMEOUT = cython.declare(cython.longlong, 600_000_000)
 
-_BUCKET_BITS = cython.declare(cython.int, 17)
+_FIRST_BUCKET_BITS = cython.declare(cython.int, 6)
 
 
 @cython.final
 @cython.cclass
 class ConnectionTable(SegmentSink):
+    now = cython.declare(cython.longlong, visibility="readonly")
     _environment: Environment
     _buckets: list[Connection | None]  # Chained by hand: a dict would need a key object for each packet.
+    _bucket_bits: cython.int
     _connections: list[Connection]
     _multipliers = cython.declare("unsigned long long[5]")  # Random, so that nobody can aim connections at one bucket.
     _memory: cython.Py_ssize_t
-    _now: cython.longlong
+    _lag_start: cython.longlong
     _next_sweep: cython.longlong
 
     def __init__(self, open_receiver: OpenReceiver, counters: Counter[str]) -> None:
         self._environment = Environment(open_receiver, counters)
-        self._buckets = [None] * (1 << _BUCKET_BITS)
         self._connections = []
+        self._rehash(_FIRST_BUCKET_BITS)
         self._multipliers = [secrets.randbits(64) for _ in range(5)]
 
     def count_open(self) -> int:
@@ -73,17 +75,31 @@ class ConnectionTable(SegmentSink):
             side = segment.syn and segment.has_ack
             connection = self._open(destination, source) if side else self._open(source, destination)
         if connection.add(side, segment):
-            connection.last_seen = self._now
+            connection.last_seen = self.now
             self._charge(connection)
             if self._memory > MAX_MEMORY:
                 self._free_memory()
 
     @cython.ccall
     def advance(self, now: cython.longlong) -> cython.void:
-        self._now = max(self._now, now)
-        if self._now >= self._next_sweep:
-            self._next_sweep = self._now + PATIENCE
+        if now < self.now - PATIENCE:
+            self._note_lag(now)
+        else:
+            self.now, self._lag_start = max(self.now, now), 0
+        if self.now >= self._next_sweep:
+            self._next_sweep = self.now + PATIENCE
             self._sweep()
+
+    @cython.cfunc
+    def _note_lag(self, time: cython.longlong) -> cython.void:
+        """Follow a clock that was set back, but not one interface that lags behind another."""
+        if not self._lag_start or time < self._lag_start:
+            self._lag_start = time
+        elif time - self._lag_start > PATIENCE:
+            for connection in self._connections:
+                connection.last_seen = min(connection.last_seen, time)
+            self.now = self._next_sweep = time
+            self._lag_start = 0
 
     def finish(self) -> None:
         for connection in self._connections:
@@ -93,7 +109,7 @@ class ConnectionTable(SegmentSink):
     @cython.cfunc
     @cython.exceptval(check=False)
     def _bucket(self, one: cython.pointer[Endpoint], other: cython.pointer[Endpoint]) -> cython.Py_ssize_t:
-        return (self._hash(one) + self._hash(other)) >> (64 - _BUCKET_BITS)
+        return (self._hash(one) + self._hash(other)) >> (64 - self._bucket_bits)
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -112,13 +128,26 @@ class ConnectionTable(SegmentSink):
             self._make_room()
         connection: Connection = Connection(self._environment)
         connection.first, connection.second = first[0], second[0]
-        connection.last_seen = self._now
-        bucket: cython.Py_ssize_t = self._bucket(first, second)
-        connection.next_in_bucket = self._buckets[bucket]
-        self._buckets[bucket] = connection
+        connection.last_seen = self.now
+        if len(self._connections) >= len(self._buckets):
+            self._rehash(self._bucket_bits + 1)
+        self._link(connection)
         self._connections.append(connection)
         self._charge(connection)
         return connection
+
+    @cython.cfunc
+    def _link(self, connection: Connection) -> cython.void:
+        bucket: cython.Py_ssize_t = self._bucket(cython.address(connection.first), cython.address(connection.second))
+        connection.next_in_bucket = self._buckets[bucket]
+        self._buckets[bucket] = connection
+
+    @cython.cfunc
+    def _rehash(self, bits: cython.int) -> cython.void:
+        self._compact()
+        self._buckets, self._bucket_bits = [None] * (1 << bits), bits
+        for connection in self._connections:
+            self._link(connection)
 
     @cython.cfunc
     def _remove(self, connection: Connection, reason: str) -> cython.void:
@@ -151,22 +180,24 @@ class ConnectionTable(SegmentSink):
     @cython.cfunc
     def _sweep(self) -> cython.void:
         for connection in self._connections:
-            if self._now - connection.last_seen > (FINISHED_TIMEOUT if connection.is_finished() else IDLE_TIMEOUT):
+            if self.now - connection.last_seen > (FINISHED_TIMEOUT if connection.is_finished() else IDLE_TIMEOUT):
                 self._remove(connection, "connection_expired")
             elif connection.charged:
-                connection.wait_no_longer(self._now - PATIENCE)
+                connection.wait_no_longer(self.now - PATIENCE)
                 self._charge(connection)
         self._compact()
 
     @cython.cfunc
     def _make_room(self) -> cython.void:
-        """Drop an eighth of the connections: first those that are closed or never carried data, then the quietest."""
+        """Drop connections that are closed or never carried data. If those are few, drop the quietest too."""
         self._compact()
+        connection: Connection
         spare = [connection for connection in self._connections if connection.closed or not connection.has_data()]
-        excess: cython.Py_ssize_t = max(len(self._connections) - MAX_CONNECTIONS * 7 // 8, 0)
+        del spare[MAX_CONNECTIONS // 2 :]
+        excess: cython.Py_ssize_t = len(self._connections) - MAX_CONNECTIONS * 15 // 16
         if len(spare) < excess:
             spare += sorted(self._connections, key=_last_seen)[: excess - len(spare)]
-        for connection in spare[:excess]:
+        for connection in spare:
             if not connection.closed:
                 self._environment.counters["connection_limit"] += 1
             self._remove(connection, "connection_limit")
@@ -174,21 +205,20 @@ class ConnectionTable(SegmentSink):
 
     @cython.cfunc
     def _free_memory(self) -> cython.void:
-        """Make the heaviest connections stop waiting for lost bytes. If that is not enough, end them."""
+        """Make the heaviest connections stop waiting for lost bytes. If that is not enough, forget them."""
         target: cython.Py_ssize_t = MAX_MEMORY * 15 // 16
         self._compact()
-        heaviest: list[Connection] = sorted(self._connections, key=_charged, reverse=True)
-        for connection in heaviest:
-            if self._memory <= target:
-                return
-            connection.give_up(self._now, False)
-            self._charge(connection)
-        for connection in heaviest:
-            if self._memory <= target:
-                return
-            self._environment.counters["memory_limit"] += 1
-            connection.close("memory_limit")
-            self._charge(connection)
+        share: cython.Py_ssize_t = target // len(self._connections)
+        heavy: list[Connection] = [connection for connection in self._connections if connection.charged > share]
+        heavy.sort(key=_charged, reverse=True)
+        for connection in heavy:
+            if self._memory > target:
+                connection.give_up(self.now, False)
+                self._charge(connection)
+        for connection in heavy:
+            if self._memory > target:
+                self._environment.counters["memory_limit"] += 1
+                self._remove(connection, "memory_limit")
 
 
 def _last_seen(connection: Connection) -> int:

@@ -56,12 +56,13 @@ def test_formats(replay, writer, compressor):
     assert exchanges[0].time == TIME
 
 
+@pytest.mark.parametrize("compressor", ["plain", "zstd"])
 @pytest.mark.parametrize("writer", [pcap, pcapng])
-def test_many_blocks_and_a_record_larger_than_one(replay, writer):
+def test_many_blocks_and_a_record_larger_than_one(replay, writer, compressor):
     paths = [f"/{number}" for number in range(5000)]
     packets = visit(*paths)
     packets.insert(100, bytes(3 * BLOCK_BYTES))
-    assert outcomes(replay(writer(packets))[0]) == pages(*paths)
+    assert outcomes(replay(COMPRESSORS[compressor](writer(packets)))[0]) == pages(*paths)
 
 
 @pytest.mark.parametrize("compressor", COMPRESSORS)

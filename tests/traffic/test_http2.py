@@ -8,13 +8,10 @@ from hypothesis import strategies as st
 from gateway_indexer.exchanges.http2 import PREFACE
 from gateway_indexer.exchanges.http2_streams import MAX_STREAMS
 from tests.traffic.craft import Talk, get, outcomes, page, pages, read
+from tests.traffic.craft import http2_frame as frame
 
 DATA, HEADERS, RST_STREAM, SETTINGS, PUSH_PROMISE, CONTINUATION = 0, 1, 3, 4, 5, 9
 END_STREAM, END_HEADERS, PADDED, PRIORITY = 0x01, 0x04, 0x08, 0x20
-
-
-def frame(kind, flags, stream, payload=b""):
-    return len(payload).to_bytes(3) + bytes([kind, flags]) + stream.to_bytes(4) + payload
 
 
 def request_fields(path, *more):

@@ -189,3 +189,13 @@ def test_no_reference_into_the_block_is_kept():
     reused.data[:] = bytes(len(reused.data))
     reused.data.clear()  # Fails if a view of it is alive.
     assert outcomes(reader.feed(block([second]))) == pages("/a")
+
+
+def test_expiry_follows_a_clock_that_is_set_back():
+    reader = TrafficReader(want_all, Counter())
+    reader.advance(START + 10**6 * SECOND)
+    reader.feed(block(one_page()[1]))
+    reader.advance(START + 2 * SECOND)
+    assert reader.totals.connections == 1
+    reader.advance(START + 700 * SECOND)
+    assert reader.totals.connections == 0

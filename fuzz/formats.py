@@ -1,0 +1,63 @@
+"""Targets for the batches that a repository receives, and the segments that it stores."""
+
+from array import array
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from unittest.mock import patch
+
+import zstandard
+
+from repository.errors import Error
+from repository.format.batch import MAGIC, VERSION, build_segment, decode_batch, encode_batch
+from repository.format.merge import merge_segments
+from repository.format.segment import Segment
+from repository.model import Batch, Page, SpanKind
+
+_FRAME_START = len(MAGIC) + 1
+
+
+def without_checksums() -> AbstractContextManager[object]:
+    return patch("repository.format.file.xxh3_64_intdigest", lambda data: 0)
+
+
+def batches() -> Iterator[bytes]:
+    for pages in _page_sets():
+        batch = Batch(bytes(16), 1, "campus", "trial", 9, pages, {1: 2}, {3: 4})
+        yield zstandard.decompress(encode_batch(batch)[_FRAME_START:])
+
+
+def segments() -> Iterator[bytes]:
+    return (build_segment(pages) for pages in _page_sets())
+
+
+def read_batch(content: bytes) -> list[Page]:
+    """`content` is what a batch decompresses to. What is accepted must become a segment with no fault in it."""
+    try:
+        batch = decode_batch(MAGIC + bytes([VERSION]) + zstandard.compress(content, 1))
+    except Error:
+        return []
+    return _use(Segment(batch.segment)) if batch.segment else []
+
+
+def read_segment(data: bytes) -> list[Page]:
+    with suppress(Error):
+        return _use(Segment(data))
+    return []
+
+
+def _use(segment: Segment) -> list[Page]:
+    pages = [segment.page(number) for number in range(len(segment))]
+    for number in range(len(segment)):
+        segment.find(segment.key(number))
+    segment.verify()
+    if pages:
+        merge_segments([(segment, b"\x01" * len(pages))], lambda data: None)
+    return pages
+
+
+def _page_sets() -> Iterator[list[Page]]:
+    text = "Water Lilies\nÉté, ΟΔΟΣ and 睡蓮: McDonald's 3.14 ponds, ponds, PONDS.".encode()
+    spans = array("I", [SpanKind.TITLE, 0, 12, SpanKind.ANCHOR, 13, 18])
+    rich = Page("http://a.test/lilies", 5, text, spans, array("Q", [1 << 63]), language="en")
+    yield [rich]
+    yield [rich, *(Page(f"https://b.test/{number}", number, b"water pond%d" % (number % 7)) for number in range(40))]

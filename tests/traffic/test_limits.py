@@ -1,0 +1,145 @@
+"""Past each limit comes a counted refusal, and the ordinary page after it is read."""
+
+import json
+import resource
+import struct
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from gateway_indexer.exchanges.reader import TrafficReader
+from gateway_indexer.tls.keys import KeyStore
+from tests.support.processes import CHECKOUT
+from tests.traffic.craft import Talk, block, get, ok, outcomes, page, pages, want_all
+
+MEMORY_CAP = 512 << 20
+PIECE = bytes(60_000)
+
+
+def crowd(talk, thousands):
+    """The same packets from that many clients."""
+    packets = talk.packets * 1000
+    frames = block(packets)
+    for thousand in range(thousands):
+        for index, packet in enumerate(packets):
+            address = frames.frames[5 * index] + (26 if packet.from_client else 30)
+            struct.pack_into("!I", frames.data, address, 1000 * thousand + index // len(talk.packets))
+        yield frames
+
+
+def half_open_connections():
+    talk = Talk()
+    del talk.packets[1:]
+    return crowd(talk, 1000)
+
+
+def unanswered_requests():
+    talk = Talk()
+    talk.client(get("/unanswered"))
+    return crowd(talk, 60)
+
+
+def awaiting_keys():
+    talk = Talk()
+    talk.client(b"\x16\x03\x03\x00\x2a\x01\x00\x00\x26" + bytes(38))
+    talk.server(b"\x16\x03\x03\x00\x2a\x02\x00\x00\x26" + bytes(35) + b"\xc0\x2f\x00")
+    talk.server(b"\x14\x03\x03\x00\x01\x01" + b"\x16\x03\x03\x00\x28" + bytes(40))
+    return crowd(talk, 5)
+
+
+def stream(talk, from_client, pieces):
+    yield block(talk.packets)
+    for piece in pieces:
+        yield block([talk.send(from_client, piece), talk.send(not from_client, b"")])
+        talk.packets.clear()
+
+
+def endless_body():
+    talk = Talk()
+    talk.client(get("/endless"))
+    talk.server(b"HTTP/1.1 200 OK\r\n\r\n")
+    return stream(talk, False, [PIECE] * 10_000)
+
+
+def many_large_bodies():
+    for port in range(1, 31):
+        talk = Talk(port)
+        talk.client(get("/large"))
+        talk.server(b"HTTP/1.1 200 OK\r\n\r\n")
+        yield from stream(talk, False, [PIECE] * 400)
+
+
+def endless_head():
+    return stream(Talk(), True, [b"GET /a HTTP/1.1\r\nHost: ", *[b"x" * 60_000] * 1000])
+
+
+def endless_pipeline():
+    return stream(Talk(), True, [get("/a") * 1000] * 100)
+
+
+def endless_hole():
+    talk = Talk()
+    yield block(talk.packets)
+    talk.client(b"lost")
+    for _ in range(1000):
+        yield block([talk.client(PIECE)])
+
+
+def tiny_segments_backwards():
+    talk = Talk()
+    yield block([*talk.handshake, *[talk.client(b"xx").part(1) for _ in range(40_000)][::-1]])
+
+
+def endless_fragments():
+    for number in range(5000):
+        header = struct.pack("!BxHHHxB10x", 0x45, 20 + 8000, number, 0x2000, 6)
+        yield block([bytes(12) + b"\x08\x00" + header + bytes(8000)])
+
+
+FLOODS = {
+    half_open_connections: "connection_limit",
+    unanswered_requests: "memory_limit",
+    awaiting_keys: "key_wait_limit",
+    endless_body: "body_too_large",
+    many_large_bodies: "memory_limit",
+    endless_head: "head_too_large",
+    endless_pipeline: "pipeline_limit",
+    endless_hole: "reordering_limit",
+    tiny_segments_backwards: "reordering_limit",
+    endless_fragments: "fragment_limit",
+}
+
+
+def survive(name):
+    """Runs in a process of its own. One page is under way all through the flood, and another comes after it."""
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+    counters, during, after = Counter(), Talk(50_000), Talk(50_001)
+    reader = TrafficReader(want_all, counters, KeyStore())
+    during.fetch("/before")
+    exchanges = reader.feed(block([*during.packets, during.client()]))
+    for frames in globals()[name]():
+        counters.update(exchange.body_fault for exchange in reader.feed(frames))
+    after.fetch("/after")
+    exchanges += reader.feed(block([during.client(get("/during")), during.server(ok(page("/during"))), *after.packets]))
+    assert outcomes(exchanges) == pages("/before", "/during", "/after")
+    assert not any(exchange.history_lost for exchange in exchanges)
+    counters.update(exchange.body_fault for exchange in reader.finish())
+    print(json.dumps(counters))
+
+
+@pytest.mark.parametrize("flood", FLOODS, ids=lambda flood: flood.__name__)
+def test_flood(flood):
+    program = f"from tests.traffic.test_limits import survive; survive({flood.__name__!r})"
+    figures = json.loads(subprocess.check_output([sys.executable, "-c", program], cwd=CHECKOUT))
+    assert figures[FLOODS[flood]] > 0
+
+
+def test_a_hundred_thousand_open_connections_fit():
+    talk, counters = Talk(), Counter()
+    talk.fetch("/a")
+    talk.client()
+    reader = TrafficReader(want_all, counters)
+    assert sum(len(reader.feed(frames)) for frames in crowd(talk, 100)) == 100_000
+    assert (reader.totals.connections, counters) == (100_000, {})
