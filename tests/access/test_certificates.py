@@ -8,6 +8,7 @@ from queue import SimpleQueue
 import pytest
 
 import repository
+from gateway_indexer.delivery.embedded import EmbeddedSink
 from gateway_indexer.delivery.remote import RemoteSink
 from repository.access.authority import Authority
 from repository.access.grants import DeniedError, Grant
@@ -146,6 +147,15 @@ def test_nothing_leaves_loopback_in_plain_text(host, tmp_path):
         done = run(*host.command(*GATEWAY_INDEXER, *command, "0.0.0.0:7700"), check=False)
         assert done.returncode and "is not on loopback, so it needs" in done.stderr
     assert not (tmp_path / "index").exists()
+
+
+def test_certificates_do_not_let_a_trial_index_off_loopback(host, keys, tmp_path):
+    sender = Sender(audience="trial")
+    with closing(EmbeddedSink(tmp_path / "index")) as sink:
+        sink.deliver(sender.delivery(sender.batch(pages={"a": ("text", 1)})))
+    options = ("--index", tmp_path / "index", "--listen", "0.0.0.0:7700", "--credentials", keys / "hub")
+    done = run(*host.command(*GATEWAY_INDEXER, "serve", *options), check=False)
+    assert done.returncode and "is a trial index" in done.stderr
 
 
 def test_keys_are_private(issued):
