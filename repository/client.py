@@ -1,17 +1,35 @@
 """What `repository.connect` returns."""
 
+from __future__ import annotations
+
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from repository.query import coordinator
-from repository.query.model import Results, SearchRequest, Sort
-from repository.query.searcher import Searcher
-from repository.query.snapshot import Snapshot
+from repository.call_errors import DeadlineError, NotFoundError
+from repository.calls import (
+    COMPLETE,
+    LOOK_UP,
+    MAX_SECONDS,
+    SEARCH,
+    Call,
+    CompleteRequest,
+    LookUpRequest,
+    Reply,
+    Request,
+)
+from repository.query.model import PageInfo, Results, SearchRequest, Sort
+
+if TYPE_CHECKING:
+    from repository.query.snapshot import Snapshot
 
 
 class Client(ABC):
-    """Each call sees every batch that was acknowledged before it. Any thread may use a client."""
+    """Each call sees every batch that was acknowledged before it. Any thread may use a client.
+
+    A request past the limits raises `QueryError`, and one that outlasts its `timeout`, in seconds, `DeadlineError`.
+    """
 
     def __enter__(self) -> Self:
         return self
@@ -19,12 +37,32 @@ class Client(ABC):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def search(self, query: str, limit: int = 10, offset: int = 0, sort: Sort = "relevance", **flags: bool) -> Results:
-        """`flags` are the other fields of `SearchRequest`."""
-        return self.answer(SearchRequest(query, limit, offset, sort, **flags))
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        offset: int = 0,
+        sort: Sort = "relevance",
+        *,
+        timeout: float = MAX_SECONDS,
+        **flags: bool,
+    ) -> Results:
+        """`flags` are the other fields of `SearchRequest`: snippets, facets, explain and collapse."""
+        return self.call(SEARCH, SearchRequest(query, limit, offset, sort, **flags), timeout)
+
+    def complete(self, query: str, limit: int = 10, *, timeout: float = MAX_SECONDS) -> list[str]:
+        """Whole queries that finish the last word of `query`."""
+        return self.call(COMPLETE, CompleteRequest(query, limit), timeout).queries
+
+    def look_up(self, url: str, *, timeout: float = MAX_SECONDS) -> PageInfo | None:
+        """A page's text, visits and incoming links, or None if it is not in the index."""
+        try:
+            return self.call(LOOK_UP, LookUpRequest(url), timeout)
+        except NotFoundError:
+            return None
 
     @abstractmethod
-    def answer(self, request: SearchRequest) -> Results: ...
+    def call(self, call: Call[Request, Reply], request: Request, timeout: float = MAX_SECONDS) -> Reply: ...
 
     @abstractmethod
     def close(self) -> None: ...
@@ -32,13 +70,19 @@ class Client(ABC):
 
 class LocalClient(Client):
     def __init__(self, snapshots: Callable[[], Sequence[Snapshot]]) -> None:
-        self._snapshots = snapshots
+        from repository.query.searcher import Searcher
 
-    def answer(self, request: SearchRequest) -> Results:
-        return coordinator.search(self._searchers(), request)
+        self._snapshots, self._searcher = snapshots, Searcher
+
+    def call(self, call: Call[Request, Reply], request: Request, timeout: float = MAX_SECONDS) -> Reply:
+        deadline = time.monotonic() + timeout
+
+        def check() -> None:
+            if time.monotonic() >= deadline:
+                raise DeadlineError("the query did not finish before its deadline")
+
+        check()
+        return call.answer([self._searcher(snapshot, check) for snapshot in self._snapshots()], request)
 
     def close(self) -> None:
         """The files are unmapped when the last reference goes."""
-
-    def _searchers(self) -> list[Searcher]:
-        return [Searcher(snapshot) for snapshot in self._snapshots()]

@@ -1,5 +1,6 @@
 """The client's end of a connection to a repository."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -10,6 +11,7 @@ from google.protobuf.message import Message
 from repository.access.credentials import Credentials
 from repository.access.grants import DeniedError
 from repository.addresses import Address
+from repository.call_errors import DeadlineError, NotFoundError
 from repository.errors import Error
 from repository.query.model import QueryError
 
@@ -36,10 +38,14 @@ _CLIENT_OPTIONS = (
 
 
 _Reply = TypeVar("_Reply", bound=Message)
-_ERRORS: dict[grpc.StatusCode, type[Error]] = {
+ERRORS: dict[grpc.StatusCode, type[Error]] = {
     grpc.StatusCode.INVALID_ARGUMENT: QueryError,
+    grpc.StatusCode.NOT_FOUND: NotFoundError,
     grpc.StatusCode.PERMISSION_DENIED: DeniedError,
+    grpc.StatusCode.DEADLINE_EXCEEDED: DeadlineError,
+    grpc.StatusCode.FAILED_PRECONDITION: Error,
 }
+"""The first that fits an error is its code."""
 
 
 class Connection:
@@ -58,9 +64,14 @@ class Connection:
 
     def method(self, name: str, reply: type[_Reply], timeout: float | None) -> Callable[[Message], _Reply]:
         """A function that calls `Service/Method`, and raises `Error`."""
+        call = self.timed_method(name, reply)
+        return lambda request: call(request, timeout)
+
+    def timed_method(self, name: str, reply: type[_Reply]) -> Callable[[Message, float | None], _Reply]:
+        """The same, with a timeout for each call."""
         stub = self._channel.unary_unary(f"/{PACKAGE}.{name}", serialize, reply.FromString)
 
-        def call(request: Message) -> _Reply:
+        def call(request: Message, timeout: float | None) -> _Reply:
             try:
                 return stub(request, timeout)
             except grpc.RpcError as error:
@@ -80,8 +91,8 @@ class Connection:
     def _explain(self, error: grpc.RpcError) -> Error:
         code, details = error.code(), " ".join((error.details() or "").split())
         if code != grpc.StatusCode.UNAVAILABLE:
-            return _ERRORS.get(code, Error)(f"the repository at {self._address}: {details or code.name}")
-        cause = details.rpartition("last error: ")[2]
+            return ERRORS.get(code, Error)(f"the repository at {self._address}: {details or code.name}")
+        cause = re.sub(r"^[A-Z_]+: ipv[46]:\S+: ", "", details.rpartition("last error: ")[2])
         if "Connection refused" in cause:
             cause = "connection refused"
         elif any(sign in cause.lower() for sign in ("socket closed", "handshake", "connection reset")):

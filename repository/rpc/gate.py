@@ -12,8 +12,8 @@ from google.protobuf.message import Message
 
 from repository.access.grants import UNRESTRICTED, DeniedError, Grant, Right
 from repository.errors import Error
-from repository.query.model import QueryError
 from repository.rpc.channels import serialize
+from repository.rpc.failures import report_failure
 
 if TYPE_CHECKING:
     from repository.access.trust import Trust
@@ -39,10 +39,17 @@ class Gate:
     def unary(
         self, right: Right, request_type: type[_Request], handle: Callable[[_Request], Message]
     ) -> "grpc.RpcMethodHandler[_Request, Message]":
+        return self.timed(right, request_type, lambda request, _: handle(request))
+
+    def timed(
+        self, right: Right, request_type: type[_Request], handle: Callable[[_Request, float], Message]
+    ) -> "grpc.RpcMethodHandler[_Request, Message]":
+        """`handle` is also told the seconds until the caller's deadline, which are centuries if there is none."""
+
         def call(request: _Request, context: grpc.ServicerContext) -> Message:
             with self._reported(right, context):
                 self._grant(self._certificate(context)).require(right)
-                return handle(request)
+                return handle(request, context.time_remaining())
 
         return grpc.unary_unary_rpc_method_handler(call, request_type.FromString, serialize)
 
@@ -102,23 +109,7 @@ class Gate:
         try:
             yield
         except Exception as error:
-            code, details = _status_of(error)
-            if code != grpc.StatusCode.INVALID_ARGUMENT:
-                log.warning("%s failed: %s", right, details, exc_info=code == grpc.StatusCode.INTERNAL)
+            code, details = report_failure(right, error)
             context.abort(code, details)
         finally:
             self._observe(right, code.name, time.perf_counter() - start)
-
-
-def _status_of(error: Exception) -> tuple[grpc.StatusCode, str]:
-    match error:
-        case DeniedError():
-            return grpc.StatusCode.PERMISSION_DENIED, str(error)
-        case QueryError():
-            return grpc.StatusCode.INVALID_ARGUMENT, str(error)
-        case Error():
-            return grpc.StatusCode.FAILED_PRECONDITION, str(error)
-        case OSError():
-            return grpc.StatusCode.RESOURCE_EXHAUSTED, f"cannot use its disk: {error.strerror}"
-        case _:
-            return grpc.StatusCode.INTERNAL, "an internal error: see its log"

@@ -1,23 +1,39 @@
 """Searching a server."""
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from typing import Any
 
+from repository.calls import MAX_SECONDS, Call, Reply, Request
 from repository.client import Client
-from repository.query.model import Results, SearchRequest
+from repository.query.model import QueryError
 from repository.rpc.channels import Connection
-from repository.rpc.query_messages import request_message, results_from
-from repository.rpc.v1.query_pb2 import SearchResponse
-
-TIMEOUT_SECONDS = 30.0
+from repository.rpc.mapping import Mapping
+from repository.rpc.v1 import query_pb2
 
 
 class RemoteClient(Client):
     def __init__(self, address: str, credentials: Path | None = None) -> None:
         self._connection = Connection(address, credentials)
-        self._search = self._connection.method("Query/Search", SearchResponse, TIMEOUT_SECONDS)
+        self._stub = cache(self._make_stub)
 
-    def answer(self, request: SearchRequest) -> Results:
-        return results_from(self._search(request_message(request)))
+    def call(self, call: Call[Request, Reply], request: Request, timeout: float = MAX_SECONDS) -> Reply:
+        stub: Callable[[Request, float], Reply] = self._stub(call)
+        return stub(request, timeout)
 
     def close(self) -> None:
         self._connection.close()
+
+    def _make_stub(self, call: Call[Any, Any]) -> Callable[[Any, float], Any]:
+        requests, replies = Mapping(call.request, query_pb2), Mapping(call.reply, query_pb2)
+        send = self._connection.timed_method(f"Query/{call.method}", replies.message_type)
+
+        def stub(request: object, timeout: float) -> object:
+            try:
+                message = requests.to_message(request)
+            except ValueError as error:
+                raise QueryError(f"the request is past the limits, or is not valid Unicode: {error}") from None
+            return replies.from_message(send(message, timeout))
+
+        return stub
