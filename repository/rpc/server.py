@@ -1,5 +1,6 @@
 """The gRPC server: ingest, queries and administration, with health checks and reflection."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -13,16 +14,18 @@ from repository.errors import Error
 from repository.ingest.admin import Admin
 from repository.ingest.index import Index
 from repository.ingest.receiver import Receiver
+from repository.report.model import ReportLink
 from repository.rpc.channels import KEEPALIVE_MILLISECONDS, PACKAGE, SHARED_OPTIONS
 from repository.rpc.gate import MAX_STREAMS, Gate, Observer
 from repository.rpc.query_service import query_service
+from repository.rpc.report_service import report_service
 from repository.rpc.v1 import admin_pb2, ingest_pb2
 
 MAX_CALLS = MAX_STREAMS + 256
 """Each call and each open stream has a thread, made when it is first needed."""
 STOP_SECONDS = 5.0
 
-_SERVICES = [f"{PACKAGE}.{name}" for name in ("Ingest", "Query", "Admin")]
+_SERVICES = [f"{PACKAGE}.{name}" for name in ("Ingest", "Query", "Admin", "Reports")]
 _OPTIONS = (
     *SHARED_OPTIONS,
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MILLISECONDS // 2),
@@ -47,12 +50,13 @@ class Server:
         observe: Observer = lambda *_: None,
         *,
         exposed: bool = False,
+        report_link: Callable[[], ReportLink] | None = None,
     ) -> None:
         check_exposure(address, trust)
         exposed = exposed or not address.is_loopback
         if exposed and index.catalog.audience == "trial":
             raise Error(f"{index.root.path} is a trial index, which may hold private pages: serve it on loopback only")
-        self._index = index
+        self._index, self._report_link = index, report_link
         self.receiver = Receiver(index, accept_trial=not exposed)
         self.admin = Admin(index, self.receiver)
         self.client = LocalClient(index.snapshots)
@@ -82,6 +86,7 @@ class Server:
         ingest = {"Deliver": gate.stream("ingest", ingest_pb2.Delivery, self.receiver.deliver)}
         return [
             query_service(self.client, gate),
+            report_service(self._index, self._report_link, gate),
             grpc.method_handlers_generic_handler(f"{PACKAGE}.Ingest", ingest),
             grpc.method_handlers_generic_handler(
                 f"{PACKAGE}.Admin",

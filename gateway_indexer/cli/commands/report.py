@@ -1,0 +1,78 @@
+"""`report`: charts of what the gateways see."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from gateway_indexer.cli.options import json_option
+from gateway_indexer.cli.output import print_json, printable
+from gateway_indexer.cli.target import one_target, target_options
+
+if TYPE_CHECKING:
+    from repository.report.charts import Chart
+    from repository.report.model import Report
+
+_BAR_COLUMNS = 20
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+@click.command("report")
+@target_options
+@click.option("--limit", type=click.IntRange(1, 10_000), default=10, show_default=True, help="Pages in each list.")
+@click.option("--link", is_flag=True, help="Print a short-lived address of the server's report page instead.")
+@json_option
+def command(
+    index: Path | None, address: str | None, credentials: Path | None, limit: int, link: bool, as_json: bool
+) -> None:
+    """Chart what the gateways see: popular and changing pages, crawlers, broken links and refusals."""
+    from dataclasses import asdict
+
+    target = one_target(index, address)
+    if link:
+        if isinstance(target, Path):
+            raise click.UsageError("--link needs --repository, and a server that was started with --http")
+        from repository.rpc.report_client import fetch_link
+
+        page = fetch_link(target, credentials)
+        return print_json(asdict(page)) if as_json else click.echo(printable(page.url))
+    report = _fetch(target, credentials, limit)
+    return print_json(asdict(report)) if as_json else click.echo("\n".join(_lines(report)))
+
+
+def _fetch(target: Path | str, credentials: Path | None, limit: int) -> Report:
+    from repository.report.model import ReportRequest
+
+    if isinstance(target, Path):
+        from repository.report.gather import report_on_directory
+
+        return report_on_directory(target, ReportRequest(limit))
+
+    from repository.rpc.report_client import fetch_report
+
+    return fetch_report(target, credentials, ReportRequest(limit))
+
+
+def _lines(report: Report) -> Iterator[str]:
+    from repository.report.charts import charts, figures, period
+
+    yield period(report)
+    for figure in figures(report):
+        yield f"{click.style(figure.value.rjust(12), bold=True)}  {figure.meaning}"
+    for chart in charts(report):
+        yield ""
+        yield f"{click.style(chart.title, bold=True)}  {click.style(chart.note, dim=True)}"
+        yield from _bars(chart) if chart.bars else ["  None."]
+
+
+def _bars(chart: Chart) -> Iterator[str]:
+    """Labels come last, where one of any length or script cannot push the bars out of line."""
+    width = max(len(bar.text) for bar in chart.bars)
+    for bar in chart.bars:
+        whole, eighths = divmod(max(round(chart.length(bar) * _BAR_COLUMNS * 8), bar.value > 0), 8)
+        drawn = ("█" * whole + _EIGHTHS[eighths]).ljust(_BAR_COLUMNS + 1)
+        label = printable(f"{bar.url or bar.label}  {bar.detail}".rstrip())
+        yield f"  {click.style(drawn, fg='cyan')} {bar.text:>{width}}  {label}"

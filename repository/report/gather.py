@@ -1,0 +1,112 @@
+"""Making the report from what the nodes hold."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from heapq import nsmallest
+from pathlib import Path
+
+from repository.ingest.index import Index
+from repository.node.catalog import node_storage, read_catalog
+from repository.node.history import History
+from repository.node.reader import load
+from repository.node.storage import Disk
+from repository.query.model import QueryError
+from repository.query.snapshot import Snapshot
+from repository.report import pages
+from repository.report.model import MAX_PAGES_LISTED, Crawler, NamedCount, Report, ReportRequest, SizeClass
+
+_VISITORS = "visitors"
+_ADMITTED = ("indexed", "unchanged")
+
+
+@dataclass(frozen=True, slots=True)
+class _Node:
+    """A copy of what the report needs, so that no lock is held while it is made."""
+
+    snapshot: Snapshot
+    traffic: Counter[str]
+    edits: Counter[int]
+    broken: set[int]
+
+    @classmethod
+    def copy(cls, snapshot: Snapshot, history: History) -> "_Node":
+        node = cls(snapshot, Counter(), Counter(), set())
+        for network in history.networks.values():
+            node.traffic.update(network.traffic)
+            node.edits.update(network.edits)
+            node.broken.update(network.broken)
+        return node
+
+
+def report_on_index(index: Index, request: ReportRequest) -> Report:
+    nodes = []
+    for node in index.nodes:
+        with node.lock:
+            nodes.append(_Node.copy(node.pages.snapshot(), node.history))
+    return _report(index.catalog.audience, nodes, request.limit)
+
+
+def report_on_directory(directory: Path, request: ReportRequest) -> Report:
+    """Works beside a writer."""
+    root = Disk(directory)
+    catalog = read_catalog(root)
+    loaded = (load(node_storage(root, number)) for number in range(catalog.nodes))
+    nodes = [_Node.copy(node.pages.snapshot(), History.replay(node.records)) for node in loaded]
+    return _report(catalog.audience, nodes, request.limit)
+
+
+def _report(audience: str, nodes: Sequence[_Node], limit: int) -> Report:
+    if not 1 <= limit <= MAX_PAGES_LISTED:
+        raise QueryError(f"the report lists from 1 to {MAX_PAGES_LISTED:,} pages")
+    traffic: Counter[str] = sum((node.traffic for node in nodes), Counter())
+    requests, sent, verdicts = (_group(traffic, name) for name in ("requests", "bytes", "verdict"))
+    snapshots = [node.snapshot for node in nodes]
+    now = max((snapshot.time for snapshot in snapshots), default=0)
+    gone = pages.still_gone(snapshots, set().union(*(node.broken for node in nodes)))
+    with_broken_links = [found for snapshot in snapshots for found in pages.linking_to(snapshot, gone)]
+    most_read = (found for snapshot in snapshots for found in pages.most_visited(snapshot, now, limit))
+    edited = (found for node in nodes for found in pages.most_counted(node.snapshot, node.edits, limit))
+    return Report(
+        audience=audience,
+        time=now,
+        pages=sum(part.live.count(1) for snapshot in snapshots for part in snapshot.segments),
+        requests=sum(requests.values()),
+        bytes=sum(sent.values()),
+        html_bytes=traffic["html_bytes"],
+        sent_bytes=traffic["sent_bytes"],
+        most_read=[found.described() for found in _top(most_read, limit)],
+        most_changed=[found.described() for found in _top(edited, limit)],
+        crawlers=[
+            Crawler(each.name, each.count, sent.get(each.name, 0))
+            for each in _commonest(requests)
+            if each.name != _VISITORS
+        ],
+        media_types=_commonest(_group(traffic, "type")),
+        status_codes=[NamedCount(*item) for item in sorted(_group(traffic, "status").items())],
+        page_sizes=list(_size_classes(_group(traffic, "size"))),
+        pages_with_broken_links=len(with_broken_links),
+        broken_links=[found.with_anchors(gone) for found in _top(with_broken_links, limit)],
+        refusals=[each for each in _commonest(verdicts) if each.name not in _ADMITTED],
+    )
+
+
+def _top(found: Iterable[pages.Found], limit: int) -> list[pages.Found]:
+    return nsmallest(limit, found, key=lambda each: (-each.count, each.url))
+
+
+def _group(traffic: Counter[str], group: str) -> dict[str, int]:
+    """The totals named `group.NAME`, by NAME."""
+    prefix = f"{group}."
+    return {name.removeprefix(prefix): count for name, count in traffic.items() if name.startswith(prefix)}
+
+
+def _commonest(counts: dict[str, int]) -> list[NamedCount]:
+    return [NamedCount(*item) for item in sorted(counts.items(), key=lambda item: (-item[1], item[0]))]
+
+
+def _size_classes(by_bit_length: dict[str, int]) -> Iterator[SizeClass]:
+    """Every class from the smallest seen to the largest, since a histogram shows its empty classes too."""
+    seen = [bits for bits in range(64) if str(bits) in by_bit_length]
+    for bits in range(seen[0], seen[-1] + 1) if seen else ():
+        yield SizeClass(1 << bits, by_bit_length.get(str(bits), 0))

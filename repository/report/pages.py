@@ -1,0 +1,91 @@
+"""Finding the live pages that the report lists."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from heapq import nlargest
+from itertools import compress
+
+from repository.format.outline import link_key
+from repository.format.segment import Segment
+from repository.model import SpanKind
+from repository.query.snapshot import LiveSegment, Snapshot
+from repository.query.visits import NEVER_VISITED, recent_visits
+from repository.report.model import MAX_ANCHORS, MAX_LABEL_CHARACTERS, BrokenLinks, PageCount
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    segment: Segment
+    number: int
+    count: float
+
+    @property
+    def url(self) -> str:
+        return self.segment.url(self.number)
+
+    def described(self) -> PageCount:
+        return PageCount(self.url, _title(self.segment.text(self.number)), round(self.count))
+
+    def with_anchors(self, targets: set[int]) -> BrokenLinks:
+        page = self.segment.page(self.number)
+        anchors: dict[int, str] = {}
+        for kind, start, end, link in zip(*[iter(page.spans)] * 4, strict=True):
+            if kind >= SpanKind.ANCHOR and page.links[link] in targets and not anchors.get(link):
+                anchors[link] = _label(page.text[start:end])
+        return BrokenLinks(
+            page.url, _title(page.text), round(self.count), [*filter(None, anchors.values())][:MAX_ANCHORS]
+        )
+
+
+def most_visited(snapshot: Snapshot, now: int, limit: int) -> Iterator[Found]:
+    """The `limit` most visited of each segment, and any that tie with the last. Faded visits don't count."""
+    for part in snapshot.segments:
+        least = min(nlargest(limit, compress(part.heat, part.live)), default=NEVER_VISITED)
+        for number in _live_numbers(part):
+            if part.heat[number] >= least and round(visits := recent_visits(part.heat[number], now)):
+                yield Found(part.segment, number, visits)
+
+
+def most_counted(snapshot: Snapshot, counts: Counter[int], limit: int) -> Iterator[Found]:
+    """The `limit` live pages with the greatest counts, and any that tie with the last."""
+    taken, least = 0, 0
+    for key, count in counts.most_common():
+        if taken >= limit and count < least:
+            return
+        if place := _find(snapshot, key):
+            taken, least = taken + 1, count
+            yield Found(*place, count)
+
+
+def still_gone(snapshots: Sequence[Snapshot], keys: set[int]) -> set[int]:
+    """Those of the keys that no live page has, as links hold them."""
+    return {link_key(key) for key in keys if not any(_find(snapshot, key) for snapshot in snapshots)}
+
+
+def linking_to(snapshot: Snapshot, targets: set[int]) -> Iterator[Found]:
+    """The pages that link to any of the targets, each with the number of them."""
+    for part in snapshot.segments if targets else ():
+        for number in _live_numbers(part):
+            if found := targets.intersection(part.segment.links(number)):
+                yield Found(part.segment, number, len(found))
+
+
+def _find(snapshot: Snapshot, key: int) -> tuple[Segment, int] | None:
+    for part in snapshot.segments:
+        number = part.segment.find(key)
+        if number is not None and part.live[number]:
+            return part.segment, number
+    return None
+
+
+def _live_numbers(part: LiveSegment) -> Iterator[int]:
+    return compress(range(len(part.live)), part.live)
+
+
+def _title(text: bytes) -> str:
+    return _label(text.partition(b"\n")[0])
+
+
+def _label(text: bytes) -> str:
+    return " ".join(text.decode(errors="replace")[:MAX_LABEL_CHARACTERS].split())

@@ -1,0 +1,32 @@
+"""The Reports service."""
+
+from collections.abc import Callable
+from typing import Any
+
+import grpc
+from google.protobuf.message import Message
+
+from repository.errors import Error
+from repository.ingest.index import Index
+from repository.report.gather import report_on_index
+from repository.report.model import ReportLink
+from repository.rpc.channels import PACKAGE
+from repository.rpc.gate import Gate
+from repository.rpc.report_client import LINKS, REPORTS, REQUESTS
+from repository.rpc.v1.report_pb2 import ReportLinkRequest
+
+
+def report_service(index: Index, make_link: Callable[[], ReportLink] | None, gate: Gate) -> grpc.GenericRpcHandler:
+    def report(request: Message) -> Message:
+        return REPORTS.to_message(report_on_index(index, REQUESTS.from_message(request)))
+
+    def link(_: Message) -> Message:
+        if not make_link:
+            raise Error("it has no report page: start it with --http")
+        return LINKS.to_message(make_link())
+
+    methods: dict[str, grpc.RpcMethodHandler[Any, Message]] = {
+        "GetReport": gate.unary("admin", REQUESTS.message_type, report),
+        "GetLink": gate.unary("admin", ReportLinkRequest, link),
+    }
+    return grpc.method_handlers_generic_handler(f"{PACKAGE}.Reports", methods)
