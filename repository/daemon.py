@@ -6,16 +6,20 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-
-from prometheus_client import start_http_server
+from typing import TYPE_CHECKING
 
 from repository.access.trust import Trust
 from repository.addresses import Address
 from repository.errors import Error
-from repository.ingest.index import open_index
+from repository.exporter import offer_metrics
+from repository.ingest.index import Index, open_index
 from repository.metrics import Metrics
 from repository.rpc.server import Server, check_exposure
 from repository.service import Service, start_logging
+from repository.web.settings import WebSettings
+
+if TYPE_CHECKING:
+    from repository.web.server import WebServer
 
 TURN_SECONDS = 0.5
 
@@ -29,6 +33,7 @@ class Settings:
     nodes: int | None = None
     credentials: Path | None = None
     metrics: Address | None = None
+    web: WebSettings | None = None
 
 
 def serve(settings: Settings, announce: Callable[[str], None]) -> None:
@@ -39,11 +44,18 @@ def serve(settings: Settings, announce: Callable[[str], None]) -> None:
     check_exposure(settings.listen, trust)
     with ExitStack() as stack:
         index = stack.enter_context(open_index(settings.index, settings.nodes))
-        server = Server(index, settings.listen, trust, metrics.observe)
+        web = _open_web(index, settings.web, metrics) if settings.web else None
+        exposed = bool(settings.web and settings.web.is_exposed)
+        link = web.report_link if web else None
+        server = Server(index, settings.listen, trust, metrics.observe, exposed=exposed, report_link=link)
         stack.callback(server.stop)
+        if web:
+            # Only now, since the server has refused a trial index that would be exposed.
+            stack.enter_context(web.serving())
+            announce(f"search on {web.url}")
         if settings.metrics:
             metrics.watch(server, index.upkeep)
-            announce(f"metrics on http://{_offer_metrics(metrics, settings.metrics)}/metrics")
+            announce(f"metrics on http://{offer_metrics(metrics.registry, settings.metrics)}/metrics")
         announce(f"listening on {server.address}")
         service.ready(f"listening on {server.address}")
         while not service.stop_requested:
@@ -59,12 +71,10 @@ def serve(settings: Settings, announce: Callable[[str], None]) -> None:
         log.info("stopping")
 
 
-def _offer_metrics(metrics: Metrics, address: Address) -> Address:
-    try:
-        http, _ = start_http_server(address.port, address.host, metrics.registry)
-    except OSError as error:
-        raise Error(f"cannot offer metrics on {address}: {error.strerror}") from error
-    return address._replace(port=http.server_port)
+def _open_web(index: Index, settings: WebSettings, metrics: Metrics) -> "WebServer":
+    from repository.web.server import WebServer
+
+    return WebServer(index, settings, metrics.observe)
 
 
 def _reload(trust: Trust | None) -> None:

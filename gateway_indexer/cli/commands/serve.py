@@ -18,10 +18,35 @@ from gateway_indexer.cli.target import DIRECTORY
     help="A directory made by `certificates --server`. Needed off loopback.",
 )
 @click.option("--metrics", metavar="HOST:PORT", help="Where to offer Prometheus metrics.")
-def command(index: Path, listen: str, nodes: int | None, credentials: Path | None, metrics: str | None) -> None:
+@click.option("--http", metavar="HOST:PORT", help="Where to offer the search page and JSON, which need no certificate.")
+@click.option("--http-url", metavar="URL", help="The address by which visitors reach --http, as through a proxy.")
+@click.option(
+    "--http-allow",
+    multiple=True,
+    metavar="PREFIX",
+    help="Answer only these clients, and loopback. Needed for an intranet index off loopback.",
+)
+@click.option("--cors", multiple=True, metavar="ORIGIN", help="Let that origin's scripts read the JSON; * for any.")
+@click.option("--title", metavar="TEXT", help="The search page's name.")
+def command(
+    index: Path,
+    listen: str,
+    nodes: int | None,
+    credentials: Path | None,
+    metrics: str | None,
+    http: str | None,
+    http_url: str | None,
+    http_allow: tuple[str, ...],
+    cors: tuple[str, ...],
+    title: str | None,
+) -> None:
     """Run the repository: take batches from gateways, and answer searches."""
     from repository.addresses import Address
     from repository.daemon import Settings, serve
+    from repository.web.settings import WebSettings
 
-    settings = Settings(index, Address.parse(listen), nodes, credentials, Address.parse(metrics) if metrics else None)
-    serve(settings, announce=click.echo)
+    if not http and (http_url or http_allow or cors or title):
+        raise click.UsageError("--http-url, --http-allow, --cors and --title go with --http")
+    web = WebSettings.parse(http, http_url, http_allow, cors, title) if http else None
+    metrics_address = Address.parse(metrics) if metrics else None
+    serve(Settings(index, Address.parse(listen), nodes, credentials, metrics_address, web), announce=click.echo)
