@@ -57,8 +57,8 @@ def _gateway_json(gateway: "GatewayStatus") -> dict[str, object]:
 
 
 def _lines(status: "Status") -> Iterator[str]:
-    pages = sum(node.pages for node in status.nodes)
-    yield f"{counted(pages, 'page')}, audience {status.audience or 'not yet set'}, {counted(len(status.blocks), 'block')}"
+    pages = counted(sum(node.pages for node in status.nodes), "page")
+    yield f"{pages}, audience {status.audience or 'not yet set'}, {counted(len(status.blocks), 'block')}"
     if status.settings.delivery_mode:
         yield f"Gateways are told to deliver in {status.settings.delivery_mode} mode."
     if status.settings.deadline_seconds:
