@@ -4,6 +4,7 @@ Parsers have inputs that take minutes or crash them, and nothing inside a proces
 """
 
 import gc
+import os
 import pickle
 import resource
 import signal
@@ -20,6 +21,8 @@ CPU_SECONDS_A_JOB = 3
 CPU_SECONDS_A_MEGABYTE = 2
 MAX_CPU_SECONDS_A_JOB = 20
 _WALL_SECONDS_A_JOB = 120
+_NICENESS = 5
+"""The process that reads packets and feeds the workers must win a core when it wants one."""
 
 
 def serve(jobs: BinaryIO, results: BinaryIO) -> None:
@@ -57,5 +60,6 @@ if __name__ == "__main__":
     hard_limit = resource.getrlimit(resource.RLIMIT_DATA)[1]
     limit = MAX_MEMORY_BYTES if hard_limit == resource.RLIM_INFINITY else min(MAX_MEMORY_BYTES, hard_limit)
     resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+    os.nice(_NICENESS)
     gc.freeze()
     serve(sys.stdin.buffer, sys.stdout.buffer)

@@ -50,10 +50,11 @@ class _Worker:
         self.socket.setblocking(False)
         self.tasks: deque[Task] = deque()
         self.outgoing = bytearray(pickle.dumps(hosts))
-        self.has_started = False
+        self.has_started = self.was_used = False
         self._incoming = bytearray()
 
     def assign(self, task: Task) -> None:
+        self.was_used = True
         self.tasks.append(task)
         self.outgoing += pickle.dumps(task.job, pickle.HIGHEST_PROTOCOL)
 
@@ -129,6 +130,14 @@ class Workers:
     @property
     def has_unsent_jobs(self) -> bool:
         return any(worker.outgoing for worker in self._workers)
+
+    def retire_idle(self) -> None:
+        """End the workers that have had no job since the last call, and with them the memory that they hold."""
+        for worker in list(self._workers):
+            if not (worker.tasks or worker.was_used):
+                self._workers.remove(worker)
+                worker.stop()
+            worker.was_used = False
 
     def filenos(self) -> list[int]:
         """What becomes readable when there is a result to collect."""

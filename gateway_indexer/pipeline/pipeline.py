@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from gateway_indexer.pipeline.errands import Errands
 
 MAX_LINE_BYTES = 24 << 20
+WORKER_IDLE_TIME = 5 * SECOND
 
 
 class Pipeline:
@@ -70,7 +71,7 @@ class Pipeline:
             self._errands = Errands(self.learned, self._site_files, self._workers)
         self._line: deque[Turn] = deque()
         self._line_bytes = 0
-        self._released_at = 0
+        self._released_at = self._retired_at = 0
 
     @property
     def pages(self) -> int:
@@ -113,6 +114,9 @@ class Pipeline:
             self._errands.tick(now)
         if self._can_sweep:
             self._sweeps.step(now)
+        if abs(now - self._retired_at) >= WORKER_IDLE_TIME:
+            self._retired_at = now
+            self._workers.retire_idle()
         self._commits.tick()
         if self._batcher.is_empty and not self._commits.failure:
             self._sweeps.committed()

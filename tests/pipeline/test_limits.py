@@ -89,3 +89,12 @@ def test_one_listing_can_admit_more_text_than_a_batch_holds():
             rig.see(path, f"page{path} " * 240_000, coded=True)
         rig.see("/", links(*paths))
         assert rig.paths() == ["/", *paths]
+
+
+def test_an_idle_live_gateway_keeps_no_worker():
+    with Rig(live=True) as rig:
+        rig.see("/a")
+        assert len(rig.pipeline.filenos()) == 1
+        settle(rig, 1)
+        assert rig.pipeline.filenos() == []
+        assert rig.verdict("/b") == "indexed"
