@@ -1,6 +1,9 @@
 """Answers "why is this page not in the results?" from the ledger."""
 
+import re
 import sqlite3
+from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -13,6 +16,8 @@ from gateway_indexer.change.ledger import Entry, read_entry
 from repository.errors import Error
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SCHEME = re.compile(r"\w+://")
+_NEXT_VISIT = "The page is judged afresh at its next anonymous visit."
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,31 +33,47 @@ class Answer:
     remedy: str | None
 
 
-def explain(db: sqlite3.Connection, scope: Scope, typed: str) -> Answer:
+def explain(db: sqlite3.Connection, scope: Scope, typed: str, blocks: Container[str] = ()) -> Answer:
     """`typed` is read as a browser's address bar would read it."""
-    typed = typed.strip().partition("#")[0]
-    try:
-        url = ada_url.normalize_url(typed if "://" in typed else f"http://{typed}")
-    except ValueError:
-        raise Error(f"{typed} is not a URL") from None
+    url = _read_url(typed)
     address = Cases(scope).address(url)
     # Nothing is kept about a URL that is refused for its form or its host, so those rules are asked afresh.
     entry = (read_entry(db, address.key) if address.url else None) or Entry(verdict=address.fault or "never_seen")
+    was_seen = bool(address.url) and entry.verdict != "never_seen"
+    # The operator's word takes effect at once, and reaches the ledger later.
+    is_blocked = bool(address.url) and address.url in blocks
+    is_excluded = address.site is not None and address.site.excludes(address.target)
+    if is_blocked or (is_excluded and not entry.url):
+        entry = Entry(verdict="blocked" if is_blocked else "excluded", seen_at=entry.seen_at)
     meaning, remedy = VERDICTS[entry.verdict]
-    if entry.url and not entry.extractor:
-        remedy = "The repository may have lost or replaced this version. The next anonymous visit sends it again."
+    if entry.verdict == "blocked" and not is_blocked:
+        meaning, remedy = "The page was blocked when it was last seen, and no longer is.", _NEXT_VISIT
+    elif entry.url and not entry.extractor:
+        meaning, remedy = (
+            "The repository has since dropped or replaced the version that this gateway sent.",
+            _NEXT_VISIT,
+        )
     elif entry.url and remedy:
         meaning, remedy = f"{meaning} The version from an earlier visit stays in the index.", ""
     return Answer(
         url=entry.url or address.url or url,
         indexed=entry.url is not None,
         confirmed=_time(entry.decided_at) if entry.url else None,
-        last_seen=_time(entry.seen_at) if address.url and entry.verdict != "never_seen" else None,
+        last_seen=_time(entry.seen_at) if was_seen else None,
         verdict=entry.verdict,
         detail=entry.detail or None,
         meaning=meaning,
         remedy=remedy or None,
     )
+
+
+def _read_url(typed: str) -> str:
+    text = typed.strip().partition("#")[0]
+    with suppress(ValueError):
+        url = ada_url.normalize_url(text if _SCHEME.match(text) else f"http://{text}")
+        if url.startswith(("http://", "https://")) and not text.startswith("/"):
+            return url
+    raise Error(f"{typed} is not a whole URL, such as https://www.example.org/fees")
 
 
 def _time(microseconds: int) -> str:

@@ -23,7 +23,8 @@ VERDICTS = {
         "The URL holds a session identifier.", "Have the site keep sessions in cookies only."
     ),
     "ambiguous_url": Explanation(
-        "The URL has dot segments, a backslash or a fragment, so the server may have answered for another page.",
+        "The URL has dot segments, a backslash, a fragment or a semicolon in a tracking parameter, so the server may"
+        " have answered for another page.",
         "Visit the page by its plain URL.",
     ),
     "other_site": Explanation(
@@ -35,7 +36,7 @@ VERDICTS = {
     ),
     "other_port": Explanation(
         "The request names a port on which it did not arrive.",
-        "If visitors do use that port, add HOST:PORT to the site's aliases.",
+        "If visitors do use that port, write the site's host as HOST:PORT, or add that to its aliases.",
     ),
     "conflicting_hosts": Explanation(
         "The request names two different hosts, and the server may have answered for either.",
@@ -70,7 +71,8 @@ VERDICTS = {
     "cookie": Explanation(
         "The request carried a cookie that is not known to be harmless.",
         "The page comes in when someone visits it without that cookie. If the cookie never changes what a page "
-        "shows, add it to the site's harmless_cookies.",
+        "shows, add it to the site's harmless_cookies. A session cookie cannot be added: visit without cookies, as"
+        " wget --no-cookies does.",
     ),
     "identity_header": Explanation(
         "The request carried a header that looks like a key or an identity.",
@@ -108,7 +110,10 @@ VERDICTS = {
         "The answer says Vary: *, so it may differ for each visitor.",
         "Have the server name the headers that the page depends on.",
     ),
-    "blocked": Explanation("The operator has removed and blocked the page.", "Lift the block with the remove command."),
+    "blocked": Explanation(
+        "The operator has removed and blocked the page.",
+        "Find the block with remove --list, and end it with remove --lift.",
+    ),
     "excluded": Explanation("The site's include or exclude patterns leave the page out.", "Change the patterns."),
     "robots_disallow": Explanation(
         "The site's robots.txt forbids the page.", "Allow it there, for everyone or for the user agent gateway-indexer."
@@ -138,7 +143,8 @@ VERDICTS = {
         "Raise max_pages, or exclude the calendar or other endless part of the site that filled it.",
     ),
     "echoes_request": Explanation(
-        "The text repeats the client's address, a cookie or a tracking parameter, so it differs for each visitor.",
+        "The text repeats the client's address, a cookie, the Referer or a tracking parameter, so it differs for each"
+        " visitor.",
         "Take that out of the page's text.",
     ),
     "sitemap_file": Explanation("This is a sitemap.", "It is read, and never a result."),
@@ -179,6 +185,7 @@ VERDICTS = {
         "Visit the page. If someone has, check that the gateway sees that traffic, and sees it without TLS.",
     ),
     "expired": Explanation(
-        "Nobody confirmed the page within the site's expire_days.", "The page comes back at its next anonymous visit."
+        "Nobody confirmed the page within the site's expire_days.",
+        "If it is still listed, the page comes back at its next anonymous visit.",
     ),
 }

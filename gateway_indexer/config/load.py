@@ -17,6 +17,7 @@ from repository.errors import Error
 _NETWORK_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 _HOST = re.compile(r"(\*\.)?([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d+)?")
 _ADDRESS = re.compile(r"\S*:\d{1,5}")
+_ONE_PAGE = re.compile(r"/(?!/)[^*]*")
 _HEADER = re.compile(r"[\w.-]+\s*(:.*)?")
 _TOML_WORDS = {"`str`": "text in quotes", "`array`": "a list in [ ]", "`object`": "a table", "`bool`": "true or false"}
 _TABLES: dict[str, type[msgspec.Struct]] = {"gateway": Gateway, "delivery": Delivery, "site": Site, "proxy": Proxy}
@@ -83,7 +84,13 @@ def _gateway(gateway: Gateway, folder: Path) -> Gateway:
 
 def _site(site: Site, key: str) -> Site:
     _check_prefixes(f"{key}.servers", site.servers)
-    for name in ("start_pages", "include", "exclude"):
+    _refuse(
+        f"{key}.start_pages",
+        site.start_pages,
+        lambda path: not _ONE_PAGE.fullmatch(path),
+        "must be the path of one page, such as /news/",
+    )
+    for name in ("include", "exclude"):
         _refuse(f"{key}.{name}", getattr(site, name), lambda path: path[:1] not in ("/", "*"), "must start with /")
     _refuse(
         f"{key}.harmless_cookies",

@@ -45,6 +45,9 @@ def test_names_become_canonical_and_paths_absolute(load, tmp_path):
         (LEAST + 'harmless_cookies = ["PHPSESSID"]', "'PHPSESSID' would let a session cookie pass"),
         (LEAST + 'harmless_cookies = ["wordpress_*"]', "'wordpress_*' would let a session cookie pass"),
         (LEAST + 'harmless_cookies = ["*"]', "'*' would let a session cookie pass"),
+        (LEAST + 'harmless_cookies = [".AspNet.ApplicationCookie"]', "would let a session cookie pass"),
+        (LEAST + 'harmless_headers = ["X-Forwarded-User"]', "'x-forwarded-user' can say who is asking"),
+        (LEAST + 'start_pages = ["/news/*"]', "'/news/*' must be the path of one page"),
         (LEAST + 'harmless_headers = ["Authorization"]', "'authorization' can say who is asking"),
         (LEAST + '[site.proxy]\naddresses = ["::1"]', "site[1].proxy: set either no_login = true"),
     ],
@@ -54,3 +57,22 @@ def test_a_mistake_is_named_with_its_remedy(load, text, message):
         load(text)
     assert message in str(raised.value)
     assert "\n" not in str(raised.value)
+
+
+def test_cookies_that_only_sound_like_a_login_can_be_harmless(load):
+    assert load(LEAST + 'harmless_cookies = ["author_filter", "assessment_tab"]')
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        (LEAST, "gateway.inside is not set"),
+        (LEAST + 'include = ["/docs/"]', "site[1]: include and exclude leave out / and every start page"),
+        (LEAST + 'query_parameters = ["page"]', "site[1].query_parameters does nothing without index_unlisted"),
+    ],
+)
+def test_check_warns_of_what_is_valid_but_hardly_meant(cli, tmp_path, text, warning):
+    (tmp_path / "gateway.toml").write_text(text)
+    done = cli("check", tmp_path / "gateway.toml")
+    assert f"warning: {warning}" in done.stderr
+    assert "is valid" in done.stdout

@@ -5,22 +5,30 @@ from pathlib import Path
 import click
 
 from gateway_indexer.cli import options
-from gateway_indexer.cli.output import printable
+from gateway_indexer.cli.output import printable, warn
 
 
 @click.command("check")
-@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.argument("file", metavar="[FILE | DIR]", required=False, type=click.Path(path_type=Path))
 @options.config_option
 @click.option("--index", type=click.Path(path_type=Path), metavar="DIR", help="An index whose checksums to verify.")
 def command(file: Path | None, config: Path | None, index: Path | None) -> None:
     """Validate a configuration, or verify an index.
 
-    FILE is the same as --config FILE.
+    FILE is the same as --config FILE, and DIR as --index DIR.
     """
+    if file and file.is_dir() and not index:
+        file, index = None, file
+    if file and config:
+        raise click.UsageError("give FILE or --config FILE, not both")
     config = config or file
     if not (config or index):
         raise click.UsageError("give --config FILE, --index DIR or both")
     if settings := options.load_optional_config(config):
+        from gateway_indexer.config.doubts import doubts
+
+        for doubt in doubts(settings):
+            warn(doubt)
         gateway, hosts = settings.gateway, ", ".join(site.host for site in settings.sites)
         click.echo(printable(f"{config} is valid: network {gateway.network}, {gateway.audience} pages of {hosts}."))
     if index:

@@ -32,12 +32,21 @@ def command(
 
     from gateway_indexer.admission.explanation import explain
     from gateway_indexer.admission.scope import Scope
+    from gateway_indexer.delivery.courier import read_blocks
     from gateway_indexer.delivery.state import read_state
     from gateway_indexer.pipeline.target import Target
+    from repository.access.blocks import Blocks
+    from repository.node.catalog import read_catalog
+    from repository.node.storage import Disk
 
     settings = options.load_optional_config(config)
-    with read_state(state or Target(index, address, credentials).completed_by(settings).state_directory) as db:
-        answer = explain(db, Scope(settings), url)
+    target = Target(index, address, credentials, state)
+    if not state:
+        target = target.completed_by(settings)
+    with read_state(target.state_directory) as db:
+        # A gateway hears of a block only while it runs.
+        blocks = Blocks(read_catalog(Disk(target.index)).blocks) if target.index else read_blocks(db)
+        answer = explain(db, Scope(settings), url, blocks)
     if as_json:
         print_json(asdict(answer))
         return
