@@ -60,7 +60,8 @@ def most_counted(snapshot: Snapshot, counts: Counter[int], limit: int) -> Iterat
 
 def still_gone(snapshots: Sequence[Snapshot], keys: set[int]) -> set[int]:
     """Those of the keys that no live page has, as links hold them."""
-    return {link_key(key) for key in keys if not any(_find(snapshot, key) for snapshot in snapshots)}
+    parts = [part for snapshot in snapshots for part in snapshot.segments] if keys else []
+    return set(map(link_key, keys.difference(*(map(part.segment.key, _live_numbers(part)) for part in parts))))
 
 
 def linking_to(snapshot: Snapshot, targets: set[int]) -> Iterator[Found]:

@@ -31,6 +31,7 @@ _FAILURES = {
     "400": "A parameter is not valid, or is past the limits.",
     "403": "The server does not answer this client, host name or origin.",
     "500": "The index could not be read.",
+    "503": "The server is busy.",
     "504": "The deadline passed.",
 }
 

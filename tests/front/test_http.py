@@ -3,15 +3,17 @@
 import re
 import socket
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 import pytest
 
 from repository.query.model import MAX_QUERY_CHARACTERS
-from repository.web.server import MAX_CONNECTIONS
+from repository.web.connections import MAX_CONNECTIONS, MAX_UNANSWERED_BYTES
 from tests.front.sites import ESCAPES, MARKUP, Site, fill, pages, serving
+from tests.index.pages import page
 from tests.support.processes import GATEWAY_INDEXER, background, run, wait_for
 
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x80-\x9f]")
@@ -133,6 +135,31 @@ def test_connections_past_the_limit_are_closed_and_the_server_goes_on(tmp_path):
                 stack.enter_context(connect(site))
             assert not answers()
         wait_for(answers, "room for a connection")
+
+
+def test_a_connection_takes_any_number_of_requests_but_not_a_pile_of_them(site):
+    with closing(HTTPConnection(urlsplit(site.url).netloc)) as connection:
+        for _ in range(MAX_UNANSWERED_BYTES // 1000):
+            connection.request("GET", "/robots.txt?" + "x" * 1000, headers={"Cookie": "x" * 1000})
+            assert connection.getresponse().read().startswith(b"User-agent")
+    with connect(site) as connection, suppress(ConnectionError):
+        connection.sendall(b"GET / HTTP/1.1\r\n" + b"X: %b\r\n" % (b"x" * 8000) * 10 + b"Host: a\r\n\r\n")
+        assert connection.recv(100) == b""
+
+
+def test_answers_that_nobody_takes_do_not_pile_up(tmp_path):
+    def status_of_an_answer_left_unread():
+        connection = stack.enter_context(connect(site))
+        connection.sendall(b"GET /api/page?url=example.org/long HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        return connection.recv(100).split()[1]
+
+    with serving(fill(tmp_path, {"pages": [page("long", "Long", "text " + '"' * 8_000_000)]})) as site:
+        with ExitStack() as stack:
+            statuses = [status_of_an_answer_left_unread() for _ in range(12)]
+            assert (statuses[0], statuses[-1]) == (b"200", b"503")
+            assert site.get("/").status == 200
+        with ExitStack() as stack:
+            wait_for(lambda: status_of_an_answer_left_unread() == b"200", "room for an answer")
 
 
 def test_the_log_names_no_client_or_query_and_a_visitor_sees_no_path(tmp_path):

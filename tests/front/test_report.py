@@ -90,6 +90,8 @@ def test_a_link_is_broken_until_either_end_is_mended(tmp_path):
     assert report(tmp_path, 1).pages_with_broken_links == 2
     fill(tmp_path, {"pages": [linking("a", "b", seen_at=TIME + 1), linking("y")], "broken": {key("z"): False}})
     assert counts(report(tmp_path).broken_links) == [("b", 1)]
+    fill(tmp_path, {"pages": [linking("x")]}, network="other")
+    assert report(tmp_path).broken_links == []
 
 
 def test_a_server_and_its_directory_give_the_same_report(site, cli):
