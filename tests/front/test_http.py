@@ -10,8 +10,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from repository.query.model import MAX_QUERY_CHARACTERS
+from repository.query.model import MAX_QUERY_CHARACTERS, Hit, Results
 from repository.web.connections import MAX_CONNECTIONS, MAX_UNANSWERED_BYTES
+from repository.web.rendering import Renderer
+from repository.web.search_page import SearchForm
 from tests.front.sites import ESCAPES, MARKUP, Site, fill, pages, serving
 from tests.index.pages import page
 from tests.support.processes import GATEWAY_INDEXER, background, run, wait_for
@@ -69,6 +71,12 @@ def test_the_page_ignores_what_others_add_to_its_address(site):
 @pytest.mark.parametrize("path", ["/", "/api/search", "/suggest"])
 def test_answers_are_safe_to_print(site, path):
     assert not CONTROLS.search(site.get(path, q=f"hostile {ESCAPES}").text)
+
+
+def test_only_web_addresses_become_links():
+    hit = Hit("javascript://a/%0Aalert(1)", "Title", "", 1.0, copies=["data:text/html,x", "https://a.example/"])
+    answer = Renderer("").render("search.html", form=SearchForm("a"), results=Results(1, [hit]), failure="")
+    assert re.findall(rb'href="(\w+):', answer.body) == [b"https"]
 
 
 def test_methods(site):
