@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
 """Collects the body of an answer, or only counts it."""
 
 from typing import TYPE_CHECKING
@@ -15,6 +15,8 @@ _FIRST_GUESS = cython.declare(cython.longlong, 8 << 10)
 _MOST_IN_ADVANCE = cython.declare(cython.longlong, 256 << 10)
 
 
+@cython.no_gc
+@cython.cclass
 class Body:
     """An exchange whose answer is still arriving. `expected` is the declared size, or negative."""
 

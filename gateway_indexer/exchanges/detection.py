@@ -31,7 +31,6 @@ _HTTP2 = cython.declare(bytes, PREFACE[:_ENOUGH_TO_TELL])
 _WEIGHT = cython.declare(cython.int, 240)
 
 
-@cython.no_gc
 @cython.cclass
 class Detector(Receiver):
     """The first layer of a connection that we saw begin. The client's first bytes decide."""
@@ -112,7 +111,6 @@ class Detector(Receiver):
 
 
 @cython.final
-@cython.no_gc
 @cython.cclass
 class LateDetector(Receiver):
     """The first layer of a connection that we joined late. It looks at the start of every chunk."""

@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
 # mypy: warn-return-any=False
 """Cuts one direction of an HTTP/1 connection into heads and bodies, the same way however TCP split the bytes."""
 
@@ -68,6 +68,8 @@ def declared_length(head: Head) -> cython.longlong:
     return int(length) if length.isdecimal() and len(length) <= _MAX_DIGITS else AMBIGUOUS
 
 
+@cython.no_gc
+@cython.cclass
 class Framer:
     """Is before a head, in a body, or lost. Once lost it reads nothing until it is told where to resume."""
 

@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
 # mypy: warn-return-any=False
 """Parses HTTP/1 heads.
 
@@ -26,6 +26,8 @@ _TOKEN = b"!#$%&'*+-.^_`|~0123456789abcdefghijklmnopqrstuvwxyz"
 _NAME_BYTES = cython.declare(bytes, bytes(byte if byte in _TOKEN else 0 for byte in bytes(range(256)).lower()))
 
 
+@cython.no_gc
+@cython.cclass
 class Head:
     """A request has a method and a target; an answer has a status."""
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import cython
 from cython.cimports.libc.limits import LLONG_MAX
+from cython.cimports.libc.string import memcmp
 
 from gateway_indexer.exchanges.http2 import Http2
 from gateway_indexer.exchanges.opaque import Opaque
@@ -13,14 +14,14 @@ from gateway_indexer.exchanges.opaque import Opaque
 if TYPE_CHECKING:
     from gateway_indexer.exchanges.body import Body
     from gateway_indexer.exchanges.framing import AMBIGUOUS, Framer, declared_length
-    from gateway_indexer.exchanges.heads import Head, opens_tunnel
+    from gateway_indexer.exchanges.heads import Head, may_start_response, opens_tunnel
     from gateway_indexer.exchanges.pairing import Pairing, Request
     from gateway_indexer.exchanges.session import Session
     from gateway_indexer.streams.receiver import Chunk, Receiver
 else:
     from cython.cimports.gateway_indexer.exchanges.body import Body
     from cython.cimports.gateway_indexer.exchanges.framing import AMBIGUOUS, Framer, declared_length
-    from cython.cimports.gateway_indexer.exchanges.heads import Head, opens_tunnel
+    from cython.cimports.gateway_indexer.exchanges.heads import Head, may_start_response, opens_tunnel
     from cython.cimports.gateway_indexer.exchanges.pairing import Pairing, Request
     from cython.cimports.gateway_indexer.exchanges.session import Session
     from cython.cimports.gateway_indexer.streams.receiver import Chunk, Receiver
@@ -30,7 +31,6 @@ _WEIGHT = cython.declare(cython.int, 480)
 
 
 @cython.final
-@cython.no_gc
 @cython.cclass
 class Http1(Receiver):
     _session: Session
@@ -39,6 +39,7 @@ class Http1(Receiver):
     _pairing: Pairing
     _uploading: Request | None
     _answer_start: cython.longlong  # Where the last final answer ended, or where we found our place again.
+    _chunked_end: cython.longlong  # Where, while lost, we last saw what ends a chunked body.
     _is_http: cython.bint
     _requests_refused: cython.bint
 
@@ -46,7 +47,7 @@ class Http1(Receiver):
         self._session = session
         self._requests, self._answers = Framer(True), Framer(False)
         self._pairing = Pairing(session, from_start)
-        self._answer_start = -LLONG_MAX
+        self._answer_start = self._chunked_end = -LLONG_MAX
 
     @cython.cfunc
     def data(self, side: cython.int, chunk: Chunk) -> cython.bint:
@@ -76,7 +77,7 @@ class Http1(Receiver):
             if framer.is_lost():
                 self._count_fault(framer)
                 # A server may have found other requests in a malformed one than we did.
-                self._requests_refused = self._is_http and framer.fault in ("bad_head", "bad_chunk", "ambiguous_length")
+                self._requests_refused = framer.fault in ("bad_head", "bad_chunk", "ambiguous_length")
                 self._lose_requests(chunk.offset - framer.head_start)
         if framer.is_lost():
             self._lose_requests(chunk.size)
@@ -109,7 +110,7 @@ class Http1(Receiver):
     @cython.cfunc
     def _lose_requests(self, size: cython.longlong) -> cython.void:
         self._uploading = None
-        self._pairing.lose_requests(size, self._answers.in_body())
+        self._pairing.lose_requests(size)
 
     @cython.cfunc
     def _read_answers(self, chunk: Chunk) -> cython.bint:
@@ -119,6 +120,8 @@ class Http1(Receiver):
             self._answer_start = chunk.offset
         elif self._answer_start == -LLONG_MAX:
             self._answer_start = chunk.offset
+        if framer.is_lost():
+            self._pairing.lose_answers(chunk.offset == self._chunked_end or _starts_final_answer(chunk))
         mattered: cython.bint = not framer.steps_over(chunk.size)
         while chunk.size and not framer.is_lost() and self.successor is None:
             if framer.in_body():
@@ -131,10 +134,11 @@ class Http1(Receiver):
                 self._count_fault(framer)
                 if framer.fault == "stray_bytes":
                     self._pairing.note_stray_bytes()
-                self._pairing.lose_answers(framer.body is not None)
+                self._pairing.lose_answers(framer.body is None)
             self._note_answer_end(chunk.offset)
         if framer.is_lost() and self.successor is None:
-            self._pairing.lose_answers(False)
+            if chunk.size >= 5 and memcmp(chunk.data + chunk.size - 5, b"0\r\n\r\n", 5) == 0:
+                self._chunked_end = chunk.end()
             chunk.skip(chunk.size)
         return mattered
 
@@ -207,7 +211,7 @@ class Http1(Receiver):
         self._note_answer_end(offset + size - rest)
         # A lost FIN or line end between answers is too short to matter.
         if rest >= (_SHORTEST_HEAD if framer.is_between_messages() else 1):
-            self._pairing.lose_answers(framer.in_body())
+            self._pairing.lose_answers(offset == self._chunked_end if framer.is_lost() else not framer.in_body())
             framer.lose("gap_in_body")
             self._note_answer_end(offset + size)
 
@@ -234,3 +238,8 @@ class Http1(Receiver):
     @cython.exceptval(check=False)
     def weight(self) -> cython.Py_ssize_t:
         return _WEIGHT + self._requests.weight() + self._answers.weight() + self._pairing.weight()
+
+
+@cython.cfunc
+def _starts_final_answer(chunk: Chunk) -> cython.bint:
+    return chunk.size >= _SHORTEST_HEAD and may_start_response(chunk.data, chunk.size) and chunk.data[9] != ord("1")

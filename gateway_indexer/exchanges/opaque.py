@@ -14,7 +14,6 @@ else:
 
 
 @cython.final
-@cython.no_gc
 @cython.cclass
 class Opaque(Receiver):
     """Only counts bytes."""

@@ -19,14 +19,15 @@ cdef class Pairing:
     cdef Request _first, _last
     cdef list[Body] _held
     cdef long long _missing_bytes
-    cdef int _pending_weight, _held_weight, _losses, _turns
+    cdef int _pending_weight, _held_weight, _balance
+    cdef short _request_losses, _turns
     cdef short _pending
     cdef char may_resume_requests, _abandoned, _in_step, _on_trial, _suspect, _pipelined, _had_loss
     cdef char _joined_in_answer, _requests_missing, _unexplained_answer
 
     cdef void add_request(self, Request request, long long head_size, bint overlaps_answer)
-    cdef void lose_requests(self, long long size, bint overlaps_answer)
-    cdef void lose_answers(self, bint in_body)
+    cdef void lose_requests(self, long long size)
+    cdef void lose_answers(self, bint answer_began)
     cdef void note_stray_bytes(self)
     cdef bint expects_answer_at(self, long long offset)
     cdef Request pair(self, long long earliest, long long start, long long ack)
@@ -37,6 +38,7 @@ cdef class Pairing:
 
     cdef bint _find_step(self, long long earliest, long long start)
     cdef void _start_trial(self)
+    cdef void _count(self, long long requests)
     cdef Request _pop(self)
     cdef void _release(self)
     cdef void _withdraw(self)

@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
 """Decides which HTTP/1 request an answer belongs to. Where there is doubt, it belongs to none.
 
 While nothing is lost, the two sides are *in step*: answers follow the order of requests. After a loss, or without the
@@ -7,8 +7,9 @@ that precedes that answer.
 
 That is proof for a client that waits for each answer. One that pipelines can look the same while every pair is off by
 one, and gives itself away only by an answer too many. So such exchanges are *on trial*: held until the connection
-falls quiet, and withdrawn if anything turns up that does not fit. If the loss was large enough to hide a pipeline, they
-are also *suspect*: it is not enough that nothing speaks against them, the connection must be seen to come out even.
+falls quiet, and withdrawn if anything turns up that does not fit. If more requests may have been passed over than
+answers are known to have begun, they are also *suspect*: it is not enough that nothing speaks against them, the
+connection must be seen to come out even.
 """
 
 from typing import TYPE_CHECKING
@@ -27,12 +28,13 @@ MAX_TRIAL_BYTES = cython.declare(cython.int, 8 << 20)
 # A client that has taken this many turns with no sign of pipelining is believed to go on so.
 _TURNS_FOR_TRUST = cython.declare(cython.int, 8)
 _TURNS_TO_CLEAR_SUSPICION = cython.declare(cython.int, 64)
-# One lost message cannot hide a second request that is waiting. Two can.
-_SUSPICIOUS_LOSSES = cython.declare(cython.int, 2)
+_TOO_MANY_TO_COUNT = cython.declare(cython.int, 1000)
 # A stray line end and a FIN take up sequence numbers, but are no message.
 _SLACK = cython.declare(cython.int, 4)
 
 
+@cython.no_gc
+@cython.cclass
 class Request:
     if TYPE_CHECKING:
         head: Head
@@ -44,6 +46,8 @@ class Request:
         next: "Request | None"
 
 
+@cython.no_gc
+@cython.cclass
 class Pairing:
     if TYPE_CHECKING:
         _first: Request | None
@@ -60,6 +64,7 @@ class Pairing:
         _unexplained_answer: bool
         """The server sent something for which there is no request, unless that turns out to be lost too."""
         _missing_bytes: int
+        _request_losses: int
         _turns: int
         _pending_weight: int
         _held_weight: int
@@ -69,7 +74,8 @@ class Pairing:
         self._session = session
         self._in_step = from_start
         self._requests_missing = not from_start
-        self._losses = 0 if from_start else _SUSPICIOUS_LOSSES
+        # Requests passed over, less answers that began without a pair, since we were last in step.
+        self._balance = 0 if from_start else _TOO_MANY_TO_COUNT
         self.may_resume_requests = True
 
     def add_request(self, request: Request, head_size: cython.longlong, overlaps_answer: cython.bint) -> cython.void:
@@ -86,40 +92,44 @@ class Pairing:
             self._last.next = request
         self._last = request
         self._pipelined |= overlaps_answer
-        self._losses += 2 * self._missing_bytes >= 3 * head_size  # Room for two requests like this one
+        if self._requests_missing:
+            # One for each loss, or as many like this one as there was room for.
+            self._count(max(self._request_losses, (self._missing_bytes + head_size // 2) // head_size))
+            self._missing_bytes = self._request_losses = 0
         request.follows_loss = self._requests_missing
-        self._requests_missing, self._missing_bytes, self._unexplained_answer = False, 0, False
+        self._requests_missing = self._unexplained_answer = False
         self._pending += 1
         self._pending_weight += request.head.weight
 
-    def lose_requests(self, size: cython.longlong, overlaps_answer: cython.bint) -> cython.void:
+    def lose_requests(self, size: cython.longlong) -> cython.void:
         """The client sent bytes that we cannot place.
 
         What looks like a request after them may be the body of one whose head is lost, until an answer has begun.
         """
         if self.may_resume_requests or not self._requests_missing:
-            self._losses = min(self._losses + 1 + (overlaps_answer or self._pending > 0), _SUSPICIOUS_LOSSES)
+            self._request_losses = min(self._request_losses + 1, _TOO_MANY_TO_COUNT)
         self._missing_bytes += size
         self._had_loss |= self._on_trial or self._in_step
         self._session.history_lost = self._requests_missing = True
         self.may_resume_requests = self._unexplained_answer = False
 
-    def lose_answers(self, in_body: cython.bint) -> cython.void:
-        """The server sent bytes that we cannot place, from within a body or from where a head was due."""
-        if in_body:
-            self._losses = min(self._losses + 1, _SUSPICIOUS_LOSSES)
-        elif self._in_step and not self._pending and not self._requests_missing:
-            self._unexplained_answer = True
+    def lose_answers(self, answer_began: cython.bint) -> cython.void:
+        """The server sent bytes that we cannot place."""
+        if answer_began:
+            self._count(-1)
+            self._unexplained_answer |= self._in_step and not self._pending and not self._requests_missing
         self._had_loss |= self._on_trial or self._in_step or self._pending > 0
         self._joined_in_answer |= not self._turns
         self._in_step = False
         self.may_resume_requests = True
 
     def note_stray_bytes(self) -> cython.void:
-        """The server sent something else where a head was due, so the last head on trial may have been mere text."""
-        if self._on_trial and self._in_step:
+        """The server sent something else where a head was due."""
+        if self._pending and not self._in_step:
+            self._pipelined = True  # The client spoke in the middle of an answer.
+        elif self._on_trial and self._in_step:  # The last head may have been mere text.
             self._withdraw()
-            self._losses = _SUSPICIOUS_LOSSES
+            self._balance = _TOO_MANY_TO_COUNT
 
     def expects_answer_at(self, offset: cython.longlong) -> cython.bint:
         """Whether a head at this place is more than text in a body whose start was lost."""
@@ -148,7 +158,7 @@ class Pairing:
         while self._first is not None and self._first.ack < earliest:
             head = self._pop().head
             self._had_loss = True
-            self._losses += 1
+            self._count(1)
             self._session.count("answer_lost")
             if head.method == "CONNECT" or "upgrade" in head.headers:
                 self.abandon("lost_upgrade")  # What follows may be the inside of a tunnel.
@@ -162,11 +172,16 @@ class Pairing:
 
     def _start_trial(self) -> cython.void:
         if self._suspect:
-            self._withdraw()  # With a new loss, we can no longer see these come out even.
-        elif self._losses >= _SUSPICIOUS_LOSSES and self._turns < _TURNS_FOR_TRUST:
+            if self._balance:
+                self._withdraw()  # This loss may hide the answer too many.
+        elif self._balance > 0 and self._turns < _TURNS_FOR_TRUST:
             self._release()
             self._suspect = True
-        self._on_trial, self._losses = True, 0
+        self._on_trial, self._balance = True, 0
+
+    def _count(self, requests: cython.longlong) -> cython.void:
+        if self._balance < _TOO_MANY_TO_COUNT:
+            self._balance = max(min(self._balance + requests, _TOO_MANY_TO_COUNT), -_TOO_MANY_TO_COUNT)
 
     def _pop(self) -> Request:
         assert self._first is not None

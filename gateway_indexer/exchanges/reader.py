@@ -35,14 +35,15 @@ class TrafficReader:
 
     `wants_body` sees an exchange when the head of an answer with a body has been paired. It must have no side effects:
     a pairing made after a loss can still be withdrawn. Oddities and refusals are added to `counters`.
+    `trusts_tunnel` says whether to look inside a tunnel from this packed address; its answers are cached.
     """
 
     def __init__(
-        self, wants_body: Callable[[Exchange], bool], counters: Counter[str], keys: KeyStore | None = None
+        self, wants_body: Callable[[Exchange], bool], counters: Counter[str], keys: KeyStore | None = None, trusts_tunnel: Callable[[bytes], bool] = lambda source: True
     ) -> None:
         self._outlet = Outlet(wants_body, counters, keys)
         self._table = ConnectionTable(partial(_first_layer, self._outlet), counters)
-        self._decoder = Decoder(self._table, counters)
+        self._decoder = Decoder(self._table, counters, trusts_tunnel)
         self._packets = 0
         self._keys_tried = 0
 

@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
 """What every protocol on a connection shares: who is talking, what has been learned of them, and where results go."""
 
 import re
@@ -44,6 +44,8 @@ class Outlet:
         self.http_bytes = self.encrypted_bytes = self.other_bytes = 0
 
 
+@cython.no_gc
+@cython.cclass
 class Session:
     if TYPE_CHECKING:
         client_side: int

@@ -6,6 +6,8 @@ Each layer is a method that reads one header at the cursor, steps over it and ca
 """
 
 from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import cython
@@ -15,9 +17,9 @@ from gateway_indexer.capture.model import FRAME_FIELDS, FrameBlock, LinkType
 from gateway_indexer.packets.fragments import Fragments
 
 if TYPE_CHECKING:
-    from gateway_indexer.packets.segment import Endpoint, Segment
+    from gateway_indexer.packets.segment import Endpoint, Segment, address_of
 else:
-    from cython.cimports.gateway_indexer.packets.segment import Endpoint, Segment
+    from cython.cimports.gateway_indexer.packets.segment import Endpoint, Segment, address_of
 
 MAX_HEADERS = cython.declare(cython.int, 48)
 
@@ -46,6 +48,7 @@ class Decoder:
     latest_time = cython.declare(cython.longlong, visibility="readonly")
     _sink: SegmentSink
     _counters: Counter[str]
+    _trusts_tunnel: Callable[[bytes], bool]
     _fragments: Fragments
     _segment: Segment
     _headers: cython.int
@@ -53,7 +56,8 @@ class Decoder:
     _size: cython.Py_ssize_t  # What is left of the packet in the capture,
     _length: cython.Py_ssize_t  # and on the wire.
 
-    def __init__(self, sink: SegmentSink, counters: Counter[str]) -> None:
+    def __init__(self, sink: SegmentSink, counters: Counter[str], trusts_tunnel: Callable[[bytes], bool]) -> None:
+        self._trusts_tunnel = lru_cache(maxsize=1024)(trusts_tunnel)
         self._sink = sink
         self._counters = counters
         self._fragments = Fragments(counters)
@@ -71,7 +75,7 @@ class Decoder:
             self._length = max(self._size, frames[row + 2])
             self._segment.time = frames[row + 3]
             self.latest_time = max(self.latest_time, self._segment.time)
-            self._headers = 0
+            self._headers = self._segment.source.address_size = 0
             if self._size:
                 self._data = cython.address(data[offset])
                 self._link(frames[row + 4])
@@ -170,10 +174,21 @@ class Decoder:
 
     @cython.cfunc
     def _ip(self) -> cython.void:
+        if self._segment.source.address_size and not self._is_from_trusted_tunnel():
+            return
         if self._peek() >> 4 == 4:
             self._ipv4()
         elif self._peek() >> 4 == 6:
             self._ipv6()
+
+    @cython.cfunc
+    def _is_from_trusted_tunnel(self) -> cython.bint:
+        """Whoever sends a tunnel's packets chooses the addresses inside, and could invent a whole conversation."""
+        if self._trusts_tunnel(address_of(cython.address(self._segment.source))):
+            return True
+        self._counters["untrusted_tunnel"] += 1
+        self.other_bytes += self._length
+        return False
 
     @cython.cfunc
     def _ipv4(self) -> cython.void:

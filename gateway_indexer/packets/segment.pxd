@@ -11,3 +11,7 @@ cdef class Segment:
     cdef const unsigned char* data
     cdef Py_ssize_t size, length  # Of the payload: as captured, and as sent.
     cdef long long time
+
+
+cdef inline bytes address_of(Endpoint* endpoint):
+    return (<char*>endpoint)[:endpoint.address_size]

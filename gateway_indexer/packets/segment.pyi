@@ -19,3 +19,5 @@ class Segment:
     size: int
     length: int
     time: int
+
+def address_of(endpoint: cython.pointer[Endpoint]) -> bytes: ...

@@ -1,6 +1,6 @@
 cimport cython
 
-from gateway_indexer.packets.segment cimport Endpoint, Segment
+from gateway_indexer.packets.segment cimport Endpoint, Segment, address_of
 from gateway_indexer.streams.receiver cimport Chunk, Receiver
 from gateway_indexer.streams.stream cimport Stream
 

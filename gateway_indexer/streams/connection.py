@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
 """Reassembles both directions of a TCP connection, and delivers them in the order of cause and effect."""
 
 from collections import Counter
@@ -9,7 +9,7 @@ import cython
 from cython.cimports.libc.limits import LLONG_MAX
 
 if not cython.compiled:  # The compiler has these from the .pxd.
-    from gateway_indexer.packets.segment import Endpoint, Segment
+    from gateway_indexer.packets.segment import Endpoint, Segment, address_of
     from gateway_indexer.streams.receiver import Chunk, Receiver
     from gateway_indexer.streams.stream import Stream
 
@@ -34,6 +34,8 @@ class Environment:
         self.chunk = Chunk()  # Carries each segment in turn, so that one that comes in order costs no object.
 
 
+@cython.no_gc
+@cython.cclass
 class Connection:
     if TYPE_CHECKING:
         first: Endpoint
@@ -278,10 +280,10 @@ class Connection:
     def _opened(self) -> Receiver:
         if self._receiver is None:
             environment: Environment = self._environment
-            server: bytes = _address(cython.address(self.second))
+            server: bytes = address_of(cython.address(self.second))
             if server != environment.latest_server:  # Most connections can share one object.
                 environment.latest_server = server
-            first = _address(cython.address(self.first)), self.first.port
+            first = address_of(cython.address(self.first)), self.first.port
             second = environment.latest_server, self.second.port
             self._receiver = environment.open_receiver(first, second, bool(self._forward.synchronised))
         return self._receiver
@@ -305,9 +307,3 @@ def _has_its_start(stream: Stream) -> cython.bint:
 def _has_reset(stream: Stream, peer: Stream) -> cython.bint:
     """A reset counts only at exactly the next sequence number, and after the data that was seen to cross it."""
     return stream.next == stream.reset_at and peer.next >= peer.acked and peer.first_waiting() is None
-
-
-@cython.cfunc
-def _address(endpoint: cython.pointer[Endpoint]) -> bytes:
-    address: bytes = cython.cast(cython.p_char, endpoint)[: endpoint.address_size]
-    return address

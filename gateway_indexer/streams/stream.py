@@ -1,4 +1,4 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, no_gc=True
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
 # mypy: warn-return-any=False
 """One direction of a TCP connection: where it stands, and the segments that it holds.
 
@@ -22,6 +22,8 @@ MAX_UNACKED_CHUNKS = cython.declare(cython.int, 2048)
 _CHUNK_WEIGHT = cython.declare(cython.int, 160)
 
 
+@cython.no_gc
+@cython.cclass
 class Stream:
     if TYPE_CHECKING:
         _base: int

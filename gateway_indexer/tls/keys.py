@@ -3,7 +3,7 @@
 import re
 from collections import OrderedDict
 
-MAX_SECRETS = 500_000
+MAX_SECRETS = 4_000_000
 MAX_LINE_BYTES = 1024
 
 _LINE = re.compile(

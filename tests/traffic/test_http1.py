@@ -100,6 +100,7 @@ def test_nothing_is_paired_after_a_request_that_servers_read_differently(headers
     odd = get("/odd", headers, "POST") + b"0\r\n\r\n"
     exchanges = converse(get("/a"), ok(page("/a")), odd, EMPTY, get("/public"), ok(b"private"))
     assert outcomes(exchanges) == pages("/a")
+    assert converse(odd, EMPTY, get("/public"), ok(b"private")) == []
 
 
 def test_an_unwanted_body_is_counted_but_not_kept():

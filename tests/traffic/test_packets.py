@@ -3,6 +3,7 @@
 import random
 import struct
 from collections import Counter
+from ipaddress import ip_address
 
 import pytest
 from scapy.contrib.erspan import ERSPAN_II, ERSPAN_III
@@ -86,6 +87,15 @@ def test_wrappers(name, inner):
 )
 def test_link_types(link_type, header):
     assert outcomes(read([header + packet.ip() for packet in conversation()], link_type=link_type)) == pages("/a")
+
+
+@pytest.mark.parametrize("name", WRAPPERS)
+def test_a_tunnel_from_a_stranger_is_not_opened(name):
+    frames = block(WRAPPERS[name] / ipv4(packet) for packet in conversation())
+    ends = (ip_address(IP4.src).packed, ip_address(IP6.src).packed)
+    is_tunnel = IP in WRAPPERS[name] or IPv6 in WRAPPERS[name]
+    assert TrafficReader(want_all, Counter(), trusts_tunnel=lambda source: source in ends).feed(frames)
+    assert bool(TrafficReader(want_all, Counter(), trusts_tunnel=lambda source: False).feed(frames)) != is_tunnel
 
 
 def test_authentication_header():

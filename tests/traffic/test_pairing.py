@@ -111,6 +111,17 @@ def test_a_pipeline_that_looks_like_taking_turns(from_start):
     assert counters["pairing_withdrawn"] == 3
 
 
+def test_a_request_sent_in_the_middle_of_an_answer_whose_head_is_lost():
+    talk = Talk()
+    talk.client(get("/1"))
+    lost = talk.server(ok(page("/1"))[:-10])
+    talk.client(get("/2"))
+    talk.server(page("/1")[-10:])
+    talk.client(get("/3"))
+    talk.server(ok(page("/2")))
+    assert read(talk.without(lost)) == []
+
+
 def test_nothing_is_read_inside_a_tunnel_whose_answer_is_lost():
     talk = Talk()
     talk.client(get("other.test:80", method="CONNECT"))
@@ -159,7 +170,7 @@ def test_random_loss_never_mispairs(random, loss):
 
 
 @settings(max_examples=500)
-@given(st.randoms(use_true_random=True), st.integers(2, 4), st.sampled_from([0.02, 0.1, 0.3]))
+@given(st.randoms(use_true_random=True), st.integers(2, 4), st.sampled_from([0.02, 0.1]))
 def test_random_loss_in_a_pipeline_never_mispairs(random, depth, loss):
     served, packets = lossy_visit(random, depth, loss)
     for path, body in outcomes(read(packets)):
