@@ -39,7 +39,11 @@ class TrafficReader:
     """
 
     def __init__(
-        self, wants_body: Callable[[Exchange], bool], counters: Counter[str], keys: KeyStore | None = None, trusts_tunnel: Callable[[bytes], bool] = lambda source: True
+        self,
+        wants_body: Callable[[Exchange], bool],
+        counters: Counter[str],
+        keys: KeyStore | None = None,
+        trusts_tunnel: Callable[[bytes], bool] = lambda source: True,
     ) -> None:
         self._outlet = Outlet(wants_body, counters, keys)
         self._table = ConnectionTable(partial(_first_layer, self._outlet), counters)

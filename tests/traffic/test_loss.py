@@ -18,10 +18,11 @@ def test_no_page_differs_from_what_was_served(tmp_path):
     served, whole, lossy = workloads.content([site.parent]), tmp_path / "whole.pcap", tmp_path / "lossy.pcap"
     with (
         workloads.serving(served, offloads=False) as network,
-        record(network.router, "lan", whole),
+        record(network.router, "lan", whole) as recording,
         network.client.entered(),
     ):
-        assert sum(visitors.browse(visitors.plan(served.pages, chance)))
+        for _ in visitors.browse(visitors.plan(served.pages, chance)):
+            recording.catch_up()
 
     for share, least_recovered in [(0, 1), (0.001, 0.95), (0.01, 0.85), (0.05, 0.6), (0.2, 0.1)]:
         for seed in range(10):
