@@ -47,7 +47,7 @@ _SESSION_COOKIE_NAMES = """
 FORWARDING_HEADERS = frozenset(
     """
     forwarded x-forwarded-for x-forwarded-proto x-forwarded-host x-forwarded-port x-forwarded-server
-    x-forwarded-scheme x-forwarded-ssl x-real-ip""".split()
+    x-forwarded-scheme x-forwarded-ssl x-real-ip x-scheme""".split()
 )
 _LOGIN_HEADER = re.compile(
     r"authorization|api[-_]?key|jwt|oidc|principal|client[-_]cert|(auth|access|id)[-_]token|^x-auth-request-"
@@ -55,8 +55,8 @@ _LOGIN_HEADER = re.compile(
 )
 HARMLESS_HEADERS = frozenset(
     """
-    a-im accept accept-charset accept-encoding accept-language alt-used available-dictionary cache-control
-    cdn-loop connection content-length content-type cookie device-memory dictionary-id dnt downlink dpr
+    a-im accept accept-charset accept-encoding accept-language alt-used amp-cache-transform available-dictionary
+    cache-control cdn-loop connection content-length content-type cookie device-memory dictionary-id dnt downlink dpr
     early-data ect from host http2-settings if-match if-modified-since if-none-match if-range
     if-unmodified-since keep-alive max-forwards origin pragma priority proxy-connection purpose range referer
     rtt save-data sec-browsing-topics sec-ch-device-memory sec-ch-dpr sec-ch-prefers-color-scheme

@@ -19,7 +19,14 @@ _HOST = re.compile(r"(\*\.)?([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d+)?")
 _ADDRESS = re.compile(r"\S*:\d{1,5}")
 _ONE_PAGE = re.compile(r"/(?!/)[^*]*")
 _HEADER = re.compile(r"[\w.-]+\s*(:.*)?")
-_TOML_WORDS = {"`str`": "text in quotes", "`array`": "a list in [ ]", "`object`": "a table", "`bool`": "true or false"}
+_TOML_WORDS = {
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`str`": "text in quotes",
+    "`array`": "a list in [ ]",
+    "`object`": "a table",
+    "`bool`": "true or false",
+}
 _TABLES: dict[str, type[msgspec.Struct]] = {"gateway": Gateway, "delivery": Delivery, "site": Site, "proxy": Proxy}
 
 

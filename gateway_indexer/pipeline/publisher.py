@@ -129,6 +129,7 @@ class Publisher:
             self._admit_newly_listed()
 
     def dismiss_waiting(self) -> None:
+        self._redirects.take(self._redirects.pages())
         for version in self.waiting.take(self.waiting.pages()):
             self._dismiss(version)
 
@@ -181,10 +182,10 @@ class Publisher:
         page = Page(url, versions.stamp(entry, exchange.time), content.text, content.spans, content.links)
         page.media_type, page.language, page.canonical = exchange.media_type or "", content.language, content.canonical
         page.modified_at = min(parse_date(entry.last_modified), page.seen_at)
+        if address.site:  # First, since the batch may be sealed at once, and an unchanged page is not read again.
+            self._list(address.key, content.followed_links())
         self._batcher.add_page(address.key, page)
         self._tally.totals["html_bytes"] += version.body_size
-        if address.site:
-            self._list(address.key, content.followed_links())
         self.conclude(version.case, Refusal(INDEXED))
 
     def _list(self, source: int, targets: list[int]) -> None:

@@ -1,6 +1,7 @@
 import pytest
 
 from gateway_indexer.admission import waiting
+from gateway_indexer.pipeline import batcher
 from tests.pipeline.rig import SITE, Rig, configured, links
 
 
@@ -104,3 +105,12 @@ def test_a_redirect_that_has_since_become_a_page_does_not_replace_its_links():
         rig.see("/a", links("/b?page=2"))
         rig.see("/", links("/a"))
         assert [rig.verdict("/b?draft=1"), rig.verdict("/b?page=2")] == ["unlisted", "indexed"]
+
+
+def test_a_page_never_reaches_the_disk_ahead_of_its_links(rig, monkeypatch):
+    monkeypatch.setattr(batcher, "MAX_BATCH_PAGES", 1)
+    rig.see("/", links("/a"))
+    rig.pipeline._empty_line()
+    rig.pipeline._batcher.store(60)
+    rig.start(configured())
+    assert [rig.verdict("/", links("/a")), rig.verdict("/a")] == ["unchanged", "indexed"]

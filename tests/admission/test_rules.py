@@ -66,6 +66,7 @@ CASES = [
     ),
     ("noindex", None, {"answer": {"x-robots-tag": "otherbot: nofollow, NoIndex"}}),
     ("noindex", None, {"body": '<meta name="ROBOTS" content="none"><p>Words.'}),
+    ("noindex", None, {"answer": {"x-robots-tag": "none"}, "body": None}),
     ("vary_star", None, {"answer": {"vary": "Accept, *"}}),
     ("excluded", configured(f'{OPEN}\nexclude = ["/staff/"]'), {"path": "//Staff/list"}),
     ("excluded", configured(f'{OPEN}\ninclude = ["/docs/*.html$"]'), {"path": "/docs/a.html.bak"}),

@@ -129,3 +129,22 @@ def test_the_name_of_a_host_with_no_indexed_page_is_not_stored():
         rig.see("/sitemap.xml", "http://merger.example/a", type="text/xml", host="merger.example")
         rig.pipeline.flush()
         assert b"merger" not in rig.db.serialize()
+
+
+def test_removals_that_a_crash_interrupted_are_made_after_the_restart():
+    with Rig() as rig:
+        rig.verdict("/old/1")
+        rig.start(live=True)
+        robots(rig, "User-agent: *\nDisallow: /old/")
+        assert rig.paths(flush=False) == ["/old/1"]
+        rig.start()
+        assert rig.paths() == []
+
+
+def test_a_full_disk_leaves_the_rules_as_they_were():
+    with Rig(live=True) as rig:
+        robots(rig, "User-agent: *\nDisallow: /a")
+        rig.db.execute("PRAGMA max_page_count = 1")
+        robots(rig, "#" * 100_000)
+        rig.db.execute("PRAGMA max_page_count = 100000")
+        assert rig.verdict("/a") == "robots_disallow"

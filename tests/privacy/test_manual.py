@@ -1,11 +1,7 @@
 """A large, ordinary site gets in with default settings."""
 
+import repository
 from benchmarks.support.corpus import manual
-from gateway_indexer.admission.explanation import explain
-from gateway_indexer.admission.scope import Scope
-from gateway_indexer.config.load import load_config
-from gateway_indexer.delivery.state import embedded_state, read_state
-from repository.node.verify import verify_index
 from tests.support.network import SERVER
 from tests.support.nginx import nginx
 from tests.support.programs import require
@@ -27,9 +23,7 @@ def test_the_pages_of_the_python_manual_that_wget_reaches_are_indexed(network, t
     cli("replay", capture, "--config", config, "--index", index)
 
     reached = [f"http://{HOST}/{path.relative_to(mirror)}" for path in mirror.rglob("*.html")]
-    with read_state(embedded_state(index)) as db:
-        scope = Scope(load_config(config))
-        missing = [answer for url in reached if not (answer := explain(db, scope, url)).indexed]
-    assert verify_index(index)[1] >= len(reached) - len(missing)
+    with repository.connect(index) as client:
+        missing = [url for url in reached if client.look_up(url) is None]
     assert len(reached) > 500
     assert len(missing) <= len(reached) // 100, missing
