@@ -5,7 +5,7 @@ from repository.text.tokeniser cimport MAX_TERM_BYTES
 
 cdef Size BLOCK_BITS, BLOCK_POSTINGS, SHORT_RUN
 cdef u32 NAVIGATION_THIRDS, IN_HEADING, IN_TITLE, IN_URL
-cdef double NAVIGATION_WEIGHT, HEADING_WEIGHT, TITLE_WEIGHT, URL_WEIGHT, LENGTH_SHARE, PEAK_STEPS
+cdef double NAVIGATION_WEIGHT, HEADING_WEIGHT, TITLE_WEIGHT, TITLE_FACTOR, URL_WEIGHT, LENGTH_SHARE, PEAK_STEPS
 
 cdef double strength(u32 count, u32 fields, u32 length, double average) noexcept nogil
 

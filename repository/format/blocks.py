@@ -46,21 +46,19 @@ FIELDS = {"": 0, "title": IN_TITLE, "url": IN_URL}
 # Each block's peak is stored under these weights, so a change to them is a new segment format.
 NAVIGATION_WEIGHT = 0.2
 HEADING_WEIGHT = 1.0
-TITLE_WEIGHT = 2.0
 URL_WEIGHT = 1.0
+TITLE_WEIGHT = 0.25
+TITLE_FACTOR = 3.0  # A page is about the words of its title, so wherever they occur they count this many times.
 LENGTH_SHARE = 0.5  # BM25's b
 PEAK_STEPS = 32
 
 
 def strength(count: u32, fields: u32, length: u32, average: float) -> float:
-    """BM25F's weighted term frequency. A long body dilutes a word in the body, but not one in the title."""
-    weighted = count * (1 - (1 - NAVIGATION_WEIGHT) / 3 * (fields & NAVIGATION_THIRDS))
-    return (
-        weighted * average / ((1 - LENGTH_SHARE) * average + LENGTH_SHARE * length)
-        + HEADING_WEIGHT * (fields & IN_HEADING != 0)
-        + TITLE_WEIGHT * (fields & IN_TITLE != 0)
-        + URL_WEIGHT * (fields & IN_URL != 0)
-    )
+    """BM25F's weighted term frequency. A long page dilutes the count, but not what the fields add."""
+    weighted: float = count * (1 - (1 - NAVIGATION_WEIGHT) / 3 * (fields & NAVIGATION_THIRDS))
+    weighted *= average / ((1 - LENGTH_SHARE) * average + LENGTH_SHARE * length)
+    weighted += HEADING_WEIGHT * (fields & IN_HEADING != 0) + URL_WEIGHT * (fields & IN_URL != 0)
+    return (weighted + TITLE_WEIGHT) * TITLE_FACTOR if fields & IN_TITLE else weighted
 
 
 class ListWriter:

@@ -73,7 +73,7 @@ class _Found:
     """The pages with all the words and then, if those are few, the pages with some."""
 
     def __init__(self, nodes: Sequence[Node], query: Query, figures: Figures, request: SearchRequest, depth: int):
-        self.ranking = rank(nodes, make_plan(query, query, figures, request.sort), depth, request.facets)
+        self.ranking = rank(nodes, make_plan(query, query, figures, request.sort, request.query), depth, request.facets)
         self.candidates = self.ranking.candidates
         self.complete = {page.key for page in self.candidates}
         self.partial_factor = 1.0
@@ -81,7 +81,7 @@ class _Found:
         if len(self.complete) >= FEW or (loose := relaxed(query)) is None:
             return
         strict = self.candidates
-        self.ranking = rank(nodes, make_plan(loose, query, figures, request.sort), depth, request.facets)
+        self.ranking = rank(nodes, make_plan(loose, query, figures, request.sort, request.query), depth, request.facets)
         again = {page.key: page for page in self.ranking.candidates}
         first = [again[page.key] if page.key in again and again[page.key].reranked else page for page in strict]
         rest = [page for page in self.ranking.candidates if page.key not in self.complete]

@@ -9,6 +9,7 @@ from repository.query.protocol import Candidate, Clause, Node, Plan, ask_owners
 from repository.query.statistician import Figures
 from repository.query.syntax import Word
 from repository.text.function_words import FUNCTION_WORDS
+from repository.text.stems import DEFAULT_LANGUAGE, stems
 
 LONG_QUERY = 5  # Words, not counting function words.
 PAGES = 5
@@ -25,21 +26,26 @@ def is_long(plan: Plan) -> bool:
 def feedback(nodes: Sequence[Node], plan: Plan, candidates: list[Candidate]) -> list[float]:
     """What each of the candidates, best first, earns from the terms of the first few."""
     best = candidates[:PAGES]
-    shares: defaultdict[str, float] = defaultdict(float)
-    for page, counts in zip(best, ask_owners(nodes, best, lambda node, pages: node.term_counts(pages)), strict=True):
-        words = sum(counts.values())
-        for term, count in counts.items():
-            if term not in FUNCTION_WORDS and len(term) > 2:
-                shares[term] += page.score * count / words
+    shares = _shares(best, ask_owners(nodes, best, lambda node, pages: node.term_counts(pages)))
     common = [Word(term) for term in sorted(shares, key=lambda term: (-shares[term], term))[:_CONSIDERED]]
     figures = Figures(nodes, common)
-    chosen = sorted(common, key=lambda word: -shares[word.term] * figures.weight(word))[:TERMS]
+    weights = {word: shares[word.term] * figures.weight(word) for word in common}
+    chosen = sorted(common, key=lambda word: -weights[word])[:TERMS]
     if not chosen:
         return [0.0] * len(candidates)
-    words = sum(clause.weight > 0 for clause in plan.clauses)
-    scale = SHARE / (1 - SHARE) * words / sum(shares[word.term] for word in chosen)
-    added = plan._replace(
-        clauses=tuple(Clause(word, scale * shares[word.term] * figures.weight(word)) for word in chosen)
-    )
+    scale = SHARE / (1 - SHARE) * sum(clause.weight for clause in plan.clauses) / sum(map(weights.__getitem__, chosen))
+    added = plan._replace(clauses=tuple(Clause(word, scale * weights[word]) for word in chosen))
     scores = ask_owners(nodes, candidates, lambda node, pages: node.weigh(added, pages))
     return [score * page.lift for score, page in zip(scores, candidates, strict=True)]
+
+
+def _shares(pages: list[Candidate], counts: list[dict[str, int]]) -> dict[str, float]:
+    """Each word's share of the pages' text, weighted by their scores. The first form of a word stands for all."""
+    shares: defaultdict[str, float] = defaultdict(float)
+    first_forms: dict[str, str] = {}
+    for page, page_counts in zip(pages, counts, strict=True):
+        weight = page.score / max(1, sum(page_counts.values()))
+        terms = [term for term in page_counts if term not in FUNCTION_WORDS and len(term) > 2]
+        for term, stem in zip(terms, stems(DEFAULT_LANGUAGE, terms), strict=True):
+            shares[first_forms.setdefault(stem, term)] += weight * page_counts[term]
+    return shares

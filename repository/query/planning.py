@@ -8,17 +8,17 @@ from repository.query.protocol import Clause, Plan
 from repository.query.statistician import Figures
 from repository.query.syntax import AllOf, AnyOf, Phrase, Query, Word, all_of, any_of, words_of
 from repository.text.characters import Kind, describe
+from repository.text.tokeniser import terms
 
 _SHORT_QUERY = 3  # In so few words, even "with" or "for" says something by where it stands.
 _LONGEST_SOLID_RUN = 3  # In a script without spaces, a longer run may be several words.
 
 
-def make_plan(query: Query, typed: Query, figures: Figures, sort: Sort) -> Plan:
-    """`query` is what was `typed`, or its relaxed form."""
+def make_plan(query: Query, typed: Query, figures: Figures, sort: Sort, text: str = "") -> Plan:
+    """`query` is what was `typed`, or its relaxed form. `text` is compared with titles."""
     parts = [part for part in _parts(query) if not (isinstance(part, Word) and part.form == "minor")]
     required = {word for part in parts if isinstance(part, Word | Phrase) for word in words_of(part)}
-    in_order = list(words_of(typed))
-    words = list(dict.fromkeys(in_order))
+    words = list(dict.fromkeys(words_of(typed)))
     near = [word for word in words if word.form != "minor" or len(words) <= _SHORT_QUERY]
     tests: list[Query] = [part for part in parts if not isinstance(part, Word)]
     if len(parts) == 1 and _is_any_of(parts[0], {word for word in words if word.form != "minor"}):
@@ -29,7 +29,7 @@ def make_plan(query: Query, typed: Query, figures: Figures, sort: Sort) -> Plan:
         ),
         condition=all_of(tests) if tests else None,
         needs_word=any(map(_needs_word, parts)),
-        title_hash=hash_title([hash_term(word.term) for word in in_order]),
+        title_hash=hash_title([hash_term(term) for term in terms(text)]),
         average_length=figures.average_length,
         now=figures.now,
         sort=sort,

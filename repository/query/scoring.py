@@ -34,7 +34,7 @@ NEAR = 7  # Positions.
 # Bonuses are in units of the words' weights. A word itself earns up to 1 + SATURATION.
 PROXIMITY_BONUS = 0.4
 TITLE_BONUS = 1.0
-WHOLE_TITLE_BONUS = 0.5
+WHOLE_TITLE_BONUS = 1.0
 # The most that popularity can add, as a share of the score.
 VISIT_LIFT = 0.25
 LINK_LIFT = 0.15
@@ -199,6 +199,6 @@ class Evidence:
             weight += self.words[i].weight * self.words[i].in_title
             found += self.words[i].in_title
         bonus = TITLE_BONUS * (found / self.count) ** 2 * covered / self.title_words
-        if found == self.count and self._title_hashes.get(page) == self._title_hash:
+        if self._title_hashes.get(page) == self._title_hash:
             bonus += WHOLE_TITLE_BONUS
         return weight * bonus

@@ -1,4 +1,5 @@
 # cython: infer_types=True, cdivision=True
+# mypy: no-warn-return-any
 """Titles and snippets with their highlights. Positions choose the place, so only the text around it is read."""
 
 from __future__ import annotations

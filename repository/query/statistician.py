@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from math import log
+from math import log, prod
 
 from repository.query.protocol import Node
 from repository.query.syntax import Word
@@ -27,12 +27,17 @@ class Figures:
         self.average_length = max(1, length) / max(1, self.pages)
 
     def frequency(self, word: Word) -> int:
-        """The number of pages with the word's commonest form. Counting their union would mean reading every list."""
+        """The number of pages with the word's commonest form."""
         return max(self._forms[word].values(), default=0)
 
     def weight(self, word: Word) -> float:
-        """BM25's inverse document frequency."""
+        """BM25's inverse document frequency.
+
+        Counting the pages that have any of a word's forms would mean reading every list. Forms go together more than
+        chance has it, so the estimate lies halfway between the commonest form and forms that are independent.
+        """
         if word.form == "minor":
             return 0.0
-        frequency = self.frequency(word)
+        without = prod(1 - count / self.pages for count in sorted(self._forms[word].values()) if count)
+        frequency = (self.frequency(word) + self.pages * (1 - without)) / 2
         return log(1 + (self.pages - frequency + 0.5) / (frequency + 0.5))

@@ -152,7 +152,8 @@ def test_first_scores_are_those_of_a_naive_scan(large):
         weight = log(1 + (len(lengths) - len(holders) + 0.5) / (len(holders) + 0.5))
         for url, f in holders.items():
             strength = sum(words.count(word) for words in f.values()) / (0.5 + 0.5 * lengths[url] / average)
-            strength += 2 * (word in f["title"]) + (word in f["url"])
+            strength += word in f["url"]
+            strength = 3 * (strength + 0.25) if word in f["title"] else strength
             yield url, weight * 2.2 * strength / (strength + 1.2)
 
     for words in ["run"], ["kx3"], ["run", "garden"], ["runs", "kx1", "river", "ky7"]:

@@ -1,0 +1,128 @@
+"""Time for ten results, and size on disk, beside tantivy's, at 10,000 and 1,000,000 pages.
+
+Both engines stem English, answer from one thread in this process, and give each hit's URL and title. tantivy is asked
+for no count, so that it may skip. Each query is timed once, after a round of other queries has warmed the files.
+"""
+
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+from statistics import median, quantiles
+
+import tantivy
+
+import repository
+from benchmarks.support import collage, corpus
+from benchmarks.support.machine import cached
+from benchmarks.support.stopwatch import MB
+from gateway_indexer.delivery.embedded import EmbeddedSink
+from repository.client import Client
+from repository.format.batch import encode_batch
+from repository.model import Batch, Page, page_key
+from repository.rpc.v1.ingest_pb2 import Delivery
+
+SIZES = {"10k": 10_000, "1m": 1_000_000}
+KINDS = ("word", "all", "any", "phrase")
+QUERIES = 200
+BATCH_PAGES = 2500
+TIME = 1_800_000_000_000_000
+
+Engine = Callable[[str, bool], list[tuple[str, ...]]]
+"""From a query, and whether snippets are wanted, to the hits."""
+
+
+def measure() -> dict[str, float]:
+    return {f"{label}_{name}": value for label, pages in SIZES.items() for name, value in measure_size(pages).items()}
+
+
+def measure_size(pages: int) -> dict[str, float]:
+    ours = cached(f"collage-{pages}-ours", partial(_index_ours, pages)) / "index"
+    theirs = cached(f"collage-{pages}-tantivy", partial(_index_tantivy, pages))
+    figures = {"index_mb": _megabytes(ours), "tantivy_mb": _megabytes(theirs)}
+    index = tantivy.Index.open(str(theirs))
+    with repository.connect(ours) as client:
+        engines: dict[str, Engine] = {"ours": partial(_ours, client), "tantivy": partial(_tantivy, index)}
+        mixed = [query for kind in KINDS for query in collage.queries(kind, QUERIES, seed=0)]
+        _race(engines, mixed, snippets=True)
+        mixed = [query for kind in KINDS for query in collage.queries(kind, QUERIES, seed=1)]
+        figures |= _figures("snippets", _race(engines, mixed, snippets=True))
+        for kind in KINDS:
+            figures |= _figures(kind, _race(engines, collage.queries(kind, QUERIES, seed=2), snippets=False))
+    return figures
+
+
+def _race(engines: dict[str, Engine], queries: list[str], snippets: bool) -> dict[str, list[float]]:
+    """Each engine's milliseconds of CPU for each query."""
+    times: dict[str, list[float]] = {name: [] for name in engines}
+    for query in queries:
+        for name, engine in engines.items():
+            start = time.process_time()
+            engine(query, snippets)
+            times[name].append(1000 * (time.process_time() - start))
+    return times
+
+
+def _figures(name: str, times: dict[str, list[float]]) -> dict[str, float]:
+    figures = {}
+    for label, summary in ("median", median), ("p99", lambda values: quantiles(values, n=100)[-1]):
+        ours, theirs = summary(times["ours"]), summary(times["tantivy"])
+        figures |= {
+            f"{name}_{label}_ms": ours,
+            f"{name}_{label}_tantivy_ms": theirs,
+            f"{name}_{label}_speedup": theirs / ours,
+        }
+    return figures
+
+
+def _ours(client: Client, query: str, snippets: bool) -> list[tuple[str, ...]]:
+    return [(hit.url, hit.title, hit.snippet) for hit in client.search(query, snippets=snippets).hits]
+
+
+def _tantivy(index: tantivy.Index, query: str, snippets: bool) -> list[tuple[str, ...]]:
+    searcher = index.searcher()
+    parsed = index.parse_query(query, ["title", "body"], conjunction_by_default=True)
+    documents = [searcher.doc(address) for _, address in searcher.search(parsed, 10, count=False).hits]
+    if not snippets:
+        return [(document["url"][0], document["title"][0]) for document in documents]
+    cutter = tantivy.SnippetGenerator.create(searcher, parsed, index.schema, "body")
+    return [(each["url"][0], each["title"][0], cutter.snippet_from_doc(each).fragment()) for each in documents]
+
+
+def _index_ours(pages: int, folder: Path) -> None:
+    """Through the wire format and the node's own merges, with a visit to each page."""
+    sink, identity, bookmark = EmbeddedSink(folder / "index"), os.urandom(16), b""
+    texts = collage.pages(pages)
+    for sequence in count(1):
+        some = [
+            Page(url, TIME, f"{title}\n{body}".encode(), language="en")
+            for url, title, body in islice(texts, BATCH_PAGES)
+        ]
+        visits = {page_key(page.url): 1 for page in some}
+        batch = encode_batch(Batch(identity, sequence, "campus", "trial", TIME, some, visits=visits))
+        delivery = Delivery(
+            gateway=identity, run=identity, network="campus", audience="trial", bookmark=bookmark, batches=[batch]
+        )
+        delivery.settle = not some
+        bookmark = sink.deliver(delivery).bookmark
+        if not some:
+            break
+    sink.close()
+
+
+def _index_tantivy(pages: int, folder: Path) -> None:
+    schema = tantivy.SchemaBuilder()
+    schema.add_text_field("url", stored=True, tokenizer_name="raw", index_option="basic")
+    schema.add_text_field("title", stored=True, tokenizer_name="en_stem")
+    schema.add_text_field("body", stored=True, tokenizer_name="en_stem")
+    writer = tantivy.Index(schema.build(), str(folder)).writer()
+    for url, title, body in collage.pages(pages):
+        writer.add_document(tantivy.Document(url=url, title=title, body=body))
+    writer.commit()
+    writer.wait_merging_threads()
+
+
+def _megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in corpus.files(folder)) / MB

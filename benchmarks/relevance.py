@@ -1,0 +1,98 @@
+"""Quality of ranking with default settings, on pages that went from nginx through a capture into an index."""
+
+import json
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from html import escape
+from math import log2
+from pathlib import Path
+from statistics import mean
+
+import repository
+from benchmarks.support import contenders, corpus, workloads
+from benchmarks.support.machine import CACHE, cached
+from benchmarks.support.workloads import Workload
+from repository.client import Client
+from repository.errors import Error
+from tests.support.processes import SHARED, run
+
+CRANFIELD = SHARED / "relevance" / "cranfield"
+CRANFIELD_HOST = "cranfield.example.org"
+DEPTH = 10
+
+# Model-labelled: the page that a reader of each manual is after.
+WANTED = {
+    "python3.11-doc": {"json": "library/json.html", "list comprehension": "tutorial/datastructures.html"},
+    "postgresql-doc-15": {"json": "datatype-json.html", "create index": "sql-createindex.html"},
+}
+
+
+def measure() -> dict[str, float]:
+    return _cranfield() | _manual("python", "python3.11-doc") | _manual("postgresql", "postgresql-doc-15")
+
+
+def _cranfield() -> dict[str, float]:
+    if not CRANFIELD.exists():
+        raise Error("needs ../shared/relevance")
+    gains: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for line in (CRANFIELD / "qrels.tsv").read_text().splitlines():
+        query, document, gain = line.split("\t")
+        gains[query][f"http://{CRANFIELD_HOST}/{document}.html"] = int(gain)
+    scores = []
+    with _indexed(_recorded("cranfield", cached("cranfield", _write_cranfield))) as client:
+        for question in _json_lines(CRANFIELD / "queries.jsonl"):
+            judged = gains[question["id"]]
+            found = [judged.get(hit.url, 0) for hit in client.search(question["text"], limit=DEPTH).hits]
+            scores.append(_discounted(found) / _discounted(sorted(judged.values(), reverse=True)[:DEPTH]))
+    return {"cranfield_queries": len(scores), "ndcg_at_10": mean(scores)}
+
+
+def _manual(name: str, package: str) -> dict[str, float]:
+    """How often a title finds its page first. Of the pages that share a title, only one can be."""
+    workload = _recorded(package, corpus.manual(package))
+    with _indexed(workload) as client:
+        titles = {url: page.title for url in workload.pages if (page := client.look_up(url)) and page.title}
+        firsts = {title: client.search(title, limit=1).hits for title in set(titles.values())}
+        found = {url: [hit.url for hit in firsts[title]] == [url] for url, title in titles.items()}
+        uses = Counter(titles.values())
+        figures = {
+            f"{name}_pages": len(titles),
+            f"{name}_pages_with_own_title": sum(count == 1 for count in uses.values()),
+            f"{name}_title_first": mean(found[url] for url, title in titles.items() if uses[title] == 1),
+            f"{name}_title_first_of_all_pages": mean(found.values()),
+        }
+        for query, path in WANTED[package].items():
+            paths = [hit.url.split("/", 3)[3] for hit in client.search(query, limit=DEPTH).hits]
+            figures[f"{name}_{query.replace(' ', '_')}_rank"] = [*paths, path].index(path) + 1
+    return figures
+
+
+def _recorded(name: str, source: Path) -> Workload:
+    return workloads._workload(name, workloads.content([source]), workloads._each_page_once)
+
+
+@contextmanager
+def _indexed(workload: Workload) -> Iterator[Client]:
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        index = Path(scratch, "index")
+        contenders.check_ours(workload, run(*contenders.ours(workload, index)).stdout)
+        with repository.connect(index) as client:
+            yield client
+
+
+def _write_cranfield(folder: Path) -> None:
+    site = folder / CRANFIELD_HOST
+    site.mkdir()
+    for document in _json_lines(CRANFIELD / "docs.jsonl"):
+        page = f'<!doctype html><html lang="en"><title>{escape(document["title"])}</title><p>{escape(document["text"])}'
+        (site / f"{document['id']}.html").write_text(page)
+
+
+def _json_lines(path: Path) -> list[dict[str, str]]:
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def _discounted(gains: Iterable[int]) -> float:
+    return sum(gain / log2(rank + 1) for rank, gain in enumerate(gains, 1))

@@ -1,0 +1,71 @@
+"""Any number of pages cut from real text, and queries cut from the same.
+
+The text is every paragraph of the English pages of Debian's manuals. A page is three stretches of it from random
+places, of 170 words in all on average and log-normally more or less. Its title is a few words of the first stretch.
+"""
+
+import random
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser
+
+from benchmarks.support import corpus
+from repository.text.function_words import FUNCTION_WORDS
+
+SITES = 20
+STRETCHES = 3
+_LOG_WORDS = 3.8, 0.7  # Of a stretch: the mean and the deviation.
+
+
+class Text(NamedTuple):
+    url: str
+    title: str
+    body: str
+
+
+def pages(count: int) -> Iterator[Text]:
+    chance = random.Random(1)
+    for number in range(count):
+        stretches = [_stretch(chance, 8 + int(chance.lognormvariate(*_LOG_WORDS))) for _ in range(STRETCHES)]
+        title = " ".join(stretches[0][: chance.randint(3, 8)])
+        url = f"https://site{number % SITES}.example.org/pages/{number}.html"
+        yield Text(url, title, "\n".join(map(" ".join, stretches)))
+
+
+def queries(kind: str, count: int, seed: int) -> list[str]:
+    """Distinct queries of a kind: word, all, any or phrase. A word is drawn as often as it occurs in the text."""
+    chance = random.Random(f"{kind} {seed}")
+    found: dict[str, None] = {}
+    while len(found) < count:
+        stretch = [word.lower() for word in _stretch(chance, 12)]
+        words = list(islice((word for word in stretch if word.isalpha() and word not in FUNCTION_WORDS), 3))
+        length = chance.randint(2, 3)
+        if len(words) == 3 and words[0] == stretch[0] and all(map(str.isalpha, stretch[:length])):
+            forms = {
+                "word": words[0],
+                "all": " ".join(words[:length]),
+                "any": " OR ".join(words[:length]),
+                "phrase": '"' + " ".join(stretch[:length]) + '"',
+            }
+            found[forms[kind]] = None
+    return list(found)
+
+
+def _stretch(chance: random.Random, length: int) -> list[str]:
+    start = chance.randrange(len(_words()) - length)
+    return _words()[start : start + length]
+
+
+@cache
+def _words() -> list[str]:
+    words = []
+    for package in corpus.MANUALS:
+        translated = package in ("apache2-doc", "debian-handbook")
+        for path in corpus.files(corpus.manual(package)):
+            if path.suffix == ".html" and (not translated or {"en", "en-US"} & {*path.parts}):
+                for paragraph in LexborHTMLParser(path.read_bytes()).css("p, div.para, div.block"):
+                    words += paragraph.text().split()
+    return words
