@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from array import array
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -15,6 +16,8 @@ MAX_TEXT_BYTES = 8 << 20
 MAX_SPANS = 1 << 18
 MAX_BATCH_PAGES = 4096
 MAX_BATCH_TEXT_BYTES = 16 << 20
+MAX_TAGS = 16
+TAG = re.compile(r"[\w.-]{1,64}")
 
 
 def page_key(url: str) -> int:
@@ -54,6 +57,8 @@ class Page:
     """What the server gave as the last modification, or 0."""
     canonical: int = 0
     """The key of the same-site page that `rel=canonical` names, or 0 if that is no other page."""
+    tags: tuple[str, ...] = ()
+    """What its publisher filed it under: each a `TAG` in lower case, sorted and distinct."""
 
 
 @dataclass(slots=True)
