@@ -76,7 +76,12 @@ class Daemon:
         self._check_target()
         self._oddities: Counter[str] = Counter()
         self._keys = KeyStore(MAX_TLS_SECRETS)
-        self._reader = TrafficReader(self._pipeline.wants_body, self._oddities, self._keys if self._keylog else None)
+        self._reader = TrafficReader(
+            self._pipeline.wants_body,
+            self._oddities,
+            self._keys if self._keylog else None,
+            trusts_tunnel=lambda source: False,
+        )
         self._adapt()
         self._readings = self._complained_of = self._read_counts()
         self._next_reading = self._next_complaint = 0.0
