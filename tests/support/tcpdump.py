@@ -23,19 +23,25 @@ class Recording:
     _messages: IO[str]
     _copies: int
     """How often the kernel hands over each packet. On loopback it is twice, and tcpdump keeps one."""
+    _strays: int = 0
+    """Packets that the kernel counted before it had the filter, and that tcpdump then threw away."""
+
+    def start(self) -> None:
+        self._expect(re.compile("listening on"))
+        self._strays = self._count_unread()
 
     def catch_up(self) -> None:
         """Waits until tcpdump has read every packet so far. Call it every 20 MB or so, or it may drop some."""
-        wait_for(self._has_caught_up, "tcpdump to catch up")
+        wait_for(lambda: self._count_unread() <= self._strays, "tcpdump to catch up")
 
-    def _has_caught_up(self) -> bool:
+    def _count_unread(self) -> int:
         self._tcpdump.send_signal(signal.SIGUSR1)
-        captured, received, dropped = map(int, self.expect(_COUNTS).groups())
+        captured, received, dropped = map(int, self._expect(_COUNTS).groups())
         if dropped:
             raise RuntimeError(f"tcpdump dropped {dropped} packets")
-        return captured * self._copies >= received
+        return received - captured * self._copies
 
-    def expect(self, pattern: re.Pattern[str]) -> re.Match[str]:
+    def _expect(self, pattern: re.Pattern[str]) -> re.Match[str]:
         line = ""
         for line in self._messages:
             if match := pattern.search(line):
@@ -57,7 +63,7 @@ def record(host: Host, interface: str, path: Path, expression: str = "tcp") -> I
         assert tcpdump.stderr
         try:
             recording = Recording(tcpdump, tcpdump.stderr, 2 if interface == "lo" else 1)
-            recording.expect(re.compile("listening on"))
+            recording.start()
             yield recording
             recording.catch_up()
         finally:
