@@ -15,7 +15,7 @@ QUERY ?= $(if $(filter $(DEMO_CAPTURE),$(CAPTURE)),water lilies)
 # The shell reads these from the environment, so quotes and spaces in them stay text.
 export CAPTURE QUERY
 
-.PHONY: help install demo test lint bench lock clean
+.PHONY: help install demo test lint bench fuzz lock clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -43,6 +43,11 @@ lint: .venv/.tools install ## Check style, types and the direction of imports
 
 bench: .venv/.tools install ## Run the benchmarks; ONLY=name picks one, JSON=1 ends with a line of JSON
 	@$(BIN)/python -m benchmarks $(ONLY) $(if $(filter-out 0,$(JSON)),--json)
+
+# atheris stays out of the lock file, since on Arm it must be built, which takes clang and some minutes.
+fuzz: .venv/.tools install ## Fuzz the parsers under AddressSanitizer; ONLY=name picks one, SECONDS=600 each
+	CLANG_BIN="$$(command -v clang)" $(PIP) atheris
+	$(BIN)/python -m fuzz $(ONLY) $(if $(SECONDS),--seconds $(SECONDS))
 
 lock: | $(BIN)/pip ## Bring requirements.lock in line with pyproject.toml
 	$(PIP) uv

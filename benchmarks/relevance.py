@@ -70,7 +70,7 @@ def _manual(name: str, package: str) -> dict[str, float]:
 
 
 def _recorded(name: str, source: Path) -> Workload:
-    return workloads._workload(name, workloads.content([source]), workloads._each_page_once)
+    return workloads.each_page_once(name, [source])
 
 
 @contextmanager

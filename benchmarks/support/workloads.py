@@ -39,7 +39,7 @@ class Workload:
 
 def cold() -> Workload:
     """Every page once."""
-    return _workload("cold", everything(), _each_page_once)
+    return _workload("cold", everything(), _all_pages)
 
 
 def mixed() -> Workload:
@@ -49,7 +49,11 @@ def mixed() -> Workload:
 
 def news() -> Workload:
     """Each news and blog page once."""
-    return _workload("news", content([corpus.news()]), _each_page_once)
+    return each_page_once("news", [corpus.news()])
+
+
+def each_page_once(name: str, sources: list[Path]) -> Workload:
+    return _workload(name, content(sources), _all_pages)
 
 
 def everything() -> Content:
@@ -79,7 +83,7 @@ def serving(served: Content, offloads: bool, directives: str = "") -> Iterator[N
             yield network
 
 
-def _each_page_once(served: Content, chance: random.Random) -> list[str]:
+def _all_pages(served: Content, chance: random.Random) -> list[str]:
     return list(served.pages)
 
 
