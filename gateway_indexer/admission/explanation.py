@@ -2,7 +2,6 @@
 
 import re
 import sqlite3
-from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -13,6 +12,7 @@ from gateway_indexer.admission.case import Cases
 from gateway_indexer.admission.scope import Scope
 from gateway_indexer.admission.verdicts import VERDICTS
 from gateway_indexer.change.ledger import Entry, read_entry
+from repository.access.blocks import Blocks
 from repository.errors import Error
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -33,7 +33,7 @@ class Answer:
     remedy: str | None
 
 
-def explain(db: sqlite3.Connection, scope: Scope, typed: str, blocks: Container[str] = ()) -> Answer:
+def explain(db: sqlite3.Connection, scope: Scope, typed: str, blocks: Blocks | None = None) -> Answer:
     """`typed` is read as a browser's address bar would read it."""
     url = _read_url(typed)
     address = Cases(scope).address(url)
@@ -41,7 +41,7 @@ def explain(db: sqlite3.Connection, scope: Scope, typed: str, blocks: Container[
     entry = (read_entry(db, address.key) if address.url else None) or Entry(verdict=address.fault or "never_seen")
     was_seen = bool(address.url) and entry.verdict != "never_seen"
     # The operator's word takes effect at once, and reaches the ledger later.
-    is_blocked = bool(address.url) and address.url in blocks
+    is_blocked = bool(address.url and blocks and address.url in blocks)
     is_excluded = address.site is not None and address.site.excludes(address.target)
     if is_blocked or (is_excluded and not entry.url):
         entry = Entry(verdict="blocked" if is_blocked else "excluded", seen_at=entry.seen_at)

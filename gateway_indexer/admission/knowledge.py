@@ -63,12 +63,11 @@ class Learned:
         return self.listings.in_sitemap(address.key)
 
     def is_listed(self, address: Address) -> bool:
-        return (
-            (address.site is not None and address.target in address.site.start_pages)
-            or self.is_indexed(address)
-            or self.listings.is_linked(address.key)
-            or self.in_sitemap(address)
-        )
+        is_start_page = address.site is not None and address.target in address.site.start_pages
+        return is_start_page or self.is_vouched_for(address.key)
+
+    def is_vouched_for(self, key: int) -> bool:
+        return self.ledger.get(key).url is not None or self.listings.is_linked(key) or self.listings.in_sitemap(key)
 
     def page_count(self, site: Site) -> int:
         return self._site_pages[site]

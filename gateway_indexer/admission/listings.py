@@ -14,6 +14,7 @@ MAX_SITEMAPS_A_HOST = 2000
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS links (source INTEGER PRIMARY KEY, targets BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS doubted (source INTEGER PRIMARY KEY, target INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS linked (target INTEGER PRIMARY KEY, sources INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS sitemaps (
     key INTEGER PRIMARY KEY, host INTEGER NOT NULL, seen_at INTEGER NOT NULL, entries BLOB NOT NULL);
@@ -56,11 +57,13 @@ class Listings:
         self._db = db
         self._linked, self._mapped = _Counts(db, "linked"), _Counts(db, "mapped")
         self._links: dict[int, array[int]] = {}
+        self._doubted = {unsigned(source): unsigned(target) for source, target in db.execute("SELECT * FROM doubted")}
+        self._changed_doubts: set[int] = set()
         self._sitemaps: dict[int, tuple[int, int, array[int]]] = {}
 
     @property
     def unwritten(self) -> int:
-        return len(self._linked.changes) + len(self._mapped.changes)
+        return len(self._linked.changes) + len(self._mapped.changes) + len(self._changed_doubts)
 
     def is_linked(self, key: int) -> bool:
         return key in self._linked
@@ -68,11 +71,20 @@ class Listings:
     def in_sitemap(self, key: int) -> bool:
         return key in self._mapped
 
-    def set_links(self, source: int, targets: Iterable[int]) -> None:
-        before = self._links.get(source)
-        if before is None:
-            before = self._stored("SELECT targets FROM links WHERE source = ?", source)
-        after = array("Q", targets)
+    def links(self, source: int) -> array[int]:
+        links = self._links.get(source)
+        return self._stored("SELECT targets FROM links WHERE source = ?", source) if links is None else links
+
+    def doubted_link(self, source: int) -> int:
+        """The target of a link that does not count yet, or 0."""
+        return self._doubted.get(source, 0)
+
+    def set_links(self, source: int, targets: Iterable[int], doubted: int = 0) -> None:
+        if self._doubted.pop(source, 0) != doubted:
+            self._changed_doubts.add(source)
+        if doubted:
+            self._doubted[source] = doubted
+        before, after = self.links(source), array("Q", targets)
         if after != before:
             self._links[source] = after
             self._linked.replace(before, after)
@@ -104,6 +116,11 @@ class Listings:
                 db.execute("INSERT OR REPLACE INTO links VALUES (?, ?)", (signed(source), targets))
             else:
                 db.execute("DELETE FROM links WHERE source = ?", (signed(source),))
+        for source in self._changed_doubts:
+            if target := self._doubted.get(source):
+                db.execute("INSERT OR REPLACE INTO doubted VALUES (?, ?)", (signed(source), signed(target)))
+            else:
+                db.execute("DELETE FROM doubted WHERE source = ?", (signed(source),))
         for key, (host, time, entries) in self._sitemaps.items():
             if entries:
                 db.execute("INSERT OR REPLACE INTO sitemaps VALUES (?, ?, ?, ?)", (signed(key), host, time, entries))
@@ -113,7 +130,7 @@ class Listings:
         self._mapped.write()
 
     def written(self) -> None:
-        for changes in (self._links, self._sitemaps, self._linked.changes, self._mapped.changes):
+        for changes in (self._links, self._changed_doubts, self._sitemaps, self._linked.changes, self._mapped.changes):
             changes.clear()
 
     def _stored(self, query: str, key: int) -> array[int]:

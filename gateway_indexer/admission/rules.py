@@ -14,7 +14,7 @@ from gateway_indexer.admission.directives import Directive, parse_directives
 from gateway_indexer.admission.forwarding import UNKNOWN
 from gateway_indexer.admission.hosts import own_url
 from gateway_indexer.admission.scope import Site
-from repository.model import page_key
+from repository.model import MAX_URL_BYTES, page_key
 
 READABLE_TYPES = frozenset(("text/html", "application/xhtml+xml", "text/plain", "application/pdf"))
 REDIRECTS = frozenset((301, 302, 303, 307, 308))
@@ -320,9 +320,16 @@ def removes(case: Case, known: Knowledge) -> bool:
 def redirect_target(case: Case) -> str | None:
     """The page that a redirect vouches for. A language switch sends visitors back to any page, drafts included."""
     target = _url_in(case, case.exchange.response_headers.get("location", ""))
-    referer = case.exchange.request_headers.get("referer")
-    came_from = referer and _url_in(case, referer)
-    return None if target and came_from and page_key(target) == page_key(came_from) else target
+    return None if target and page_key(target) == came_from(case) else target
+
+
+def came_from(case: Case) -> int:
+    """The key of the page that a link or redirect made from the `Referer` would lead to, or 0."""
+    referer = case.exchange.request_headers.get("referer", "")[:MAX_URL_BYTES]
+    if not (url := referer and _url_in(case, referer)):
+        return 0
+    _, host, target = urls.split(url)
+    return page_key(url if case.scope.site_of(host) else f"http://{case.address.host}{target}")
 
 
 def _url_in(case: Case, header: str) -> str | None:

@@ -136,7 +136,8 @@ VERDICTS = {
     ),
     "unlisted": Explanation(
         "No indexed page links to the page, and no sitemap lists it.",
-        "Link to it from an indexed page, or add it to the sitemap or to the site's start_pages.",
+        "Link to it from an indexed page, or add it to the sitemap or to the site's start_pages. If it is linked,"
+        " explain the page that links to it, and visit that anonymously.",
     ),
     "over_quota": Explanation(
         "The site already has as many pages as max_pages allows.",

@@ -81,6 +81,7 @@ class Publisher:
             self._supersede(case.address.key)
             if hashes:
                 versions.record(entry, hashes, exchange.response_headers)
+                self._settle_doubt(case)
 
     def offer(self, version: Version) -> None:
         """Take a version that differs from the repository's."""
@@ -183,13 +184,28 @@ class Publisher:
         page.media_type, page.language, page.canonical = exchange.media_type or "", content.language, content.canonical
         page.modified_at = min(parse_date(entry.last_modified), page.seen_at)
         if address.site:  # First, since the batch may be sealed at once, and an unchanged page is not read again.
-            self._list(address.key, content.followed_links())
+            self._list_links(version.case, content.followed_links())
         self._batcher.add_page(address.key, page)
         self._tally.totals["html_bytes"] += version.body_size
         self.conclude(version.case, Refusal(INDEXED))
 
-    def _list(self, source: int, targets: list[int]) -> None:
-        self._learned.listings.set_links(source, targets)
+    def _list_links(self, case: Case, targets: list[int]) -> None:
+        """A link to where the visitor came from may be a "back" link, made for this visitor, to a draft."""
+        back = rules.came_from(case)
+        if back in targets and not self._learned.is_vouched_for(back):
+            self._list(case.address.key, [target for target in targets if target != back], doubted=back)
+        else:
+            self._list(case.address.key, targets)
+
+    def _settle_doubt(self, case: Case) -> None:
+        """The link is the page's own if a visitor from elsewhere gets it too."""
+        key, listings = case.address.key, self._learned.listings
+        if (target := listings.doubted_link(key)) and target != rules.came_from(case):
+            self._list(key, [*listings.links(key), target])
+            self._admit_newly_listed()
+
+    def _list(self, source: int, targets: list[int], doubted: int = 0) -> None:
+        self._learned.listings.set_links(source, targets, doubted)
         if self.waiting or self._redirects:
             self._newly_listed.extend(targets)
 

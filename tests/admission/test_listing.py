@@ -114,3 +114,25 @@ def test_a_page_never_reaches_the_disk_ahead_of_its_links(rig, monkeypatch):
     rig.pipeline._batcher.store(60)
     rig.start(configured())
     assert [rig.verdict("/", links("/a")), rig.verdict("/a")] == ["unchanged", "indexed"]
+
+
+@pytest.mark.parametrize("referer", [f"{SITE}/draft?utm_source=mail", "https://elsewhere.example/draft"])
+def test_a_back_link_made_from_the_referer_lists_nothing(rig, referer):
+    rig.see("/draft")
+    for _ in range(2):
+        rig.see("/", links("/draft"), ask={"referer": referer})
+    rig.see("/", links("/"))
+    assert rig.paths() == ["/"]
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_link_to_the_referer_counts_once_a_visitor_from_elsewhere_gets_it_too(rig, restarts):
+    rig.see("/a")
+    rig.see("/", links("/a", "/b"), ask={"referer": f"{SITE}/a"})
+    if restarts:
+        rig.pipeline.flush()
+        rig.start(configured())
+        rig.see("/a")
+    rig.see("/", links("/a", "/b"))
+    rig.see("/b")
+    assert rig.paths() == ["/", "/a", "/b"]

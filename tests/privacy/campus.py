@@ -21,6 +21,7 @@ PROXIES = {"198.51.100.1", "127.0.0.1"}
 FORM = '<form method="post">{% csrf_token %}{{ form.as_p }}<button>Send</button></form>'
 BASE = """<!doctype html><title>Campus</title>
     <nav>{% for link in menu %}<a href="{{ link }}">more</a> {% endfor %}</nav>
+    {% if back %}<a href="{{ back }}">back</a>{% endif %}
     {% if user.is_authenticated %}<p>Welcome back, hush{{ user.username }}.{% endif %}
     {% if is_inside %}<p>Today in the canteen: hushsoup.{% endif %}
     <main>{% block main %}{{ html|safe }} {{ text }}{% endblock %}</main><footer>Campus</footer>"""
@@ -33,7 +34,8 @@ def client_of(request):
 
 
 def context(request):
-    return {"menu": MENU, "is_inside": ip_address(client_of(request)) in OFFICE}
+    back = request.path == "/contact/" and request.headers.get("Referer")
+    return {"menu": MENU, "back": back, "is_inside": ip_address(client_of(request)) in OFFICE}
 
 
 def page(html, text=lambda request: ""):

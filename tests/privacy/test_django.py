@@ -51,8 +51,9 @@ class Visitor:
         )
         self._curl = lambda *rest: host.run("curl", "-sSkL", "--compressed", "--max-time", 30, *options, *rest).stdout
 
-    def get(self, *paths):
-        return self._curl(*(self.origin + path for path in paths))
+    def get(self, *paths, came_from=None):
+        options = ("--referer", self.origin + came_from) if came_from else ()
+        return self._curl(*options, *(self.origin + path for path in paths))
 
     def send_form(self, path, **fields):
         fields["csrfmiddlewaretoken"] = re.search(r'csrfmiddlewaretoken" value="(\w+)', self.get(path))[1]
@@ -86,6 +87,7 @@ class Visits:
         seen += self.insider.get(*LINKED, "/intranet/")
         seen += self.shopper.get("/basket/", *LINKED)
         seen += self.stranger.get("/drafts/hushmerger/", SHARED_LINK, "/search/?q=hushspam", ONLY_IN_SITEMAP)
+        assert "hushmerger" in self.stranger.get("/contact/", came_from="/drafts/hushmerger/")
         self.stranger.send_form("/accounts/password_reset/", email="ben@example.org")
         link = max((self.folder / "mail").iterdir()).read_text().partition("\n\n")[2].split()[0]
         assert "new_password1" in self.stranger.get(link)
