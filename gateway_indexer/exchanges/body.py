@@ -35,7 +35,10 @@ class Body:
             self.lose("body_too_large")
 
     def add(self, data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.void:
-        if self.size + size > MAX_BODY_BYTES:
+        """Null `data` stands for a gap."""
+        if not data:
+            self.lose("gap_in_body")
+        elif self.size + size > MAX_BODY_BYTES:
             self.lose("body_too_large")
         if self.wanted:
             if self.size + size > len(self._buffer):

@@ -55,6 +55,7 @@ class Http2(Receiver):
     _client: _Direction
     _server: _Direction
     _weight: cython.Py_ssize_t
+    _body_growth: cython.Py_ssize_t
 
     def __init__(self, session: Session, greeting: bytes = b"", upgraded: Head | None = None) -> None:
         """`greeting` is what the server has sent already; `upgraded` is the HTTP/1 request that becomes stream 1."""
@@ -124,12 +125,16 @@ class Http2(Receiver):
             if direction.padding >= direction.remaining:
                 raise ProtocolError("bad_frame")
         elif body is not None:
-            self._weight -= body.weight()
-            body.add(chunk.data, max(min(size, direction.remaining - direction.padding), 0))
-            self._weight += body.weight()
+            self._add_to(body, chunk.data, max(min(size, direction.remaining - direction.padding), 0))
         direction.remaining -= size
         chunk.skip(size)
         return direction.payload is not None or (body is not None and body.wanted)
+
+    @cython.cfunc
+    def _add_to(self, body: Body, data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.void:
+        self._body_growth -= body.weight()
+        body.add(data, size)
+        self._body_growth += body.weight()
 
     @cython.cfunc
     def _end_frame(self, direction: _Direction, time: cython.longlong) -> cython.void:
@@ -157,8 +162,7 @@ class Http2(Receiver):
             self._lose(direction, "gap_in_body")
             return
         if direction.body is not None:
-            direction.body.lose("gap_in_body")
-            direction.body.add(cython.NULL, size)
+            self._add_to(direction.body, cython.NULL, size)
         direction.padding = 0
         direction.remaining -= size
         if not direction.remaining:
@@ -184,7 +188,7 @@ class Http2(Receiver):
     @cython.cfunc
     @cython.exceptval(check=False)
     def weight(self) -> cython.Py_ssize_t:
-        return self._weight + _payload_size(self._client) + _payload_size(self._server)
+        return self._weight + self._body_growth + _payload_size(self._client) + _payload_size(self._server)
 
 
 @cython.cfunc

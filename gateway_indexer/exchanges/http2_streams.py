@@ -59,6 +59,7 @@ class Streams:
         self._server.decoder.max_allowed_table_size = MAX_HEADER_TABLE_BYTES
         self._requests: dict[int, Head] = {}
         self.bodies: dict[int, Body] = {}
+        self._weight = _WEIGHT
         if upgraded:
             self._open(self._client, 1, upgraded)
 
@@ -94,6 +95,7 @@ class Streams:
         else:
             self._session.note_request(head.headers)
             self._requests[stream_id] = head
+            self._weight += head.weight
 
     def _promise(self, parent_id: int, stream_id: int, head: Head | None) -> None:
         parent = self._requests.get(parent_id)
@@ -114,13 +116,16 @@ class Streams:
                 self._session.count("bad_head")
                 self.end(block.stream_id, "bad_head")
             elif head.status >= 200:
-                self.bodies[block.stream_id] = self._session.start_exchange(request, head, time)
+                body = self.bodies[block.stream_id] = self._session.start_exchange(request, head, time)
+                self._weight += body.weight()
         if block.ends_stream:
             self.end(block.stream_id, None)
 
     def end(self, stream_id: int, fault: str | None) -> None:
-        self._requests.pop(stream_id, None)
+        if request := self._requests.pop(stream_id, None):
+            self._weight -= request.weight
         if body := self.bodies.pop(stream_id, None):
+            self._weight -= body.weight()
             if fault:
                 body.lose(fault)
             self._session.outlet.exchanges.append(body.finish())
@@ -130,9 +135,8 @@ class Streams:
             self.end(stream_id, fault)
 
     def weight(self) -> int:
-        requests = sum(head.weight for head in self._requests.values())
-        bodies = sum(body.weight() for body in self.bodies.values())
-        return _WEIGHT + self._client.weight() + self._server.weight() + requests + bodies
+        """Leaves out what bodies have gained while their data came, which the caller adds."""
+        return self._weight + self._client.weight() + self._server.weight()
 
 
 def _first_frame(kind: int, flags: int, stream_id: int, payload: bytes) -> _Block:

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from gateway_indexer.exchanges.http2 import PREFACE
 from gateway_indexer.exchanges.http2_streams import MAX_STREAMS
-from tests.traffic.craft import Talk, get, outcomes, page, pages, read
+from tests.traffic.craft import Talk, block, get, outcomes, page, pages, read, want_all
+from gateway_indexer.exchanges.reader import TrafficReader
 from tests.traffic.craft import http2_frame as frame
 
 DATA, HEADERS, RST_STREAM, SETTINGS, PUSH_PROMISE, CONTINUATION = 0, 1, 3, 4, 5, 9
@@ -47,9 +48,9 @@ class Http2Talk(Talk):
 def test_interleaved_streams_with_every_kind_of_frame(size):
     talk = Http2Talk()
     talk.ask(1, "/a", ("cookie", "a=1"), ("cookie", "b=2"))
-    block = talk.requests.encode(request_fields("/b"))
-    talk.client(frame(HEADERS, END_STREAM | PADDED | PRIORITY, 3, b"\x02" + bytes(5) + block[:3] + b"\0\0"))
-    talk.client(frame(CONTINUATION, END_HEADERS, 3, block[3:]))
+    fields = talk.requests.encode(request_fields("/b"))
+    talk.client(frame(HEADERS, END_STREAM | PADDED | PRIORITY, 3, b"\x02" + bytes(5) + fields[:3] + b"\0\0"))
+    talk.client(frame(CONTINUATION, END_HEADERS, 3, fields[3:]))
     talk.head(3, status="103")
     talk.head(3)
     talk.head(1, ("content-type", "text/html"))
@@ -144,6 +145,18 @@ def test_a_stream_number_cannot_be_used_for_a_second_request():
     talk.ask(1, "/a")
     talk.visit(1, "/public")
     assert [path for path, _ in outcomes(read(talk.packets))] == ["/a"]
+
+
+def test_memory_is_given_back_as_streams_end():
+    talk, counters = Http2Talk(), Counter()
+    reader = TrafficReader(want_all, counters)
+    for stream in range(1, 5000, 2):
+        talk.ask(stream, "/a")
+        talk.head(stream)
+        talk.body(stream, bytes(50_000))
+        assert [exchange.body_size for exchange in reader.feed(block(talk.packets))] == [50_000]
+        talk.packets.clear()
+    assert not counters
 
 
 def test_limits():
