@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from gateway_indexer.exchanges.http2 import PREFACE
 from gateway_indexer.exchanges.http2_streams import MAX_STREAMS
-from tests.traffic.craft import Talk, block, get, outcomes, page, pages, read, want_all
 from gateway_indexer.exchanges.reader import TrafficReader
+from tests.traffic.craft import Talk, block, get, outcomes, page, pages, read, want_all
 from tests.traffic.craft import http2_frame as frame
 
 DATA, HEADERS, RST_STREAM, SETTINGS, PUSH_PROMISE, CONTINUATION = 0, 1, 3, 4, 5, 9

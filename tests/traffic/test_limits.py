@@ -1,18 +1,21 @@
 """Past each limit comes a counted refusal, and the ordinary page after it is read."""
 
+import gzip
 import json
 import resource
 import struct
 import subprocess
 import sys
 from collections import Counter
+from itertools import chain
 
 import pytest
 
+import repository
 from gateway_indexer.exchanges.reader import TrafficReader
 from gateway_indexer.tls.keys import KeyStore
-from tests.support.processes import CHECKOUT
-from tests.traffic.craft import Talk, block, get, ok, outcomes, page, pages, want_all
+from tests.support.processes import CHECKOUT, GATEWAY_INDEXER
+from tests.traffic.craft import Talk, block, get, ok, outcomes, page, pages, pcap, want_all
 
 MEMORY_CAP = 512 << 20
 PIECE = bytes(60_000)
@@ -29,10 +32,10 @@ def crowd(talk, thousands):
         yield frames
 
 
-def half_open_connections():
+def half_open_connections(thousands=150):
     talk = Talk()
     del talk.packets[1:]
-    return crowd(talk, 1000)
+    return crowd(talk, thousands)
 
 
 def unanswered_requests():
@@ -57,9 +60,9 @@ def stream(talk, from_client, pieces):
 
 
 def endless_body():
-    talk = Talk()
+    talk = Talk(port=1)
     talk.client(get("/endless"))
-    talk.server(b"HTTP/1.1 200 OK\r\n\r\n")
+    talk.server(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n")
     return stream(talk, False, [PIECE] * 10_000)
 
 
@@ -143,3 +146,27 @@ def test_a_hundred_thousand_open_connections_fit():
     reader = TrafficReader(want_all, counters)
     assert sum(len(reader.feed(frames)) for frames in crowd(talk, 100)) == 100_000
     assert (reader.totals.connections, counters) == (100_000, {})
+
+
+def test_replay_outlasts_one_flood_after_another_under_the_cap(tmp_path):
+    def records(frames):
+        rows = zip(frames.frames[::5], frames.frames[1::5], strict=True)
+        return pcap(frames.data[offset : offset + size] for offset, size in rows)[len(pcap([])) :]
+
+    talk = Talk(port=2)
+    bodies = {"/bomb": gzip.compress(bytes(1 << 20)) * 2000, "/nested": gzip.compress(b"<div>" * 200_000)}
+    for path, body in bodies.items():
+        talk.client(get(path))
+        talk.server(ok(body, "Content-Encoding: gzip\r\n"))
+    talk.fetch("/ordinary")
+
+    capped = ["prlimit", f"--data={MEMORY_CAP}", *GATEWAY_INDEXER]
+    command = [*capped, "replay", "-", "--index", tmp_path / "index", "--json"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=CHECKOUT) as replay:
+        replay.stdin.write(pcap([]))
+        replay.stdin.writelines(map(records, chain(half_open_connections(1000), endless_body())))
+        replay.stdin.write(records(block(piece for packet in talk.packets for piece in packet.cut(60_000))))
+        summary = json.loads(replay.communicate()[0])
+    assert summary["oddities"]["connection_limit"] > 800_000
+    assert summary["skipped"]["decoded_too_large"] == summary["skipped"]["incomplete_body"] == 1
+    assert repository.connect(tmp_path / "index").search("ordinary").total == 1
