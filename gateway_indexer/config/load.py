@@ -80,6 +80,7 @@ def _gateway(gateway: Gateway, folder: Path) -> Gateway:
     if not _NETWORK_NAME.fullmatch(gateway.network):
         raise _Mistake("gateway.network", "use up to 63 letters, digits, dots, hyphens and underscores")
     _check_prefixes("gateway.inside", gateway.inside or ())
+    _check_prefixes("gateway.tunnels", gateway.tunnels)
     if gateway.repository and gateway.index:
         raise _Mistake("gateway.index", "give either index or repository, not both")
     for key in ("repository", "metrics"):

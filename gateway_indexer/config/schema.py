@@ -16,6 +16,7 @@ class Gateway(_Table, frozen=True, kw_only=True):
     network: str
     audience: Literal["public", "intranet"] = "public"
     inside: tuple[str, ...] | None = None
+    tunnels: tuple[str, ...] = ()
     interfaces: tuple[str, ...] = ()
     uplink: str | None = None
     uplink_megabits: Annotated[float, Meta(gt=0)] | None = None

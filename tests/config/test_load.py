@@ -48,6 +48,7 @@ def test_names_become_canonical_and_paths_absolute(load, tmp_path):
         (LEAST + 'harmless_cookies = [".AspNet.ApplicationCookie"]', "would let a session cookie pass"),
         (LEAST + 'harmless_headers = ["X-Forwarded-User"]', "'x-forwarded-user' can say who is asking"),
         (LEAST + 'max_pages = "20"', "site[1].max_pages: expected a whole number, got text"),
+        (LEAST.replace("\n\n", '\ntunnels = ["switch"]\n'), "gateway.tunnels: write 'switch' as an address"),
         (LEAST + 'start_pages = ["/news/*"]', "'/news/*' must be the path of one page"),
         (LEAST + 'harmless_headers = ["Authorization"]', "'authorization' can say who is asking"),
         (LEAST + '[site.proxy]\naddresses = ["::1"]', "site[1].proxy: set either no_login = true"),
