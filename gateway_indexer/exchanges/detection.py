@@ -28,6 +28,7 @@ _ENOUGH_TO_TELL = cython.declare(cython.int, 14)
 _PROXY_TEXT = cython.declare(bytes, SIGNATURES[0])
 _PROXY_BINARY = cython.declare(bytes, SIGNATURES[1])
 _HTTP2 = cython.declare(bytes, PREFACE[:_ENOUGH_TO_TELL])
+_TLS_DATA = cython.declare(bytes, b"\x17\x03\x03")
 _WEIGHT = cython.declare(cython.int, 240)
 
 
@@ -133,7 +134,7 @@ class LateDetector(Receiver):
             http1.gap(1 - side, 0, _ENOUGH_TO_TELL)  # Stands for the reply that we stepped over.
         elif chunk.size >= _ENOUGH_TO_TELL and may_start_response(chunk.data, chunk.size):
             self._hand_over(1 - side, Http1(self._session, from_start=False))
-        elif _is_tls_record(chunk) and is_first:
+        elif _is_tls_record(chunk) and (is_first or _starts_with(chunk, _TLS_DATA)):
             self.successor = Opaque(self._session, encrypted=True)
         else:
             self._last_unread = side

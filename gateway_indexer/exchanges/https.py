@@ -157,6 +157,9 @@ class Https(Receiver):
             self._inner.close(reason)
             self._inner = Opaque(self._session)
         else:
+            # A server can ask for a certificate after the request has come, and the client's reply may be what is lost.
+            self._session.history_lost = True
+            self._session.logged_in |= self._tls.certificate_requested
             self._inner.gap(side, self._offsets[side], _MAX_RECORD_BYTES)
             self._inner = self._inner.latest()
 

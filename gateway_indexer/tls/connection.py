@@ -48,7 +48,7 @@ class TlsConnection:
         self._server_hello: ServerHello | None = None
         self._is_tls13 = False
         self._is_full_handshake = False
-        self._certificate_requested = False
+        self.certificate_requested = False
         # A TLS 1.3 client may send data before it knows whether the server will take it, or under which suite.
         self._early_records: list[bytes] = []
         self._early_bytes = 0
@@ -145,7 +145,7 @@ class TlsConnection:
         if kind == Message.SERVER_HELLO:
             self._read_server_hello(messages.server_hello(body))
         elif kind == Message.CERTIFICATE_REQUEST:
-            self._resumptions.certificates_in_use = self._certificate_requested = True
+            self._resumptions.certificates_in_use = self.certificate_requested = True
         elif kind == Message.SERVER_HELLO_DONE:
             self._is_full_handshake = True
         elif kind == Message.ENCRYPTED_EXTENSIONS:
@@ -156,7 +156,7 @@ class TlsConnection:
             self._remember(messages.tls13_ticket(body))
 
     def _knows_the_client(self) -> bool:
-        return self._client.finished or not self._certificate_requested
+        return self._client.finished or not self.certificate_requested
 
     def _read_server_hello(self, hello: ServerHello) -> None:
         if self._client_hello is None:

@@ -167,6 +167,12 @@ def test_a_second_proxy_header_is_not_believed():
     assert converse(lines + get("/a"), ok(page("/a"))) == []
 
 
+def test_tls_joined_in_mid_record_counts_as_encrypted_from_the_next_record():
+    talk, reader = Talk(), TrafficReader(want_all, Counter())
+    reader.feed(block([talk.server(bytes(50)), talk.client(b"\x17\x03\x03\x00\x05hello"), talk.server(bytes(90))]))
+    assert (reader.totals.encrypted_bytes, reader.totals.other_bytes) == (100, 50)
+
+
 def test_bytes_are_counted_by_kind():
     web, tls, other = Talk(port=1), Talk(port=2), Talk(port=3)
     http = sum(len(packet.payload) for packet in web.fetch("/a"))

@@ -109,6 +109,24 @@ def test_a_client_certificate_is_a_login_that_outlasts_resumption(site, certific
     assert [exchange.logged_in for exchange in read(other.packets + second.packets, keys=site.keys())] == [True]
 
 
+@pytest.mark.parametrize("reply_lost", [False, True])
+def test_a_certificate_asked_for_after_the_request(site, certificate, reply_lost):
+    site = site(TLS13, asks_certificate=True)
+    site.client.load_cert_chain(certificate)
+    site.client.post_handshake_auth = site.server.post_handshake_auth = True
+    talk = TlsTalk(site)
+    talk.fetch("/a")
+    talk.say(True, get("/b"))
+    talk.ends[False].verify_client_post_handshake()
+    talk.say(False, ok(page("/b"))[:1])
+    reply = talk.flush(True)
+    assert reply.payload
+    talk.say(False, ok(page("/b"))[1:])
+    talk.close()
+    exchanges = read(talk.without(reply) if reply_lost else talk.packets, keys=site.keys())
+    assert [exchange.logged_in for exchange in exchanges] == [False, True]
+
+
 @both_versions
 def test_secrets_inside_the_capture(site, version, tmp_path):
     site = site(version)
