@@ -66,7 +66,7 @@ def _race(engines: dict[str, Engine], queries: list[str], snippets: bool) -> dic
 
 
 def _figures(name: str, times: dict[str, list[float]]) -> dict[str, float]:
-    figures = {}
+    figures: dict[str, float] = {}
     for label, summary in ("median", median), ("p99", lambda values: quantiles(values, n=100)[-1]):
         ours, theirs = summary(times["ours"]), summary(times["tantivy"])
         figures |= {

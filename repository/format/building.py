@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Annotated
 
 import msgspec
@@ -16,6 +16,8 @@ from repository.format.segment import MAGIC, VERSION, Profile, add_column, finis
 from repository.model import MAX_TEXT_BYTES, MAX_URL_BYTES, page_key
 from repository.text.error_pages import is_error_page
 from repository.text.urls import site_of
+
+MAX_TITLE_CHARACTERS = 512  # As results show it.
 
 Time = Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
 Label = Annotated[str, msgspec.Meta(max_length=255)]
@@ -50,10 +52,11 @@ def build(name: str, rows: list[PageRow], streams: list[memoryview], postings: i
     try:
         columns = restorer.run()
         texts = restorer.texts.take()
-        errors = [
-            is_error_page(texts[end - row.text_size : end].decode(), length)
-            for row, end, length in zip(rows, columns["texts.starts"][1:], columns["length"], strict=True)
-        ]
+        titles, errors = [], []
+        for (start, end), length in zip(pairwise(columns["texts.starts"]), columns["length"], strict=True):
+            text = str(memoryview(texts)[start:end], "utf-8")
+            titles.append(text[:MAX_TITLE_CHARACTERS].partition("\n")[0].encode())
+            errors.append(is_error_page(text, length))
     except UnicodeDecodeError:
         raise damaged(name, "its text is not UTF-8") from None
 
@@ -68,12 +71,15 @@ def build(name: str, rows: list[PageRow], streams: list[memoryview], postings: i
     columns["modified_at"] = array("Q", [row.modified_at for row in rows])
     columns["canonical"] = array("Q", [row.canonical for row in rows])
     columns["urls.starts"] = array("Q", accumulate(map(len, urls), initial=0))
+    columns["titles.starts"] = array("Q", accumulate(map(len, titles), initial=0))
 
     pieces: list[bytes] = []
     out = FileWriter(pieces.append, MAGIC, VERSION)
     for column, values in columns.items():
         add_column(out, column, values)
     out.add("urls", b"".join(urls))
+    out.add("titles", b"".join(titles))
+    out.add("passages", restorer.passages.take())
     for section, data in ("texts", texts), ("outlines", restorer.outlines.take()):
         with writing_records(out, section) as records:
             records.write(data)

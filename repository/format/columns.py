@@ -117,9 +117,6 @@ class Column:
                 high = middle
         return low
 
-    def rank(self, value: u64) -> int:
-        return self.search(value, None)
-
     def find(self, value: u64, order: Column | None = None) -> int | None:
         """The index of a value."""
         rank = self.search(value, order)

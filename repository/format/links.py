@@ -56,14 +56,16 @@ class LinkIndex:
     def verify(self) -> None:
         self._file.verify()
 
-    def popularity(self, key: int) -> float:
-        """By how much the page's PageRank exceeds that of a page without links to it, as a multiple of that."""
-        number = self._number(key)
-        return 0 if number is None else self._columns["ranks"][number] / RANK_STEPS
+    def ranks(self) -> tuple[Column, Column]:
+        """The pages' keys in order, and by how much each one's PageRank exceeds that of a page without links to it.
+
+        The unit is that page's rank divided by RANK_STEPS.
+        """
+        return self._columns["keys"], self._columns["ranks"]
 
     def incoming(self, key: int) -> tuple[int, list[int]]:
         """How many pages link to this one, and the keys of some."""
-        number = self._number(key)
+        number = self._columns["keys"].find(key)
         if number is None:
             return 0, []
         with self._file.parsing():
@@ -81,9 +83,6 @@ class LinkIndex:
                 (columns["keys"][columns["targets"][at]], _ANCHOR_STRENGTH * log2(1 + columns["votes"][at]))
                 for at in self._range("targets.starts", number)
             ]
-
-    def _number(self, key: int) -> int | None:
-        return self._columns["keys"].find(key)
 
     def _range(self, name: str, number: int) -> range:
         return range(self._columns[name][number], self._columns[name][number + 1])

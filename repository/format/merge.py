@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from operator import attrgetter
 
 from repository.format.columns import Column, pack, renumber
 from repository.format.errors import damaged
 from repository.format.file import FileWriter
 from repository.format.postings import merge_lists
 from repository.format.records import Records, writing_records
-from repository.format.segment import MAGIC, PAGE_COLUMNS, VERSION, Profile, Segment, add_column, finish_segment
+from repository.format.segment import BLOBS, MAGIC, PAGE_COLUMNS, VERSION, Profile, Segment, add_column, finish_segment
+from repository.format.table import Blobs
 
 Sources = Sequence[tuple[Segment, bytes]]
 """Segments, each with a byte a page that is 1 if the page is live."""
@@ -36,7 +36,8 @@ def merge_segments(sources: Sources, write: Callable[[bytes], object]) -> list[a
     for name in PAGE_COLUMNS:
         add_column(out, name, _select(sources, name))
     profiles = _merge_profiles(out, sources)
-    _merge_urls(out, sources)
+    for name in BLOBS:
+        _merge_blobs(out, sources, name)
     _merge_records(out, sources, "texts")
     _merge_records(out, sources, "outlines")
     lengths = _select(sources, "length")
@@ -68,20 +69,21 @@ def _merge_profiles(out: FileWriter, sources: Sources) -> list[Profile]:
     return list(profiles)
 
 
-def _merge_urls(out: FileWriter, sources: Sources) -> None:
-    with out.section("urls"):
-        for segment, live in sources:
+def _merge_blobs(out: FileWriter, sources: Sources, name: str) -> None:
+    streams = [(Blobs(segment.file, name, len(segment)), live) for segment, live in sources]
+    with out.section(name):
+        for blobs, live in streams:
             for first, end in _live_runs(live):
-                out.write(segment.urls(first, end))
-    _merge_starts(out, "urls", ((segment.url_starts, live) for segment, live in sources))
+                out.write(blobs.joined(first, end))
+    _merge_starts(out, name, ((blobs.starts, live) for blobs, live in streams))
 
 
 def _merge_records(out: FileWriter, sources: Sources, name: str) -> None:
-    streams: list[tuple[Records, bytes]] = [(attrgetter(name)(segment), live) for segment, live in sources]
+    streams = [(Records(segment.file, name, len(segment)), live) for segment, live in sources]
     with writing_records(out, name) as writer:
         for records, live in streams:
             for first, end in _live_runs(live):
-                writer.copy(records, records.starts[first], records.starts[end])
+                writer.copy(records, records.bounds(first)[0], records.bounds(end - 1)[1])
     _merge_starts(out, name, ((records.starts, live) for records, live in streams))
 
 

@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """A record a page, all laid end to end and compressed in blocks, so that a snippet costs one small block.
 
 NAME               the zstd frames
@@ -13,13 +14,21 @@ from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import cython
 import zstandard
 
-from repository.format.columns import Column, pack
+from repository.format.columns import pack
 from repository.format.errors import damaged
-from repository.format.file import WRITE_BYTES, File, FileWriter
+from repository.format.file import WRITE_BYTES, FileWriter
 
-BLOCK_BYTES = 16 << 10
+if not cython.compiled:
+    from repository.format.columns import Column
+    from repository.format.file import File
+    from repository.format.memory import to_bytes
+    from repository.native import Size
+
+BLOCK_BYTES = 4 << 10
+MAX_BLOCK_BYTES = 1 << 20  # What a reader accepts, so that writers are free to choose.
 _LEVEL = 1
 
 
@@ -34,46 +43,55 @@ _per_thread = _PerThread()
 
 
 class Records:
-    def __init__(self, file: File, name: str, pages: int) -> None:
+    def __init__(self, file: File, name: str, pages: Size) -> None:
         self._file = file
-        self._offset = file.section(name)[0]
+        self._offset: Size = file.section(name)[0]
         self.starts = Column(file, f"{name}.starts", pages + 1)
-        self.block_starts = Column(file, f"{name}.block_starts")
-        self._frames = Column(file, f"{name}.frames", len(self.block_starts))
-        self._last_block = 0, b""  # Its start and its bytes.
+        self._block_starts = Column(file, f"{name}.block_starts")
+        self._frames = Column(file, f"{name}.frames", self._block_starts.count)
+        self._last_start, self._last_block = 0, b""
 
-    def record(self, page: int) -> bytes:
-        return self.read(self.starts[page], self.starts[page + 1])
+    def record(self, page: Size) -> bytes:
+        start, end = self.bounds(page)
+        return self.read(start, end)
 
-    def read(self, start: int, end: int) -> bytes:
+    def bounds(self, page: Size) -> tuple[int, int]:
+        """Where a record lies in the uncompressed stream."""
+        start, end = self.starts.get(page), self.starts.get(page + 1)
+        if end >> 48 or (end - start) >> 30:
+            self._file.fail(b"a record has an impossible size")
+        return start, end
+
+    def read(self, start: Size, end: Size) -> bytes:
         """A range of the uncompressed stream."""
-        pieces = []
+        pieces: list[bytes] = []
         while start < end:
-            block_start, block = self._last_block
+            block_start: Size = self._last_start
+            block = self._last_block
             if not 0 <= start - block_start < len(block):
-                self._last_block = block_start, block = self._decompress(start)
+                block_start, block_end, frame = self.block_at(start)
+                block = self._decompress(frame, block_end - block_start)
+                self._last_start, self._last_block = block_start, block
             pieces.append(block[start - block_start : end - block_start])
             start = block_start + len(block)
         return b"".join(pieces)
 
-    def block_at(self, start: int) -> tuple[int, int, memoryview]:
+    def block_at(self, start: Size) -> tuple[int, int, bytes]:
         """The start, end and frame of the block that holds a byte of the uncompressed stream."""
-        block = self.block_starts.rank(start % (1 << 63) + 1) - 1
-        if (
-            not 0 <= block < len(self._frames) - 1
-            or not self.block_starts[block] <= start < self.block_starts[block + 1]
-        ):
-            raise damaged(self._file.name, "a record lies outside every block")
-        offset = self._frames[block]
-        frame = self._file.slice(self._offset + offset, self._frames[block + 1] - offset)
-        return self.block_starts[block], self.block_starts[block + 1], frame
+        block = self._block_starts.search(start + 1, None) - 1
+        block_start: Size = self._block_starts.get(block)
+        block_end: Size = self._block_starts.get(block + 1)
+        if not 0 <= block_start <= start < block_end:
+            self._file.fail(b"a record lies outside every block")
+        offset: Size = self._frames.get(block)
+        size: Size = self._frames.get(block + 1) - offset
+        return block_start, block_end, to_bytes(self._file.read(self._offset + offset, size), size)
 
-    def _decompress(self, start: int) -> tuple[int, bytes]:
-        block_start, block_end, frame = self.block_at(start)
+    def _decompress(self, frame: bytes, size: Size) -> bytes:
         try:
-            if not zstandard.frame_content_size(frame) == block_end - block_start <= BLOCK_BYTES:
+            if not zstandard.frame_content_size(frame) == size <= MAX_BLOCK_BYTES:
                 raise zstandard.ZstdError("wrong size")
-            return block_start, _per_thread.decompressor.decompress(frame)
+            return _per_thread.decompressor.decompress(frame)
         except zstandard.ZstdError as error:
             raise damaged(self._file.name, f"a block of records cannot be read ({error})") from None
 
@@ -114,7 +132,7 @@ class RecordWriter:
         for number, block in enumerate(blocks):
             self._add_frame(frames[number].tobytes(), len(block))
 
-    def _add_frame(self, frame: bytes | memoryview, size: int) -> None:
+    def _add_frame(self, frame: bytes, size: int) -> None:
         self._out.write(frame)
         self.block_starts.append(self.block_starts[-1] + size)
         self.frames.append(self.frames[-1] + len(frame))

@@ -12,7 +12,7 @@ cdef Size FOLDING_GROWTH
 
 @cython.final
 cdef class Restorer:
-    cdef readonly Writer texts, outlines, blocks
+    cdef readonly Writer texts, outlines, passages, blocks
     cdef readonly ListWriter postings
     cdef Writer _rows
     cdef list _views, _readers

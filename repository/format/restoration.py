@@ -24,7 +24,7 @@ FOLDING_GROWTH = 8  # No term is this many times the size of its word.
 _ROW = (
     "texts.starts",
     "outlines.starts",
-    "passages_size",
+    "passages.starts",
     "words",
     "length",
     "title_words",
@@ -64,11 +64,12 @@ class Restorer:
         self._fields_at = self._arena.buffer(self._first_words[self._pages])
         self._terms = Strings()
         self._terms.add(self._fields_at, 0)  # Term 0 stands for none.
-        self.texts, self.outlines, self.blocks, self._rows = Writer(), Writer(), Writer(), Writer()
+        self.texts, self.outlines, self.passages = Writer(), Writer(), Writer()
+        self.blocks, self._rows = Writer(), Writer()
         self.postings = ListWriter(self.blocks, self.blocks, self.blocks, self._pages)
 
     def run(self) -> dict[str, array[int]]:
-        """Fill `texts`, `outlines` and `blocks`, and return the pages' columns."""
+        """Fill `texts`, `outlines`, `passages` and `blocks`, and return the pages' columns."""
         scanner = self._scan()
         spelling = SpellingReader(self._readers[3], self._readers[4], self._readers[5], self._terms)
         outline = OutlineReader(self._readers[6:])
@@ -88,6 +89,7 @@ class Restorer:
         columns = {name: rows[number :: len(_ROW)] for number, name in enumerate(_ROW)}
         columns["texts.starts"].append(self.texts.size)
         columns["outlines.starts"].append(self.outlines.size)
+        columns["passages.starts"].append(self.passages.size)
         return columns
 
     def _scan(self) -> Scanner:
@@ -133,17 +135,16 @@ class Restorer:
             self._survey.sign(terms, hashes, fields)
             self._lengths[page] = self._survey.length
 
-            start = self.texts.size
-            self._survey.write_passages(outline, self.texts)
-            self._rows.long(start)  # A row has the values of _ROW, in its order.
+            self._rows.long(self.texts.size)  # A row has the values of _ROW, in its order.
             self._rows.long(self.outlines.size)
-            self._rows.long(self.texts.size - start)
+            self._rows.long(self.passages.size)
             self._rows.long(words)
             self._rows.long(self._survey.length)
             self._rows.long(self._survey.title_words)
             self._rows.long(self._survey.text_words)
             self._rows.long(self._survey.title_hash)
             self._rows.raw(self._survey.signature, 16)
+            self._survey.write_passages(outline, self.passages)
             self.texts.raw(self._survey.text, text_size)
             copy.write(outline.spans, outline.span_count, outline.links, outline.link_count, text_size)
 

@@ -14,6 +14,7 @@ from repository.format.errors import damaged
 from repository.format.file import File, FileWriter
 from repository.format.postings import MixedList
 from repository.format.records import Records
+from repository.format.table import PageTable
 
 if TYPE_CHECKING:
     from repository.format.blocks import ListWriter
@@ -31,12 +32,12 @@ PAGE_COLUMNS = (
     "length",
     "title_words",
     "text_words",
-    "passages_size",
     "title_hash",
     "signature_low",
     "signature_high",
 )
 """The columns whose values do not depend on a page's segment."""
+BLOBS = ("urls", "titles", "passages")
 _PLAIN_COLUMNS = ("words", "length")
 
 
@@ -75,12 +76,10 @@ class Segment:
         return self.column("seen_at")[page]
 
     def url(self, page: int) -> str:
-        return str(self.urls(page, page + 1), errors="replace")
+        return self.table.urls.get(page).decode(errors="replace")
 
-    def urls(self, first: int, end: int) -> memoryview:
-        """The URLs of a range of pages, end to end."""
-        start = self.url_starts[first]
-        return self.file.slice(self.urls_offset + start, self.url_starts[end] - start)
+    def title(self, page: int) -> str:
+        return self.table.titles.get(page).decode(errors="replace")
 
     def profile(self, page: int) -> Profile:
         number = self.column("profile")[page]
@@ -94,19 +93,15 @@ class Segment:
     def site(self, page: int) -> str:
         return self.profile(page).site
 
-    def text_range(self, page: int) -> tuple[int, int]:
-        """Where a page's text lies in `texts`. Its list of passages comes just before it."""
-        return self.texts.starts[page] + self.column("passages_size")[page], self.texts.starts[page + 1]
-
     def text(self, page: int) -> bytes:
-        return self.texts.read(*self.text_range(page))
+        return self.texts.record(page)
 
     def outline(self, page: int) -> tuple[array[int], array[int]]:
         """A page's spans, and the `link_key` of each page that it links to."""
         from repository.format.outline import decode_outline
 
-        start, end = self.text_range(page)
-        return decode_outline(self.outlines.record(page), max(0, min(end - start, 1 << 30)), self.name)
+        start, end = self.texts.bounds(page)
+        return decode_outline(self.outlines.record(page), end - start, self.name)
 
     def links(self, page: int) -> array[int]:
         return self.outline(page)[1]
@@ -158,12 +153,8 @@ class Segment:
             return [Profile._make([*map(str, labels), bool(is_error)]) for *labels, is_error in rows]
 
     @cached_property
-    def url_starts(self) -> Column:
-        return Column(self.file, "urls.starts", self._pages + 1)
-
-    @cached_property
-    def urls_offset(self) -> int:
-        return self.file.section("urls")[0]
+    def table(self) -> PageTable:
+        return PageTable(self.file, self._pages)
 
 
 def add_column(out: FileWriter, name: str, values: array[int]) -> None:

@@ -26,16 +26,16 @@ class Best:
         self.threshold: float = -INFINITY  # No lesser key can get in.
         self.total = 0  # The matcher counts its matches here.
 
-    def take(self) -> list[tuple[float, str, float, int, int]]:
-        """Best first: key, URL, score, segment and page. The segments must still be open."""
-        entries = []
+    def take(self) -> dict[int, list[tuple[int, int, float, str, float]]]:
+        """By segment, which must still be open: each page's number, rank, key, URL and score."""
+        entries: dict[int, list[tuple[int, int, float, str, float]]] = {}
         while self._size:
             entry = self._heap[0]
-            url = entry.url[: entry.url_size].decode("utf-8", "replace")
-            entries.append((entry.key, url, entry.score, entry.segment, entry.page))
             self._size -= 1
+            url = entry.url[: entry.url_size].decode("utf-8", "replace")
+            entries.setdefault(entry.segment, []).append((entry.page, self._size, entry.key, url, entry.score))
             self._replace_worst(self._heap[self._size])
-        return entries[::-1]
+        return entries
 
     def offer(self, entry: Entry) -> None:
         if self._size < self._depth:

@@ -1,5 +1,5 @@
 cimport cython
-from repository.format.columns cimport Column
+from repository.format.table cimport PageTable
 from repository.format.memory cimport Arena
 from repository.format.bits cimport Writer
 from repository.native cimport *
@@ -29,13 +29,8 @@ cdef class HasProfile(Condition):
     cdef ProfileSet _profiles
 
 @cython.final
-cdef class Calendar:
-    cdef Column _seen_at, _modified_at
-    cdef u64 get(self, Size page) except? 0xFFFFFFFFFFFFFFFF nogil
-
-@cython.final
 cdef class IsDated(Condition):
-    cdef Calendar _calendar
+    cdef PageTable _table
     cdef u64 _start, _end
 
 @cython.final
@@ -45,7 +40,7 @@ cdef class HasPhrase(Condition):
     cdef void** _cursors
     cdef Numbers _offsets
     cdef Size _length
-    cdef Column _title_words, _text_words
+    cdef PageTable _table
     cdef bint _in_title, _in_body, _in_url
     cdef Places _places
     cdef Writer _starts

@@ -3,16 +3,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import cython
-
-if TYPE_CHECKING:
-    from repository.format.segment import Segment
 
 if not cython.compiled:
     from repository.format.bits import Writer
     from repository.format.memory import Arena
+    from repository.format.table import PageTable
     from repository.native import Numbers, Size, u32, u64
     from repository.query.cursors import END, POSITIONS, Cursor, Places, ProfileSet, TermCursor
 
@@ -64,32 +60,18 @@ class HasProfile(Condition):
         return self._profiles.holds(page)
 
 
-class Calendar:
-    """A page's date is its last modification, if the server gave one that can be true, or else when it was seen."""
-
-    def __init__(self, segment: Segment) -> None:
-        self._seen_at, self._modified_at = segment.column("seen_at"), segment.column("modified_at")
-
-    def date(self, page: Size) -> int:
-        return self.get(page)
-
-    def get(self, page: Size) -> u64:
-        seen_at: u64 = self._seen_at.get(page)
-        return min(self._modified_at.get(page) or seen_at, seen_at)
-
-
 class IsDated(Condition):
-    def __init__(self, calendar: Calendar, start: u64, end: u64) -> None:
-        self._calendar, self._start, self._end = calendar, start, end
+    def __init__(self, table: PageTable, start: u64, end: u64) -> None:
+        self._table, self._start, self._end = table, start, end
 
     def holds(self, page: Size) -> bool:
-        return self._start <= self._calendar.get(page) < self._end
+        return self._start <= self._table.date(page) < self._end
 
 
 class HasPhrase(Condition):
     """The cursors' terms follow each other, within the title, the body or the URL, or else within the given field."""
 
-    def __init__(self, segment: Segment, cursors: list[TermCursor], field: str) -> None:
+    def __init__(self, table: PageTable, cursors: list[TermCursor], field: str) -> None:
         self._owned = cursors
         self._length = len(cursors)
         self._arena = Arena()
@@ -99,7 +81,7 @@ class HasPhrase(Condition):
         for i, (_, offset) in enumerate(rarest_first):
             self._cursors[i] = cython.cast(cython.p_void, cursors[offset])
             self._offsets[i] = offset
-        self._title_words, self._text_words = segment.column("title_words"), segment.column("text_words")
+        self._table = table
         self._in_title, self._in_body, self._in_url = field != "url", not field, field != "title"
         self._places, self._starts = Places(), Writer()
 
@@ -133,8 +115,8 @@ class HasPhrase(Condition):
         return kept
 
     def _is_in_field(self, page: Size, count: Size) -> bool:
-        title_words: Size = self._title_words.get(page)
-        text_words: Size = self._text_words.get(page)
+        title_words: Size = self._table.title_words.get(page)
+        text_words: Size = self._table.text_words.get(page)
         for i in range(count):
             start: Size = cython.cast(Numbers, self._starts.data)[i]
             end = start + self._length

@@ -49,7 +49,7 @@ def search(nodes: Sequence[Node], request: SearchRequest) -> Results:
             break
         depth = min(4 * depth, MAX_DEPTH)
     return Results(
-        total=found.total(figures),
+        total=found.ranking.total,
         hits=_hits(nodes, found, groups[request.offset : end], request),
         total_is_lower_bound=found.ranking.total_is_lower_bound,
         more=len(groups) > end,
@@ -89,14 +89,6 @@ class _Found:
             first.sort(key=by_score)
             self.partial_factor = min(1.0, _BELOW * first[-1].score / rest[0].score) if rest else 1.0
         self.candidates = first + rest
-
-    def total(self, figures: Figures) -> int:
-        plan = self.ranking.plan
-        words = [clause for clause in plan.clauses if clause.weight]
-        any_word_matches = plan.condition is None and (len(words) == 1 or not any(word.required for word in words))
-        if self.ranking.total_is_lower_bound and any_word_matches:
-            return max(self.ranking.total, *(figures.frequency(clause.word) for clause in words))
-        return self.ranking.total
 
 
 def _hits(nodes: Sequence[Node], found: _Found, groups: list[list[Candidate]], request: SearchRequest) -> list[Hit]:

@@ -1,4 +1,5 @@
 cimport cython
+from libc.math cimport ceil
 from libc.string cimport memchr
 from repository.format.bits cimport Writer
 from repository.format.blocks cimport BLOCK_BITS, BLOCK_POSTINGS, NAVIGATION_THIRDS, PEAK_STEPS, Block, strength
@@ -8,6 +9,7 @@ from repository.format.postings cimport MixedList
 from repository.native cimport *
 
 cdef Size END, WORD_BITS
+cdef double STRENGTH_STEPS
 
 @cython.final
 cdef class Places:
@@ -28,6 +30,7 @@ cdef class ProfileSet:
 cdef class Cursor:
     cdef readonly Size cost
     cdef Size page
+    cdef int rewind(self) except -1 nogil
     cdef Size seek(self, Size target, Size end, double floor) except -1 nogil
     cdef double bound(self, Size start, Size end) except -1 nogil
     cdef double strongest(self, Size page) except -1 nogil

@@ -12,10 +12,12 @@ if not cython.compiled:
     from repository.format.columns import Column, live_bytes
     from repository.format.memory import Arena
     from repository.format.postings import MixedList
-    from repository.native import Bytes, Doubles, Longs, Numbers, Size, memchr, u32, u64
+    from repository.native import Bytes, Doubles, Longs, Numbers, Size, ceil, memchr, u32, u64
 
 END = (1 << 31) - 1  # Past every page.
 WORD_BITS = 8
+LONGEST_CHAIN = 16
+STRENGTH_STEPS = 2.0**24
 
 # How far a block has been decoded.
 PAGES = 1
@@ -72,6 +74,9 @@ class Cursor:
         self.cost = cost  # About how many pages it has.
         self.page = -1
 
+    def rewind(self) -> None:
+        self.page = -1
+
     def seek(self, target: Size, end: Size, floor: float) -> Size:
         """The first page from `target` on. Pages before `end` whose strength is below `floor` may be passed over.
 
@@ -88,8 +93,8 @@ class Cursor:
         return 0
 
     def total(self, page: Size) -> float:
-        """The strength of all its forms together."""
-        return self.strongest(page)
+        """The strength of all its forms together. Each is rounded, so that the order of adding does not matter."""
+        return ceil(self.strongest(page) * STRENGTH_STEPS) / STRENGTH_STEPS
 
     def fields(self, page: Size) -> Size:
         return 0
@@ -104,6 +109,8 @@ class TermCursor(Cursor):
     if not cython.compiled:
         index: Size
         _stop: Size
+        _stage: Size
+        _number: Size
 
     def __init__(
         self,
@@ -143,6 +150,12 @@ class TermCursor(Cursor):
                 else:
                     count += self._stop
         return count
+
+    def rewind(self) -> None:
+        """A short list stays decoded."""
+        stage = self._stage if self._number == self._start >> BLOCK_BITS else 0
+        self._enter(self._start >> BLOCK_BITS)
+        self._stage, self.page = stage, -1
 
     def seek(self, target: Size, end: Size, floor: float) -> Size:
         if self.page >= target:
@@ -211,7 +224,7 @@ class TermCursor(Cursor):
             self.block.read_counts()
         if self._stage < POSITIONS <= stage:
             self.block.locate_positions()
-        self._stage: Size = max(self._stage, stage)
+        self._stage = max(self._stage, stage)
 
     def _enter(self, number: Size) -> None:
         """Move to a block, without decoding it."""
@@ -257,26 +270,48 @@ class Union(Cursor):
 
     def __init__(self, first: Cursor, second: Cursor) -> None:
         self.cost = first.cost + second.cost
+        self.page = -1
         self._first, self._second = first, second
 
+    def rewind(self) -> None:
+        self.page = -1
+        self._first.rewind()
+        self._second.rewind()
+
     def seek(self, target: Size, end: Size, floor: float) -> Size:
-        return min(self._first.seek(target, end, floor), self._second.seek(target, end, floor))
+        if self.page >= target:
+            return self.page
+        page = min(self._first.seek(target, end, floor), self._second.seek(target, end, floor))
+        if page != end or end == END:  # Otherwise it may be no page at all.
+            self.page = page
+        return page
 
     def bound(self, start: Size, end: Size) -> float:
-        return max(self._first.bound(start, end), self._second.bound(start, end))
+        return max(self._first.bound(start, end), self._second.bound(start, end)) if self.page < end else 0
 
     def strongest(self, page: Size) -> float:
-        return max(self._first.strongest(page), self._second.strongest(page))
+        return max(self._first.strongest(page), self._second.strongest(page)) if self.page == page else 0
 
     def total(self, page: Size) -> float:
-        return self._first.total(page) + self._second.total(page)
+        return self._first.total(page) + self._second.total(page) if self.page == page else 0
 
     def fields(self, page: Size) -> Size:
-        return self._first.fields(page) | self._second.fields(page)
+        return self._first.fields(page) | self._second.fields(page) if self.page == page else 0
 
     def add_places(self, page: Size, word: Size, places: Places) -> None:
-        self._first.add_places(page, word, places)
-        self._second.add_places(page, word, places)
+        if self.page == page:
+            self._first.add_places(page, word, places)
+            self._second.add_places(page, word, places)
+
+
+def union(cursors: list[Cursor]) -> Cursor:
+    """Give the rarest first: it goes deepest, where it is seldom asked."""
+    if len(cursors) > LONGEST_CHAIN:
+        return Union(union(cursors[: len(cursors) // 2]), union(cursors[len(cursors) // 2 :]))
+    joined = cursors[0] if cursors else Cursor()
+    for cursor in cursors[1:]:
+        joined = Union(joined, cursor)
+    return joined
 
 
 class Expansion:
@@ -369,6 +404,9 @@ class AnchorCursor(Cursor):
             self._pages[i], self._strengths[i] = entries[i]
         self._pages[self.cost] = END
         self._index = 0
+
+    def rewind(self) -> None:
+        self.page, self._index = -1, 0
 
     def seek(self, target: Size, end: Size, floor: float) -> Size:
         while self._pages[self._index] < target:

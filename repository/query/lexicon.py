@@ -12,7 +12,6 @@ from repository.format.postings import TermFilter
 from repository.format.segment import Profile
 from repository.query.conditions import (
     Both,
-    Calendar,
     Condition,
     Either,
     HasPhrase,
@@ -21,9 +20,8 @@ from repository.query.conditions import (
     IsDated,
     Negation,
 )
-from repository.query.cursors import AnchorCursor, Cursor, Expansion, PrefixCursor, ProfileSet, TermCursor, Union
-from repository.query.protocol import Plan
-from repository.query.scoring import Evidence, Standing, hottest
+from repository.query.cursors import AnchorCursor, Cursor, Expansion, PrefixCursor, ProfileSet, TermCursor, union
+from repository.query.scoring import Standing, hottest
 from repository.query.snapshot import LiveSegment
 from repository.query.syntax import AllOf, AnyOf, Dates, Label, Not, Phrase, Query, Word
 from repository.text import stems
@@ -54,7 +52,7 @@ class Lexicon:
     def __init__(self, pages: LiveSegment, links: LinkIndex | None) -> None:
         self.pages = pages
         self.segment = pages.segment
-        self._links = links
+        self.links = links
         self._expansions: dict[Word, Expansion] = {}
 
     def size(self) -> tuple[int, int]:
@@ -68,27 +66,21 @@ class Lexicon:
         return _remember(self.pages.memo, word, lambda: self._count(word))
 
     def standing(self, now: int) -> Standing:
-        errors = _remember(self.segment.memo, "errors", self._error_pages)
-        return Standing(self.pages.heat, len(self.segment), errors, now)
-
-    def hottest(self) -> float:
-        return _remember(self.pages.memo, "hottest", lambda: hottest(self.pages.heat))
-
-    def popularity(self, key: int) -> float:
-        return self._links.popularity(key) if self._links else 0
-
-    def evidence(self, plan: Plan) -> Evidence:
-        return Evidence(self.segment, plan, [self.cursor(clause.word, plan.average_length) for clause in plan.clauses])
+        heat = self.pages.heat
+        most = _remember(self.pages.memo, "hottest", lambda: hottest(heat, len(self.segment)))
+        return Standing(heat, most, _remember(self.segment.memo, "errors", self._error_pages), now)
 
     def cursor(self, word: Word, average: float, anchors: bool = True) -> Cursor:
         if word.form == "prefix":
             return PrefixCursor(self._expansion(word), average)
-        cursors: list[Cursor] = [self._term_cursor(word, form, average) for form in self._forms(word)]
-        if anchors and word.form == "stem" and not word.field and (described := self._described(word.term)):
-            cursors.append(AnchorCursor(described))
-        while len(cursors) > 1:
-            cursors = [*cursors[2:], Union(cursors[0], cursors[1])]
-        return cursors[0] if cursors else Cursor()
+        postings, field = self.segment.postings, FIELDS[word.field]
+        cursors: list[Cursor] = [
+            TermCursor(postings, start, end, average, 1 if term == word.term else OTHER_FORM, field, admitted)
+            for term, start, end, admitted in self._forms(word)
+        ]
+        if anchors and word.form == "stem" and not field and (described := self._described(word.term)):
+            cursors.insert(0, AnchorCursor(described))
+        return union(cursors)
 
     def condition(self, query: Query, anchors: bool = True) -> Condition:
         """NEVER, if it is plain that no page of the segment meets it."""
@@ -99,12 +91,12 @@ class Lexicon:
             case Phrase(words):
                 terms = [self.cursor(Word(word.term, "exact"), 1) for word in words]
                 found = [cursor for cursor in terms if isinstance(cursor, TermCursor)]
-                return HasPhrase(self.segment, found, words[0].field) if len(found) == len(words) else NEVER
+                return HasPhrase(self.segment.table, found, words[0].field) if len(found) == len(words) else NEVER
             case Label():
                 members = _remember(self.segment.memo, query, lambda: self._members(lambda each: _has(each, query)))
                 return HasProfile(self._profile_set(members)) if any(members) else NEVER
             case Dates(start, end):
-                return IsDated(Calendar(self.segment), start, end)
+                return IsDated(self.segment.table, start, end)
             case Not(part):
                 return Negation(self.condition(part, anchors=False))  # What others say of a page cannot exclude it.
             case AllOf(parts):
@@ -124,26 +116,21 @@ class Lexicon:
     def _count(self, word: Word) -> dict[str, int]:
         if word.form == "prefix":
             return {word.term: self._expansion(word).count(self.pages.live)}
-        whole = self.size()[0] == len(self.segment) and not word.field
+        postings, field = self.segment.postings, FIELDS[word.field]
+        whole = self.size()[0] == len(self.segment) and not field
         return {
-            form.term: form.end - form.start
-            if whole and form.admitted is None
-            else self._term_cursor(word, form, 1).count(self.pages.live)
-            for form in self._forms(word)
+            term: end - start
+            if whole and admitted is None
+            else TermCursor(postings, start, end, 1, 1, field, admitted).count(self.pages.live)
+            for term, start, end, admitted in self._forms(word)
         }
-
-    def _term_cursor(self, word: Word, form: _Form, average: float) -> TermCursor:
-        scale = 1 if form.term == word.term else OTHER_FORM
-        return TermCursor(
-            self.segment.postings, form.start, form.end, average, scale, FIELDS[word.field], form.admitted
-        )
 
     def _forms(self, word: Word) -> list[_Form]:
         stemmed = word.form == "stem"
         return _remember(self.segment.memo, (word.term, stemmed), lambda: self._find_forms(word.term, stemmed))
 
     def _find_forms(self, term: str, stemmed: bool) -> list[_Form]:
-        """The term, and those that share its stem in the language of some page."""
+        """The term, and those that share its stem in the language of some page. The rarest comes first."""
         postings = self.segment.postings
         start, end = postings.between(term.encode(), term.encode() + b"\0")
         forms = [_Form(term, start, end, None)] if start < end else []
@@ -157,10 +144,10 @@ class Lexicon:
                 for text, stem, (_, start, end) in zip(texts, found, near, strict=True):
                     if stem == wanted and text != term:
                         others[text, start, end] = others.get((text, start, end), 0) | members
-        for (text, start, end), members in sorted(others.items()):
+        for (text, start, end), members in others.items():
             flags = members.to_bytes(len(self.segment.profiles))
             forms.append(_Form(text, start, end, None if all(flags) else self._profile_set(flags)))
-        return forms
+        return sorted(forms, key=lambda form: (form.end - form.start, form.term))
 
     def _languages(self) -> dict[str, int]:
         """For each stemmer in use, the bytes of a ProfileSet as one number, so that sets can be joined."""
@@ -169,7 +156,7 @@ class Lexicon:
 
     def _described(self, term: str) -> list[tuple[int, float]]:
         """The pages that links describe with the term, and how strongly."""
-        links = self._links
+        links = self.links
         if links is None or not (targets := _remember(links.memo, term, lambda: links.anchors(term))):
             return []
 

@@ -1,14 +1,14 @@
 cimport cython
-from repository.format.columns cimport Column, live_bytes
-from repository.format.file cimport File
+from repository.format.columns cimport live_bytes
+from repository.format.table cimport PageTable
 from repository.format.memory cimport Arena
 from repository.native cimport *
 from repository.query.best cimport Best, Entry
-from repository.query.conditions cimport Calendar, Condition
+from repository.query.conditions cimport Condition
 from repository.query.cursors cimport END, Cursor
-from repository.query.scoring cimport Standing, saturate, strength_for
+from repository.query.scoring cimport Evidence, Standing, saturate, strength_for
 
-cdef Size WINDOW, EXACT_TOTAL
+cdef Size WINDOW
 cdef double ROUNDING
 
 cdef struct Scorer:
@@ -25,18 +25,16 @@ cdef class Matcher:
     cdef Best _best
     cdef Condition _condition
     cdef Standing _standing
-    cdef Calendar _calendar
-    cdef Column _url_starts, _profiles
-    cdef File _file
+    cdef PageTable _table
     cdef Arena _arena
     cdef object _owned
     cdef Bytes _live
     cdef Scorer* _scorers
     cdef Scorer** _order
     cdef Numbers _facets
-    cdef Size _count, _drivers, _pages, _segment, _urls_offset, _profile_count
-    cdef bint _needs_word, _by_score, _has_required
-    cdef double _most_lift, _bound, _needed
+    cdef Size _count, _drivers, _pages, _segment, _profiles, _count_to
+    cdef bint _needs_word, _by_score, _by_date, _has_required
+    cdef double _bound, _needed
     cdef int _run(self) except -1 nogil
     cdef int _open_window(self, Size start, Size end) except -1 nogil
     cdef double _score_needed(self) noexcept nogil

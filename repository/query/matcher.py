@@ -13,82 +13,65 @@ from typing import TYPE_CHECKING
 
 import cython
 
-from repository.query import protocol
-
 if TYPE_CHECKING:
-    from repository.query.snapshot import LiveSegment
+    from repository.query.protocol import Plan
 
 if not cython.compiled:
     from repository.format.columns import live_bytes
     from repository.format.memory import Arena
+    from repository.format.table import PageTable
     from repository.native import Numbers, Size, u64
     from repository.query.best import Best, Entry
-    from repository.query.conditions import Calendar, Condition
+    from repository.query.conditions import Condition
     from repository.query.cursors import END, Cursor
-    from repository.query.scoring import Standing, saturate, strength_for
+    from repository.query.scoring import Evidence, Standing, saturate, strength_for
 
     Scorer = cython.struct
 
 WINDOW = 4096
 ROUNDING = 1e-9  # Bounds are summed in another order than scores, and must not shut out a tie.
-EXACT_TOTAL = protocol.EXACT_TOTAL
 
 
 class Matcher:
-    """`cursors` has one for each of the plan's clauses, and `number` names the segment in `best`."""
+    """Uses the evidence's cursors, from their start. `number` names the segment in `best`."""
 
     if not cython.compiled:
         _facets: Numbers
 
     def __init__(
-        self,
-        best: Best,
-        number: Size,
-        pages: LiveSegment,
-        plan: protocol.Plan,
-        cursors: list[Cursor],
-        condition: Condition | None,
-        standing: Standing,
-        hottest: float,
+        self, plan: Plan, table: PageTable, live: bytes, evidence: Evidence, standing: Standing, test: Condition | None
     ) -> None:
-        segment = pages.segment
-        self._best, self._segment, self._condition, self._standing = best, number, condition, standing
-        self._owned = pages, cursors
-        self._pages = len(segment)
-        self._live = live_bytes(pages.live, self._pages)
-        self._file, self._url_starts, self._urls_offset = segment.file, segment.url_starts, segment.urls_offset
+        self._table, self._standing, self._condition = table, standing, test
+        self._owned = live, evidence
+        self._pages = table.keys.count
+        self._live = live_bytes(live, self._pages)
         self._needs_word = plan.needs_word
-        self._by_score = plan.sort == "relevance"
-        self._calendar = Calendar(segment) if plan.sort == "date" else None
-        self._most_lift = standing.visit_lift(hottest)
-
+        self._by_score, self._by_date = plan.sort == "relevance", plan.sort == "date"
+        self._count_to = plan.count_to
         self._arena = Arena()
-        self._scorers = cython.cast(cython.pointer[Scorer], self._arena.allocate(len(cursors) * cython.sizeof(Scorer)))
-        self._order = cython.cast(cython.pointer[cython.pointer[Scorer]], self._arena.longs(len(cursors)))
+        self._scorers = cython.cast(
+            cython.pointer[Scorer], self._arena.allocate(evidence.count * cython.sizeof(Scorer))
+        )
+        self._order = cython.cast(cython.pointer[cython.pointer[Scorer]], self._arena.longs(evidence.count))
         self._count = 0
         self._has_required = False
-        cursor: Cursor
-        for i, cursor in enumerate(cursors):
-            _, weight, required, _ = plan.clauses[i]
-            if weight and (cursor.cost or required):
-                self._scorers[self._count] = Scorer(
-                    cython.cast(cython.p_void, cursor), weight, required, cursor.cost, 0, 0, 0
-                )
+        for i in range(evidence.count):
+            word = evidence.words + i
+            cost = cython.cast(Cursor, word.cursor).cost
+            if word.weight and (cost or word.required):
+                self._scorers[self._count] = Scorer(word.cursor, word.weight, word.required, cost, 0, 0, 0)
                 self._order[self._count] = self._scorers + self._count
                 self._count += 1
-                self._has_required |= required
+                self._has_required |= word.required
 
-    def run(self) -> None:
+    def run(self, best: Best, number: Size, profiles: Size) -> list[int]:
+        """Given the number of the segment's profiles, visit every match, and return how many have each."""
+        self._best, self._segment, self._profiles = best, number, profiles
+        if profiles:
+            self._facets = self._arena.numbers(profiles + 1)
         with cython.nogil:
             self._run()
-
-    def run_with_facets(self) -> list[int]:
-        """Visit every match, and return how many have each profile."""
-        segment = self._owned[0].segment
-        self._profiles, self._profile_count = segment.column("profile"), len(segment.profiles)
-        self._facets = self._arena.numbers(self._profile_count + 1)
-        self.run()
-        return [self._facets[profile] for profile in range(self._profile_count)]
+        return [self._facets[profile] for profile in range(profiles)]
 
     def _run(self) -> None:
         page: Size = 0
@@ -116,11 +99,11 @@ class Matcher:
         self._choose_drivers()
 
     def _may_skip(self) -> bool:
-        return self._best.total >= EXACT_TOTAL and not self._facets
+        return self._best.total >= self._count_to and not self._facets
 
     def _score_needed(self) -> float:
         if self._by_score and self._may_skip():
-            return max(0.0, self._best.threshold * (1 - ROUNDING) / self._most_lift)
+            return max(0.0, self._best.threshold * (1 - ROUNDING) / self._standing.most_lift)
         return 0
 
     def _choose_drivers(self) -> None:
@@ -171,8 +154,8 @@ class Matcher:
         score *= self._standing.visit_lift(key) * self._standing.error_lift(page)
         if self._by_score:
             key = score
-        elif self._calendar is not None:
-            key = self._calendar.get(page)
+        elif self._by_date:
+            key = self._table.date(page)
         ranks: cython.bint = key >= self._best.threshold
         if (ranks or not self._may_skip()) and (self._condition is None or self._condition.holds(page)):
             self._count_match(page)
@@ -184,12 +167,11 @@ class Matcher:
     def _count_match(self, page: Size) -> None:
         self._best.total += 1
         if self._facets:
-            self._facets[min(self._profiles.get(page), cython.cast(u64, self._profile_count))] += 1
+            self._facets[min(self._table.profiles.get(page), cython.cast(u64, self._profiles))] += 1
 
     def _offer(self, page: Size, key: float, score: float) -> None:
-        start: Size = self._url_starts.get(page)
-        size: Size = self._url_starts.get(page + 1) - start
-        url = self._file.read(self._urls_offset + start, size)
+        size: Size = 0
+        url = self._table.urls.locate(page, cython.address(size))
         self._best.offer(Entry(key, score, url, size, self._segment, page))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from repository.format.interner import hash_term, hash_title
 from repository.query.model import Sort
-from repository.query.protocol import Clause, Plan
+from repository.query.protocol import EXACT_TOTAL, Clause, Plan
 from repository.query.statistician import Figures
 from repository.query.syntax import AllOf, AnyOf, Phrase, Query, Word, all_of, any_of, words_of
 from repository.text.characters import Kind, describe
@@ -19,10 +19,13 @@ def make_plan(query: Query, typed: Query, figures: Figures, sort: Sort, text: st
     parts = [part for part in _parts(query) if not (isinstance(part, Word) and part.form == "minor")]
     required = {word for part in parts if isinstance(part, Word | Phrase) for word in words_of(part)}
     words = list(dict.fromkeys(words_of(typed)))
-    near = [word for word in words if word.form != "minor" or len(words) <= _SHORT_QUERY]
+    weighty = [word for word in words if word.form != "minor"]
+    near = words if len(words) <= _SHORT_QUERY else weighty
     tests: list[Query] = [part for part in parts if not isinstance(part, Word)]
-    if len(parts) == 1 and _is_any_of(parts[0], {word for word in words if word.form != "minor"}):
+    if len(parts) == 1 and _is_any_of(parts[0], set(weighty)):
         tests = []
+    any_word_matches = not tests and (len(weighty) == 1 or not required)
+    known_total = max(map(figures.frequency, weighty)) if any_word_matches else 0
     return Plan(
         clauses=tuple(
             Clause(word, figures.weight(word), word in required, len(near) > 1 and word in near) for word in words
@@ -33,6 +36,8 @@ def make_plan(query: Query, typed: Query, figures: Figures, sort: Sort, text: st
         average_length=figures.average_length,
         now=figures.now,
         sort=sort,
+        count_to=0 if known_total >= EXACT_TOTAL else EXACT_TOTAL,
+        known_total=known_total,
     )
 
 

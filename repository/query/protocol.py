@@ -11,7 +11,7 @@ from repository.query.syntax import Query, Word
 _T = TypeVar("_T")
 
 EXACT_TOTAL = 1000
-"""A node counts this many matches before it starts to skip those that cannot rank."""
+"""A total below this is exact. Counting further would keep a node from skipping the pages that cannot rank."""
 RERANKED = 50
 """How many of the best pages are scored a second time, more closely."""
 
@@ -48,6 +48,10 @@ class Plan(NamedTuple):
     average_length: float
     now: int
     sort: Sort
+    count_to: int
+    """How many matches to count before skipping any: EXACT_TOTAL, or none if there are known to be as many."""
+    known_total: int
+    """A lower bound on the matches, from the statistics."""
 
 
 class Candidate(NamedTuple):
@@ -84,7 +88,7 @@ class Node(Protocol):
     def statistics(self, words: Sequence[Word]) -> Statistics: ...
 
     def top(self, plan: Plan, depth: int, facets: bool, node: int) -> Matches:
-        """The best `depth` matches, labelled with the number `node`."""
+        """The best `depth` matches, in any order, labelled with the number `node`."""
 
     def weigh(self, plan: Plan, pages: Sequence[Candidate]) -> list[float]:
         """What the plan's words alone score in each page."""

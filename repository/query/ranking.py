@@ -28,16 +28,21 @@ def rank(nodes: Sequence[Node], plan: Plan, depth: int, facets: bool) -> Ranking
             earned = zip(best, feedback.feedback(nodes, plan, best), strict=True)
             best = sorted((page._replace(score=page.score + extra) for page, extra in earned), key=by_score)
         # A node's best pages need not be among the best of all.
-        rest = [page._replace(score=page.first_score, reranked=False) for page in candidates[RERANKED:]]
+        rest = [
+            page._replace(score=page.first_score, reranked=False) if page.reranked else page
+            for page in candidates[RERANKED:]
+        ]
         candidates = best + rest
 
     counts: dict[tuple[str, str], int] = {}
     for answer in answers:
         for facet, count in answer.facets.items():
             counts[facet] = counts.get(facet, 0) + count
-    total = sum(answer.total for answer in answers)
-    capped = total >= EXACT_TOTAL and not facets  # How far past the limit a node counts depends on its segments.
-    return Ranking(plan, candidates, max(EXACT_TOTAL, len(candidates)) if capped else total, capped, counts)
+    total = max(plan.known_total, sum(answer.total for answer in answers))
+    if facets or total < EXACT_TOTAL:
+        return Ranking(plan, candidates, total, False, counts)
+    # How far past the limit a node counts depends on its segments, so that is not told.
+    return Ranking(plan, candidates, max(EXACT_TOTAL, plan.known_total, len(candidates)), True, counts)
 
 
 def by_score(page: Candidate) -> tuple[float, str]:

@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport INFINITY, exp2, log2
 from repository.format.blocks cimport IN_TITLE
-from repository.format.columns cimport Column
+from repository.format.table cimport PageTable
 from repository.format.memory cimport Arena, View
 from repository.native cimport *
 from repository.query.cursors cimport END, WORD_BITS, Cursor, Places, ProfileSet
@@ -11,13 +11,15 @@ cdef Size NEAR
 
 cdef double saturate(double weight, double strength) noexcept nogil
 cdef double strength_for(double weight, double score) noexcept nogil
+cdef double link_lift(double popularity) noexcept nogil
 cdef double _lift(double amount, double most) noexcept nogil
 
 @cython.final
 cdef class Standing:
     cdef View _heat
     cdef ProfileSet _errors
-    cdef double _now, _last_heat, _last_lift
+    cdef double _now, _last_heat, _last_lift, most_lift
+    cdef double visits(self, Size page) noexcept nogil
     cdef double heat(self, Size page) noexcept nogil
     cdef double visit_lift(self, double heat) noexcept nogil
     cdef double error_lift(self, Size page) except -1 nogil
@@ -30,6 +32,7 @@ cdef struct WordState:
     Size after
     Size last_position
     double closeness
+    bint required
     bint near
     bint in_title
 
@@ -39,10 +42,11 @@ cdef class Evidence:
     cdef WordState* words
     cdef Size count, title_words
     cdef double text, proximity, title
-    cdef list _cursors
+    cdef list cursors
     cdef Arena _arena
-    cdef Column _title_words, _title_hashes
+    cdef PageTable _table
     cdef u64 _title_hash
+    cdef int rewind(self) except -1 nogil
     cdef int weigh(self, Size page, bint all_forms) except -1 nogil
     cdef int examine(self, Size page) except -1 nogil
     cdef int find_places(self, Size page, bint everywhere) except -1 nogil

@@ -18,12 +18,12 @@ import cython
 from repository.query.visits import HALF_LIFE
 
 if TYPE_CHECKING:
-    from repository.format.segment import Segment
     from repository.query.protocol import Plan
 
 if not cython.compiled:
     from repository.format.blocks import IN_TITLE
     from repository.format.memory import Arena, View
+    from repository.format.table import PageTable
     from repository.native import INFINITY, Doubles, Size, exp2, log2, low_bits
     from repository.query.cursors import END, WORD_BITS, Cursor, Places, ProfileSet
 
@@ -61,8 +61,10 @@ def _lift(amount: float, most: float) -> float:
     return 1 + most * doublings / (doublings + 6)
 
 
-def hottest(heat: array[float]) -> float:
+def hottest(heat: array[float], pages: Size) -> float:
     view = View(heat)
+    if view.size != 8 * pages:
+        raise ValueError(f"the heat of {len(heat)} pages is given for a segment of {pages}")
     most: float = -INFINITY
     for page in range(view.size // 8):
         most = max(most, cython.cast(Doubles, view.data)[page])
@@ -72,18 +74,16 @@ def hottest(heat: array[float]) -> float:
 class Standing:
     """What lifts or sinks a segment's pages, whatever the query."""
 
-    def __init__(self, heat: array[float], pages: Size, errors: ProfileSet | None, now: int) -> None:
-        if len(heat) != pages:
-            raise ValueError(f"the heat of {len(heat)} pages is given for a segment of {pages}")
+    def __init__(self, heat: array[float], hottest: float, errors: ProfileSet | None, now: int) -> None:
         self._heat = View(heat)
         self._errors = errors
         self._now = now / HALF_LIFE
         self._last_heat: float = -INFINITY
         self._last_lift = 1.0
+        self.most_lift = self.visit_lift(hottest)
 
-    def lifts(self, page: Size) -> tuple[float, float]:
-        """For visits, and for being an error page."""
-        return self.visit_lift(self.heat(page)), self.error_lift(page)
+    def visits(self, page: Size) -> float:
+        return exp2(min(self.heat(page) - self._now, 64.0))
 
     def heat(self, page: Size) -> float:
         return cython.cast(Doubles, self._heat.data)[page]
@@ -99,21 +99,22 @@ class Standing:
 
 
 class Evidence:
-    """Looks closely at pages of one segment, which must come in ascending order."""
+    """Looks closely at pages of one segment, which must come in ascending order between rewinds."""
 
-    def __init__(self, segment: Segment, plan: Plan, cursors: list[Cursor]) -> None:
-        self._cursors = cursors
+    def __init__(self, table: PageTable, plan: Plan, cursors: list[Cursor]) -> None:
+        self.cursors = cursors
         self._arena = Arena()
-        self._title_words, self._title_hashes = segment.column("title_words"), segment.column("title_hash")
+        self._table = table
         self._title_hash = plan.title_hash
         self.places = Places()
         self.count = len(cursors)
         self.words = cython.cast(cython.pointer[WordState], self._arena.allocate(self.count * cython.sizeof(WordState)))
+        clauses = plan.clauses
         before: Size = -1
         for i in range(self.count):
             word = self.words + i
             word.cursor = cython.cast(cython.p_void, cursors[i])
-            _, word.weight, _, word.near = plan.clauses[i]
+            _, word.weight, word.required, word.near = clauses[i]
             word.before = word.after = -1
             if word.near:
                 if before >= 0:
@@ -121,17 +122,9 @@ class Evidence:
                     self.words[before].after = i
                 before = i
 
-    def words_score(self, page: Size) -> float:
-        self.weigh(page, True)
-        return self.text
-
-    def parts(self, page: Size, closely: bool) -> tuple[list[float], float, float]:
-        """Each word's score, and the bonuses for proximity and title: in the second score, or else in the first."""
-        if closely:
-            self.examine(page)
-        else:
-            self.weigh(page, False)
-        return [self.words[i].score for i in range(self.count)], self.proximity, self.title
+    def rewind(self) -> None:
+        for i in range(self.count):
+            cython.cast(Cursor, self.words[i].cursor).rewind()
 
     def weigh(self, page: Size, all_forms: cython.bint) -> None:
         self.text = self.proximity = self.title = 0.0
@@ -153,7 +146,7 @@ class Evidence:
     def find_places(self, page: Size, everywhere: cython.bint) -> None:
         """Find the words' places: `everywhere`, or only if a bonus could come of them."""
         self.places.count = 0
-        self.title_words: Size = self._title_words.get(page)
+        self.title_words: Size = self._table.title_words.get(page)
         for i in range(self.count):
             word = self.words + i
             cython.cast(Cursor, word.cursor).seek(page, END, 0)
@@ -199,6 +192,6 @@ class Evidence:
             weight += self.words[i].weight * self.words[i].in_title
             found += self.words[i].in_title
         bonus = TITLE_BONUS * (found / self.count) ** 2 * covered / self.title_words
-        if self._title_hashes.get(page) == self._title_hash:
+        if self._table.title_hashes.get(page) == self._title_hash:
             bonus += WHOLE_TITLE_BONUS
         return weight * bonus

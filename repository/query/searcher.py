@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from operator import attrgetter
+from typing import TypeVar
 
 from repository.query.best import Best
-from repository.query.candidates import make_candidates
-from repository.query.conditions import Calendar
 from repository.query.edits import Near
-from repository.query.explanation import explain_score
-from repository.query.lexicon import NEVER, Lexicon
-from repository.query.matcher import Matcher
+from repository.query.inquiry import Inquiry
+from repository.query.lexicon import Lexicon
 from repository.query.model import Hit, LinkingPage, PageInfo
-from repository.query.protocol import RERANKED, Candidate, Matches, Plan, Statistics
-from repository.query.scoring import Evidence
+from repository.query.protocol import Candidate, Matches, Plan, Statistics
 from repository.query.snapshot import Snapshot
-from repository.query.snippets import read_prose, read_title, title_and_snippet
+from repository.query.snippets import read_prose
 from repository.query.syntax import Word
 from repository.query.visits import recent_visits
 from repository.text.tokeniser import terms
@@ -26,6 +23,9 @@ from repository.text.tokeniser import terms
 _OPENING_WORDS = 512
 _TWO_EDITS_FROM = 7  # Characters.
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
+_SEGMENT = attrgetter("segment")
+_PLACE = attrgetter("segment", "page")
+_T = TypeVar("_T")
 
 
 class Searcher:
@@ -38,6 +38,7 @@ class Searcher:
         self._check = check
         self._snapshot = snapshot
         self._lexicons = [Lexicon(pages, snapshot.links) for pages in snapshot.segments]
+        self._inquiries: dict[int, Inquiry] = {}
 
     def statistics(self, words: Sequence[Word]) -> Statistics:
         pages = length = 0
@@ -55,43 +56,19 @@ class Searcher:
     def top(self, plan: Plan, depth: int, facets: bool, node: int) -> Matches:
         best = Best(depth)
         counts: dict[tuple[str, str], int] = {}
-        for number, lexicon in enumerate(self._lexicons):
-            self._check()
-            matcher = self._matcher(best, number, plan)
-            if matcher and facets:
-                for profile, count in zip(lexicon.segment.profiles, matcher.run_with_facets(), strict=True):
-                    for facet in ("site", profile.site), ("lang", profile.language), ("type", profile.media_type):
-                        counts[facet] = counts.get(facet, 0) + count
-            elif matcher:
-                matcher.run()
-        reranked = RERANKED if plan.sort == "relevance" else 0
-        return Matches(best.total, make_candidates(best.take(), reranked, self._lexicons, plan, node), counts)
+        for number in range(len(self._lexicons)):
+            for facet, count in self._inquiry(plan, number).match(best, number, facets):
+                counts[facet] = counts.get(facet, 0) + count
+        candidates: list[Candidate] = []
+        for number, entries in best.take().items():
+            candidates += self._inquiry(plan, number).candidates(entries, node, number)
+        return Matches(best.total, candidates, counts)
 
     def weigh(self, plan: Plan, pages: Sequence[Candidate]) -> list[float]:
-        scores = {page: evidence.words_score(page.page) for page, _, evidence in self._examined(plan, pages)}
-        return [scores[page] for page in pages]
+        return self._ask(plan, pages, Inquiry.weigh)
 
     def hits(self, plan: Plan, pages: Sequence[Candidate], snippets: bool, explain: bool) -> list[Hit]:
-        hits = {}
-        for candidate, lexicon, evidence in self._examined(plan, pages):
-            segment, page = lexicon.segment, candidate.page
-            (title, in_title), (snippet, in_snippet) = title_and_snippet(segment, page, evidence, snippets)
-            profile = segment.profile(page)
-            hits[candidate.key] = Hit(
-                url=candidate.url,
-                title=title,
-                snippet=snippet,
-                score=candidate.score,
-                title_highlights=in_title,
-                snippet_highlights=in_snippet,
-                site=profile.site,
-                language=profile.language,
-                media_type=profile.media_type,
-                date=Calendar(segment).date(page),
-                visits=recent_visits(lexicon.pages.heat[page], plan.now),
-                explanation=explain_score(candidate, lexicon, plan, evidence) if explain else [],
-            )
-        return [hits[page.key] for page in pages]
+        return self._ask(plan, pages, lambda inquiry, own: inquiry.hits(own, snippets, explain))
 
     def term_counts(self, pages: Sequence[Candidate]) -> list[dict[str, int]]:
         texts = (read_prose(self._lexicons[page.segment].segment, page.page, _OPENING_WORDS) for page in pages)
@@ -126,7 +103,7 @@ class Searcher:
                 del text[max(start, body) : end]
         total, sources = self._snapshot.links.incoming(key) if self._snapshot.links else (0, [])
         linking = [
-            LinkingPage(source.segment.url(at), read_title(source.segment, at).decode(errors="replace"))
+            LinkingPage(source.segment.url(at), source.segment.title(at))
             for source, at in filter(None, map(self._find, sources))
         ]
         return PageInfo(
@@ -136,36 +113,29 @@ class Searcher:
             site=lexicon.segment.site(number),
             language=page.language,
             media_type=page.media_type,
-            date=Calendar(lexicon.segment).date(number),
+            date=lexicon.segment.table.date_of(number),
             seen_at=page.seen_at,
             visits=recent_visits(lexicon.pages.heat[number], self._snapshot.time),
             linked_from=sorted(linking, key=attrgetter("url")),
             linked_from_total=total - (len(sources) - len(linking)),
         )
 
-    def _matcher(self, best: Best, number: int, plan: Plan) -> Matcher | None:
-        """None if the segment can have no match."""
-        lexicon = self._lexicons[number]
-        cursors = []
-        for clause in plan.clauses:
-            cursors.append(lexicon.cursor(clause.word, plan.average_length))
-            if clause.required and not cursors[-1].cost:
-                return None
-        condition = None if plan.condition is None else lexicon.condition(plan.condition)
-        if condition is NEVER:
-            return None
-        return Matcher(
-            best, number, lexicon.pages, plan, cursors, condition, lexicon.standing(plan.now), lexicon.hottest()
-        )
+    def _inquiry(self, plan: Plan, number: int) -> Inquiry:
+        self._check()
+        inquiry = self._inquiries.get(number)
+        if inquiry is None or inquiry.plan is not plan:
+            inquiry = self._inquiries[number] = Inquiry(self._lexicons[number], plan)
+        return inquiry
 
-    def _examined(self, plan: Plan, pages: Sequence[Candidate]) -> Iterator[tuple[Candidate, Lexicon, Evidence]]:
-        """The pages in the order that cursors need."""
-        for number, group in groupby(sorted(pages, key=attrgetter("segment", "page")), attrgetter("segment")):
-            self._check()
-            lexicon = self._lexicons[number]
-            evidence = lexicon.evidence(plan)
-            for page in group:
-                yield page, lexicon, evidence
+    def _ask(
+        self, plan: Plan, pages: Sequence[Candidate], ask: Callable[[Inquiry, list[Candidate]], list[_T]]
+    ) -> list[_T]:
+        """Ask each segment about its pages, in ascending order, and give the answers in the order of `pages`."""
+        answers: dict[tuple[int, int], _T] = {}
+        for number, group in groupby(sorted(pages, key=_PLACE), _SEGMENT):
+            own = list(group)
+            answers.update(zip(map(_PLACE, own), ask(self._inquiry(plan, number), own), strict=True))
+        return [answers[_PLACE(page)] for page in pages]
 
     def _find(self, key: int) -> tuple[Lexicon, int] | None:
         for lexicon in self._lexicons:

@@ -1,12 +1,14 @@
 cimport cython
 from repository.format.bits cimport Reader
 from repository.format.memory cimport Arena
+from repository.format.records cimport Records
+from repository.format.table cimport PageTable
 from repository.native cimport *
 from repository.query.cursors cimport WORD_BITS, Places
 from repository.query.scoring cimport Evidence
 from repository.text.tokeniser cimport next_words
 
-cdef Size SNIPPET_CHARACTERS, SNIPPET_WORDS, MOST_CHARACTERS, MAX_TITLE_BYTES, WINDOW_WORDS, LEAD_WORDS, SHORT_LEAD_WORDS
+cdef Size SNIPPET_CHARACTERS, SNIPPET_WORDS, MOST_CHARACTERS, WINDOW_WORDS, LEAD_WORDS, SHORT_LEAD_WORDS
 cdef double ECHO
 
 cdef struct Passage:
@@ -30,10 +32,14 @@ cdef class Excerpt:
 cdef class Prose:
     cdef Arena _arena
     cdef Passage* passages
-    cdef Size count
+    cdef Records _texts
+    cdef Size count, _start
+    cdef bytes read(self, Size start, Size end)
     cdef Size best_position(self, Evidence evidence) noexcept
     cdef Size find(self, Size position) noexcept
 
+cdef tuple show_title(bytes title, Evidence evidence)
+cdef tuple show_snippet(Prose prose, Evidence evidence)
 cdef double _window_score(Evidence evidence, Size first, Size end) noexcept
 cdef bint _echoes_title(Evidence evidence, Size index, Size first_word) noexcept
 cdef bint _ends_sentence(Bytes gap, Size size) noexcept

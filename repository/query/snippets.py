@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 if not cython.compiled:
     from repository.format.bits import Reader
     from repository.format.memory import Arena
+    from repository.format.records import Records
+    from repository.format.table import PageTable
     from repository.native import Bytes, Size, low_bits, memcmp, u64
     from repository.query.cursors import WORD_BITS
     from repository.query.scoring import Evidence
@@ -23,8 +25,7 @@ if not cython.compiled:
 
 SNIPPET_CHARACTERS = 200
 SNIPPET_WORDS = 80
-MOST_CHARACTERS = 600  # However long a word or a title is.
-MAX_TITLE_BYTES = 2048
+MOST_CHARACTERS = 600  # However long a word is.
 WINDOW_WORDS = 20  # The stretch in which query words are counted.
 LEAD_WORDS = 10  # How far before the first of them a sentence's start is sought.
 SHORT_LEAD_WORDS = 4
@@ -34,32 +35,23 @@ Shown = tuple[str, list[tuple[int, int]]]
 """Text, and the ranges of code points to highlight."""
 
 
-def read_title(segment: Segment, page: int) -> bytes:
-    start, end = segment.text_range(page)
-    return segment.texts.read(start, min(end, start + MAX_TITLE_BYTES)).partition(b"\n")[0]
-
-
 def read_prose(segment: Segment, page: int, words: Size) -> str:
     """The title, and about so many words from the start of what a snippet could show."""
-    start = segment.text_range(page)[0]
-    prose = Prose(segment, page)
-    pieces = [read_title(segment, page)]
+    prose = Prose(segment.table, segment.texts, page, segment.name)
+    pieces = [segment.table.titles.get(page)]
     for i in range(prose.count):
         if words > 0:
-            pieces.append(segment.texts.read(start + prose.passages[i].start, start + prose.passages[i].end))
+            pieces.append(prose.read(prose.passages[i].start, prose.passages[i].end))
             words -= prose.passages[i].end_word - prose.passages[i].first_word
     return b"\n".join(pieces).decode(errors="replace")
 
 
-def title_and_snippet(segment: Segment, page: Size, evidence: Evidence, with_snippet: bool) -> tuple[Shown, Shown]:
-    evidence.find_places(page, with_snippet)
-    title = Excerpt(read_title(segment, page), 0, MAX_TITLE_BYTES)
-    shown = title.show(0, len(title.text), evidence, "", "")
-    return shown, _snippet(segment, page, evidence) if with_snippet else ("", [])
+def show_title(title: bytes, evidence: Evidence) -> Shown:
+    """`evidence` has found its places in the page, here and below."""
+    return Excerpt(title, 0, evidence.title_words).show(0, len(title), evidence, "", "")
 
 
-def _snippet(segment: Segment, page: Size, evidence: Evidence) -> Shown:
-    prose = Prose(segment, page)
+def show_snippet(prose: Prose, evidence: Evidence) -> Shown:
     if not prose.count:
         return "", []
     position = prose.best_position(evidence)
@@ -69,8 +61,7 @@ def _snippet(segment: Segment, page: Size, evidence: Evidence) -> Shown:
     final = prose.passages + prose.count - 1
     while last != final and (last + 1).run == last.run and last.end_word < position + SNIPPET_WORDS:
         last += 1
-    text_start = segment.text_range(page)[0]
-    text = segment.texts.read(text_start + first.start, text_start + last.end)
+    text = prose.read(first.start, last.end)
     excerpt = Excerpt(text, first.first_word, min(last.end_word, position + SNIPPET_WORDS) - first.first_word)
     if position - first.first_word >= excerpt.words:  # Another version of Unicode cut this page into words.
         return "", []
@@ -91,11 +82,12 @@ def _snippet(segment: Segment, page: Size, evidence: Evidence) -> Shown:
 class Prose:
     """The passages of a page that a snippet may show. Those that follow each other without a gap share a `run`."""
 
-    def __init__(self, segment: Segment, page: int) -> None:
-        start, end = segment.text_range(page)
-        table: bytes = segment.texts.read(segment.texts.starts[page], start)
-        size: Size = min(end - start, 1 << 30)
-        reader = Reader(segment.name)
+    def __init__(self, pages: PageTable, texts: Records, page: Size, name: str) -> None:
+        self._texts = texts
+        self._start, end = texts.bounds(page)
+        size: Size = end - self._start
+        table: bytes = pages.passages.get(page)
+        reader = Reader(name)
         reader.open(cython.cast(Bytes, table), len(table))
         self._arena = Arena()
         self.passages = cython.cast(
@@ -111,6 +103,9 @@ class Prose:
             last.end = last.start + reader.varint(size - last.start)
             self.passages[self.count] = last
             self.count += 1
+
+    def read(self, start: Size, end: Size) -> bytes:
+        return self._texts.read(self._start + start, self._start + end)
 
     def best_position(self, evidence: Evidence) -> Size:
         """Where the window with the most of the query starts, or else the prose. The earliest wins a tie."""

@@ -91,7 +91,7 @@ def test_a_merge_erases_dropped_pages():
     secret = page("http://gone.example/zyzzyva", "Zyzzyva", "zyzzyva")
     file, _ = merged([(Segment(build_segment([*sample(), secret])), b"\1" * 12 + b"\0")])
     segment = Segment(file)
-    assert b"yzzyva" not in file + segment.texts.read(0, segment.texts.starts[12])
+    assert b"yzzyva" not in file + segment.texts.read(0, segment.texts.bounds(11)[1])
     assert b"gone.example" not in file
 
 

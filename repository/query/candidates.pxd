@@ -1,3 +1,0 @@
-from repository.format.columns cimport Column
-from repository.native cimport *
-from repository.query.scoring cimport Evidence, Standing
