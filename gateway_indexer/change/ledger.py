@@ -69,6 +69,8 @@ class Ledger:
         self._cache: dict[int, Entry] = {}
         self._changed: dict[int, Entry] = {}
         self._sealed: dict[int, Entry] = {}
+        self._new: dict[str, list[int]] = {}
+        self._sealed_new: dict[str, list[int]] = {}
         counts = "SELECT host, count(*) FROM ledger WHERE host IS NOT NULL GROUP BY host"
         self.pages: Counter[str] = Counter(dict(db.execute(counts).fetchall()))
         """How many pages each host has in the index."""
@@ -101,6 +103,7 @@ class Ledger:
             self.pages[entry.host] -= 1
         if host:
             self.pages[host] += 1
+            self._new.setdefault(host, []).append(key)
         entry.url, entry.host = url, host
 
     def indexed_keys(self, host: str, after: int | None, limit: int) -> list[int]:
@@ -110,7 +113,8 @@ class Ledger:
         return [unsigned(key) for (key,) in self._db.execute(query, (host, start, limit))]
 
     def unwritten_keys(self, host: str) -> list[int]:
-        return [key for key, entry in (self._sealed | self._changed).items() if entry.host == host]
+        """The pages that `indexed_keys` may lack, because they are new."""
+        return [*self._sealed_new.get(host, ()), *self._new.get(host, ())]
 
     def forget(self, keys: Iterable[int] | None) -> None:
         """Doubt that the repository holds these pages, or any at all. Call it in a transaction."""
@@ -138,12 +142,13 @@ class Ledger:
     def seal(self) -> None:
         self._sealed = {key: Entry(*_row_of(entry)) for key, entry in self._changed.items()}
         self._changed.clear()
+        self._sealed_new, self._new = self._new, {}
 
     def write(self) -> None:
         self._db.executemany(_UPSERT, sorted((signed(key), *_row_of(entry)) for key, entry in self._sealed.items()))
 
     def written(self) -> None:
-        self._sealed = {}
+        self._sealed, self._sealed_new = {}, {}
 
     def _stored(self, key: int) -> Entry:
         sealed = self._sealed.get(key)

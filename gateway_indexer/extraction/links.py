@@ -1,6 +1,7 @@
 # cython: language_level=3
 """From the targets of a page's links to the keys of the pages that they name."""
 
+import re
 from html import unescape
 
 import cython
@@ -11,6 +12,8 @@ from repository.model import MAX_URL_BYTES, page_key
 
 MAX_CACHED_BYTES = 16 << 20
 _ENTRY_BYTES = 160
+# A folder and a path with nothing in them that resolving could change.
+_CANONICAL = re.compile(rb"https?://[^/]+(/[\w~-][\w.~-]*+)*+/?")
 
 
 class LinkKeys:
@@ -23,7 +26,7 @@ class LinkKeys:
 
     def key(self, page: str, base: str, reference: str) -> int:
         """The key of the page that a reference on `page` names, or 0 if that is not one of ours."""
-        return self._key(urls.split(page)[1], base, reference)
+        return self._key(urls.split(page)[1], urls.resolve(base, reference))
 
     def keys(self, page: str, base: str, hrefs: dict[bytes, int]) -> list[int]:
         """The same for each XML-escaped href. `base` is a canonical URL."""
@@ -41,13 +44,14 @@ class LinkKeys:
             name: bytes = _cache_name(whole, folders, href)
             key = known.get(name)
             if key is None:
-                key = known[name] = self._key(authority, base, unescape(href.decode()))
+                url = name.decode() if _CANONICAL.fullmatch(name) else urls.resolve(base, unescape(href.decode()))
+                key = known[name] = self._key(authority, url)
                 self._cached_bytes += len(name) + _ENTRY_BYTES
             keys.append(key)
         return keys
 
-    def _key(self, authority: str, base: str, reference: str) -> int:
-        url = own_url(self.hosts, authority, urls.resolve(base, reference))
+    def _key(self, authority: str, url: str | None) -> int:
+        url = own_url(self.hosts, authority, url)
         return page_key(url) if url and len(url) <= MAX_URL_BYTES else 0
 
 

@@ -61,5 +61,5 @@ if __name__ == "__main__":
     limit = MAX_MEMORY_BYTES if hard_limit == resource.RLIM_INFINITY else min(MAX_MEMORY_BYTES, hard_limit)
     resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     os.nice(_NICENESS)
-    gc.freeze()
+    gc.set_threshold(20_000)
     serve(sys.stdin.buffer, sys.stdout.buffer)
