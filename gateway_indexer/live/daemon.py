@@ -1,6 +1,5 @@
 """The gateway's daemon: one loop that reads the ring and tends the pipeline, and waits nowhere but in its poll."""
 
-import ctypes
 import logging
 import select
 import time
@@ -10,9 +9,10 @@ from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
 
+from gateway_indexer.admission.addresses import Addresses
 from gateway_indexer.config.schema import Config
 from gateway_indexer.exchanges.reader import TrafficReader
-from gateway_indexer.live import netlink
+from gateway_indexer.live import netlink, process
 from gateway_indexer.live.keylog import KeyLog
 from gateway_indexer.live.readings import Readings
 from gateway_indexer.live.ring import BLOCK_MILLISECONDS, Ring
@@ -34,7 +34,6 @@ MAX_TLS_SECRETS = 100_000
 
 _RING_LAG_SECONDS = 3 * BLOCK_MILLISECONDS / 1000
 """The kernel has handed over any packet older than this. It can take two periods of its timer."""
-_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_CLEAR_ALL = 47, 4
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +64,7 @@ class Daemon:
         self._surroundings = self._survey_for(settings)
         self._described_as = ""
         self._ring = resources.enter_context(closing(Ring(settings.gateway.ring_megabytes << 20)))
-        # Workers parse strangers' documents, so they must not inherit the right to capture.
-        ctypes.CDLL(None).prctl(_PR_CAP_AMBIENT, _PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)
+        process.keep_capabilities_from_children()  # Workers parse strangers' documents.
         self._uplink = resources.enter_context(closing(UplinkMeter()))
         self._keylog = resources.enter_context(closing(KeyLog(settings.keylog))) if settings.keylog else None
         self._config_in_force = self._config_with_inside()
@@ -80,7 +78,7 @@ class Daemon:
             self._pipeline.wants_body,
             self._oddities,
             self._keys if self._keylog else None,
-            trusts_tunnel=lambda source: False,
+            trusts_tunnel=Addresses(settings.gateway.tunnels).__contains__,
         )
         self._adapt()
         self._readings = self._complained_of = self._read_counts()
@@ -102,6 +100,7 @@ class Daemon:
             self._next_reading = now + READING_SECONDS
             self._uplink.sample(now)
             self._report(now)
+            process.return_free_memory()
         self._courier.tick(now, self._uplink.load)
 
     def finish(self) -> None:

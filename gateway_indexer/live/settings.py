@@ -53,6 +53,7 @@ class Settings:
             "gateway.state": self.target.state,
             "gateway.workers": self.gateway.workers,
             "gateway.ring_megabytes": self.gateway.ring_megabytes,
+            "gateway.tunnels": self.gateway.tunnels,
             "gateway.metrics": self.metrics,
             "gateway.keylog": self.keylog,
             "delivery.spool_megabytes": self.delivery.spool_megabytes,

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import psutil
 import pytest
+from scapy.layers.inet import IP
+from scapy.layers.l2 import GRE, Ether
 
 import repository
 from gateway_indexer.pipeline.pipeline import MAX_LINE_BYTES
@@ -19,6 +21,7 @@ from tests.support.nginx import nginx
 from tests.support.processes import GATEWAY_INDEXER, background, run, wait_for
 from tests.support.programs import require
 from tests.support.unprivileged import NOBODY, as_nobody
+from tests.traffic.craft import Talk, ok
 
 HOST = "www.example.org"
 SITE = f"http://{HOST}"
@@ -127,6 +130,22 @@ def test_capture_follows_links_and_routes_as_they_change(deployed):
         fetch(network.client, "/apples.html")
         await_page(deployed, "apples")
         assert found(deployed.index, "plums") == []
+
+
+def test_only_a_configured_mirrors_tunnel_is_opened(deployed):
+    mirror, stranger = "198.51.100.2", "203.0.113.66"
+    deployed.configure(HOST, gateway=f'tunnels = ["{mirror}"]', site="index_unlisted = true")
+    with deployed.repository(), deployed.gateway(), deployed.network.server.entered():
+        for port, (source, word) in enumerate([(stranger, "forged"), (mirror, "mirrored")], 40000):
+            talk = Talk(port)
+            talk.client(f"GET /{word} HTTP/1.1\r\nHost: {HOST}\r\n\r\n".encode())
+            talk.server(ok(word.encode()))
+            outer = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02") / IP(src=source, dst=SERVER)
+            with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as wire:
+                for packet in talk.packets:
+                    wire.sendto(bytes(outer / GRE(proto=0x0800) / packet.ip()), ("eth0", 0))
+        await_page(deployed, "mirrored")
+    assert found(deployed.index, "forged") == []
 
 
 @contextmanager
