@@ -10,7 +10,7 @@ from repository.call_errors import NotFoundError
 from repository.query.model import PageInfo, Results, SearchRequest
 
 if TYPE_CHECKING:
-    from repository.query.searcher import Searcher
+    from repository.query.protocol import Node
 
 MAX_SECONDS = 30.0
 """The deadline of a call that sets none, and the longest that a server allows."""
@@ -30,6 +30,8 @@ class Completions:
     """Whole queries that begin with what was typed, the likeliest first."""
 
     queries: list[str]
+    partial: bool = False
+    behind: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,25 +48,25 @@ class Call(Generic[Request, Reply]):
     summary: str
     request: type[Request]
     reply: type[Reply]
-    answer: Callable[[Sequence[Searcher], Request], Reply]
+    answer: Callable[[Sequence[Node], Request], Reply]
 
 
 # A server's client never runs these, and starts sooner without the engine.
 
 
-def _search(nodes: Sequence[Searcher], request: SearchRequest) -> Results:
+def _search(nodes: Sequence[Node], request: SearchRequest) -> Results:
     from repository.query import coordinator
 
     return coordinator.search(nodes, request)
 
 
-def _complete(nodes: Sequence[Searcher], request: CompleteRequest) -> Completions:
+def _complete(nodes: Sequence[Node], request: CompleteRequest) -> Completions:
     from repository.query import coordinator
 
     return Completions(coordinator.complete(nodes, request.query, request.limit))
 
 
-def _look_up(nodes: Sequence[Searcher], request: LookUpRequest) -> PageInfo:
+def _look_up(nodes: Sequence[Node], request: LookUpRequest) -> PageInfo:
     from repository.query import coordinator
 
     if page := coordinator.look_up(nodes, request.url):

@@ -155,6 +155,7 @@ class Courier:
             bookmark=self._bookmark,
             batches=batches.values(),
             blocks_digest=self._blocks.digest,
+            held_blocks=None if self._greeted else _held_list(self.spool.db),
             settle=settle,
             health=Health(
                 name=socket.gethostname(),
@@ -222,7 +223,11 @@ def read_blocks(db: sqlite3.Connection) -> Blocks:
     """The blocks that a gateway's courier last heard of. The database may be read-only."""
     if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'courier'").fetchone():
         return Blocks()
-    return _blocks_of(BlockList.FromString(db.execute("SELECT blocks FROM courier").fetchone()[0]))
+    return _blocks_of(_held_list(db))
+
+
+def _held_list(db: sqlite3.Connection) -> BlockList:
+    return BlockList.FromString(db.execute("SELECT blocks FROM courier").fetchone()[0])
 
 
 def _blocks_of(message: BlockList) -> Blocks:

@@ -1,22 +1,19 @@
 """The operator's calls: the same code serves the Admin service and a directory."""
 
 import logging
-from dataclasses import replace
 
-from repository.access.blocks import Block, make_block
+from repository.access.blocks import make_block
 from repository.errors import Error
+from repository.ingest.amendments import blocked, configured, lifted
 from repository.ingest.index import Index
 from repository.ingest.receiver import Receiver
 from repository.ingest.removal import erase
 from repository.ingest.status import add_contacts, add_node, describe_catalog
+from repository.node.catalog import Catalog
 from repository.node.history import Event, Notice
 from repository.node.pages import Change
 from repository.rpc.v1 import ingest_pb2
 from repository.rpc.v1.admin_pb2 import Done, RemoveRequest, RemoveResponse, ResendRequest, Status, StatusRequest
-
-MAX_BLOCKS = 10_000
-MAX_DEADLINE_SECONDS = 86_400
-DELIVERY_MODES = ("dribble", "batch", "adaptive")
 
 log = logging.getLogger(__name__)
 
@@ -37,47 +34,42 @@ class Admin:
 
     def remove(self, request: RemoveRequest) -> RemoveResponse:
         block = make_block(request.block.kind, request.block.pattern)
-
-        def with_block(blocks: set[Block]) -> set[Block]:
-            if block not in blocks and len(blocks) >= MAX_BLOCKS:
-                raise Error(f"there are {MAX_BLOCKS} blocks already: replace some with a prefix")
-            return blocks | {block}
-
-        pages = self._index.change_blocks(with_block)
+        pages = self._index.change_blocks(lambda catalog: blocked(catalog, block))
         log.info("blocked a %s, which removed %d pages", block.kind, pages)
+        self.tidy_after_removal(erasing=request.erase)
+        return RemoveResponse(pages=pages)
+
+    def tidy_after_removal(self, *, erasing: bool) -> None:
         for node in self._index.nodes:
             # The words of a removed page's links are in the link index too.
-            if request.erase:
+            if erasing:
                 erase(node, self._index.blocks, self._index.upkeep)
                 self._index.linker.build(node)
                 node.storage.sync()
             else:
                 self._index.linker.settle(node)
-        return RemoveResponse(pages=pages)
 
     def lift(self, request: ingest_pb2.Block) -> Done:
         block = make_block(request.kind, request.pattern)
-
-        def without_block(blocks: set[Block]) -> set[Block]:
-            if block not in blocks:
-                raise Error(f"there is no block on the {block.kind} {block.pattern}")
-            return blocks - {block}
-
-        self._index.change_blocks(without_block)
+        self._index.change_blocks(lambda catalog: lifted(catalog, block))
         log.info("lifted the block on a %s", block.kind)
         return Done()
 
     def configure(self, settings: ingest_pb2.Settings) -> Done:
-        mode, deadline = settings.delivery_mode, settings.deadline_seconds
-        if mode not in ("", *DELIVERY_MODES) or deadline > MAX_DEADLINE_SECONDS:
-            raise Error(f"the mode is one of {', '.join(DELIVERY_MODES)}, and the deadline at most a day")
-        self._index.amend(lambda catalog: replace(catalog, delivery_mode=mode, deadline_seconds=deadline))
+        self._index.amend(lambda catalog: configured(catalog, settings))
         return Done()
 
     def resend(self, request: ResendRequest) -> Done:
-        for network in [request.network] if request.network else self._index.catalog.networks:
-            node = self._index.node_of(network)
-            if not node:
-                raise Error(f"the index has no network {network}")
-            node.commit(Change(), Event(notices=[Notice(network, everything=True)]))
+        for number, networks in networks_by_node(self._index.catalog, request.network).items():
+            notices = [Notice(network, everything=True) for network in networks]
+            self._index.nodes[number].commit(Change(), Event(notices=notices))
         return Done()
+
+
+def networks_by_node(catalog: Catalog, only: str = "") -> dict[int, list[str]]:
+    if only and only not in catalog.networks:
+        raise Error(f"the index has no network {only}")
+    found: dict[int, list[str]] = {}
+    for network in [only] if only else sorted(catalog.networks):
+        found.setdefault(catalog.networks[network], []).append(network)
+    return found

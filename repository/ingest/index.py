@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from repository.access.blocks import Block, Blocks
+from repository.access.blocks import Blocks
 from repository.errors import Error
 from repository.ingest.removal import enforce
 from repository.locks import lock_directory
@@ -32,7 +32,7 @@ class Index:
         self._lock = threading.Lock()
         self._blocking = threading.Lock()
         # The last writer may have stopped between recording a block and removing its pages.
-        self.change_blocks(lambda blocks: blocks)
+        self.change_blocks(lambda catalog: catalog)
 
     def snapshots(self) -> list[Snapshot]:
         return [node.pages.snapshot() for node in self.nodes]
@@ -49,11 +49,11 @@ class Index:
                 write_catalog(self.root, catalog)
                 self.catalog, self.blocks = catalog, Blocks(catalog.blocks)
 
-    def change_blocks(self, change: Callable[[set[Block]], set[Block]]) -> int:
-        """Change the block list, remove the pages that it now covers, and return their number."""
+    def change_blocks(self, amendment: Callable[[Catalog], Catalog]) -> int:
+        """Amend the catalog, remove the pages that its blocks now cover, and return their number."""
         with self._blocking:
             earlier = self.blocks
-            self.amend(lambda catalog: replace(catalog, blocks=sorted(change(set(catalog.blocks)))))
+            self.amend(amendment)
             removed = sum(enforce(node, self.blocks, earlier) for node in self.nodes)
         self.upkeep.note_commit()
         return removed

@@ -2,7 +2,6 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Sequence
 
 from repository.access.blocks import Blocks
 from repository.access.sites import EVERY_SITE, covers, host_of
@@ -28,7 +27,6 @@ class Plan:
         *,
         sites: tuple[str, ...],
         blocks: Blocks,
-        other_nodes: Sequence[Pages] = (),
     ) -> None:
         self.removals: dict[int, int] = {}
         self.changed: list[int] = []
@@ -42,7 +40,6 @@ class Plan:
         self._segment = Segment(batch.segment, "a batch") if batch.segment else None
         keys = [self._segment.key(number) for number in range(len(self._segment))] if self._segment else []
         self._held = pages.locate({*keys, *batch.removals, *batch.visits})
-        self._elsewhere = {key for other in other_nodes for key in other.locate(set(keys) - self._held.keys())}
         self._accepted: dict[int, float] = {}
         """The heat of each page that gets in, in the batch's order."""
 
@@ -100,9 +97,6 @@ class Plan:
             return self._overrule(key)
         if old:
             return self._replace(old, segment, number, key)
-        if key in self._elsewhere:
-            self.refused[f"{host} belongs to another network than {self._batch.network}"] += 1
-            return self._overrule(key)
         tables = [table for sites, table in self._network.tombstones.items() if covers(sites, host)]
         removed_at = [times[key] for times in (self.removals, *(table.times for table in tables)) if key in times]
         if any(seen_at <= time for time in removed_at):

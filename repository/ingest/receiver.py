@@ -4,24 +4,27 @@ import logging
 import threading
 import time
 from collections import Counter
-from dataclasses import replace
 from typing import NamedTuple, get_args
 
+from repository.access.blocks import Blocks
 from repository.access.grants import UNRESTRICTED, DeniedError, Grant
 from repository.errors import Error
 from repository.format.batch import ReceivedBatch, decode_batch
 from repository.format.errors import FormatError, VersionError
+from repository.ingest.amendments import check_audience, enrolled, recovered, sealed_blocks
+from repository.ingest.claims import Claims, concede
 from repository.ingest.index import Index
 from repository.ingest.plan import Plan
 from repository.model import Audience
 from repository.node.catalog import Catalog
-from repository.node.history import Arrival, Event, History, Notice
+from repository.node.history import Arrival, Event, History, Notice, Rejection
+from repository.node.pages import Change
 from repository.node.writer import Node
-from repository.rpc.v1.ingest_pb2 import Block, Delivery, Health, Receipt, Refusal
+from repository.rpc.v1.ingest_pb2 import Delivery, Health, Receipt, Refusal
 
 MAX_NAME_CHARACTERS = 255
 MAX_HEALTH_BYTES = 16 << 10
-MAX_NETWORKS = 10_000
+MAX_DELIVERY_BATCHES = 256
 MAX_CONTACTS = 10_000
 MAX_REASONS = 3
 MAX_BATCHES_AT_ONCE = 4
@@ -48,36 +51,40 @@ class Receiver:
 
     def deliver(self, delivery: Delivery, grant: Grant = UNRESTRICTED) -> Receipt:
         """Commit the batches. An exception means that the delivery may succeed later, or with other settings."""
-        self._check(delivery, grant)
+        index = self._index
+        check_delivery(delivery, grant, index.catalog, accept_trial=self._accept_trial)
+        if recovered(index.catalog, delivery.held_blocks) is not index.catalog:
+            pages = index.change_blocks(lambda catalog: recovered(catalog, delivery.held_blocks))
+            log.warning("took back blocks that a restore had lost, which removed %d pages", pages)
+        receipt = self.store(delivery, grant, Claims(grant.sites) if len(index.nodes) > 1 else None)
+        add_orders(receipt, delivery, index.catalog, index.blocks)
+        return receipt
+
+    def store(self, delivery: Delivery, grant: Grant, claims: Claims | None) -> Receipt:
+        """The part of a checked delivery that falls to its node. What the batches claim is added to `claims`."""
         self._note_contact(delivery, grant)
         receipt = Receipt()
         for number, data in enumerate(delivery.batches):
             with self._batch_slots:
-                refusal = self._take(data, delivery, grant)
+                refusal = self._take(data, delivery, grant, claims)
             if refusal:
                 log.warning("refused from %r of %r: %r", delivery.health.name, delivery.network, refusal.reason)
                 self._count(refused_batches=1)
                 refusal.batch = number
                 receipt.refusals.append(refusal)
-        if delivery.settle and (node := self._index.node_of(delivery.network)):
+        node = self._index.node_of(delivery.network)
+        if node and claims:
+            self._press(claims, self._index.nodes.index(node))
+        if node and delivery.settle:
             self._index.linker.settle(node)
-        self._add_news(receipt, delivery)
+        with node.lock if node else self._lock:
+            add_news(receipt, delivery, node.history if node else History())
         return receipt
 
-    def _check(self, delivery: Delivery, grant: Grant) -> None:
-        grant.require("ingest")
-        if (
-            (len(delivery.gateway), len(delivery.run)) != (_IDENTITY_BYTES, _IDENTITY_BYTES)
-            or not 0 < len(delivery.network) <= MAX_NAME_CHARACTERS
-            or delivery.audience not in get_args(Audience)
-            or delivery.health.ByteSize() > MAX_HEALTH_BYTES
-        ):
-            raise Error("the delivery's identity, network, audience or health is not valid")
-        if grant.network not in (None, delivery.network):
-            raise DeniedError(f"the certificate of {grant.name} is for network {grant.network}, not {delivery.network}")
-        if delivery.audience == "trial" and not self._accept_trial:
-            raise Error("this repository listens beyond loopback, so it takes no trial pages: use a configuration")
-        _check_audience(self._index.catalog, delivery.audience)
+    def _press(self, claims: Claims, claimant: int) -> None:
+        for number, other in enumerate(self._index.nodes):
+            if number != claimant and (counter := concede(other, claims, keeps_ties=number < claimant)):
+                concede(self._index.nodes[claimant], counter, keeps_ties=claimant < number)
 
     def _note_contact(self, delivery: Delivery, grant: Grant) -> None:
         health = Health()
@@ -89,16 +96,19 @@ class Receiver:
             if len(self.contacts) > MAX_CONTACTS:
                 del self.contacts[next(iter(self.contacts))]
 
-    def _take(self, data: bytes, delivery: Delivery, grant: Grant) -> Refusal | None:
+    def _take(self, data: bytes, delivery: Delivery, grant: Grant, claims: Claims | None) -> Refusal | None:
         try:
             batch = decode_batch(data)
         except VersionError:
             raise  # It can be taken once the repository is upgraded.
         except FormatError as error:
-            return Refusal(reason=str(error), whole=True)
+            return self._reject(delivery, str(error))
         if (batch.network, batch.audience) != (delivery.network, delivery.audience):
-            return Refusal(reason=f"it was made for network {batch.network}, audience {batch.audience}", whole=True)
-        node = self._node_for(batch)
+            return self._reject(delivery, f"it was made for network {batch.network}, audience {batch.audience}")
+        if claims is not None:
+            # Also for a repeat, whose first arrival may have ended before the other nodes heard of it.
+            claims.add(batch)
+        node = self._node_for(delivery)
         self._index.upkeep.wait_for_room(node)
         with node.lock:
             if node.history.network(batch.network).has_applied(delivery.gateway, batch.gateway, batch.sequence):
@@ -112,26 +122,20 @@ class Receiver:
         reasons = [reason for reason, _ in plan.refused.most_common(MAX_REASONS)]
         return Refusal(reason="; ".join(reasons)) if reasons else None
 
-    def _node_for(self, batch: ReceivedBatch) -> Node:
-        def enrol(catalog: Catalog) -> Catalog:
-            _check_audience(catalog, batch.audience)
-            if len(catalog.networks) >= MAX_NETWORKS:
-                raise Error(f"the index has {MAX_NETWORKS} networks, and takes no more")
-            return replace(catalog.with_network(batch.network), audience=batch.audience)
+    def _reject(self, delivery: Delivery, reason: str) -> Refusal:
+        rejection = Rejection(delivery.gateway, delivery.health.name, time.time_ns() // 1000)
+        self._node_for(delivery).commit(Change(), Event(network=delivery.network, rejection=rejection))
+        return Refusal(reason=reason, whole=True)
 
-        while not (node := self._index.node_of(batch.network)):
-            self._index.amend(enrol)
-        _check_audience(self._index.catalog, batch.audience)
+    def _node_for(self, delivery: Delivery) -> Node:
+        while not (node := self._index.node_of(delivery.network)):
+            self._index.amend(lambda catalog: enrolled(catalog, delivery.network, delivery.audience))
+        check_audience(self._index.catalog, delivery.audience)
         return node
 
     def _commit(self, node: Node, batch: ReceivedBatch, delivery: Delivery, grant: Grant) -> Plan:
         plan = Plan(
-            batch,
-            node.pages,
-            node.history.network(batch.network),
-            sites=grant.sites,
-            blocks=self._index.blocks,
-            other_nodes=[other.pages for other in self._index.nodes if other is not node],
+            batch, node.pages, node.history.network(batch.network), sites=grant.sites, blocks=self._index.blocks
         )
         arrival = Arrival(
             gateway=delivery.gateway,
@@ -159,26 +163,39 @@ class Receiver:
             node.commit(plan.change(name), event)
         return plan
 
-    def _add_news(self, receipt: Receipt, delivery: Delivery) -> None:
-        node = self._index.node_of(delivery.network)
-        with node.lock if node else self._lock:
-            history = node.history if node else History()
-            keys = history.to_forget(delivery.network, delivery.bookmark, delivery.run)
-            receipt.bookmark = history.bookmark(delivery.network)
-        receipt.forget_everything = keys is None
-        receipt.forget.extend(keys or ())
-        catalog, blocks = self._index.catalog, self._index.blocks
-        receipt.settings.delivery_mode = catalog.delivery_mode
-        receipt.settings.deadline_seconds = catalog.deadline_seconds
-        if delivery.blocks_digest != blocks.digest:
-            receipt.blocks.SetInParent()
-            receipt.blocks.blocks.extend(Block(kind=kind, pattern=pattern) for kind, pattern in blocks.all)
-
     def _count(self, **counts: int) -> None:
         with self._lock:
             self.counts.update(counts)
 
 
-def _check_audience(catalog: Catalog, audience: str) -> None:
-    if catalog.audience not in ("", audience):
-        raise Error(f"the index's audience is {catalog.audience}, so it takes no {audience} pages: use another index")
+def check_delivery(delivery: Delivery, grant: Grant, catalog: Catalog, *, accept_trial: bool) -> None:
+    grant.require("ingest")
+    if (
+        (len(delivery.gateway), len(delivery.run)) != (_IDENTITY_BYTES, _IDENTITY_BYTES)
+        or not 0 < len(delivery.network) <= MAX_NAME_CHARACTERS
+        or delivery.audience not in get_args(Audience)
+        or delivery.health.ByteSize() > MAX_HEALTH_BYTES
+        or len(delivery.batches) > MAX_DELIVERY_BATCHES
+    ):
+        raise Error("the delivery's identity, network, audience, health or number of batches is not valid")
+    if grant.network not in (None, delivery.network):
+        raise DeniedError(f"the certificate of {grant.name} is for network {grant.network}, not {delivery.network}")
+    if delivery.audience == "trial" and not accept_trial:
+        raise Error("this repository listens beyond loopback, so it takes no trial pages: use a configuration")
+    check_audience(catalog, delivery.audience)
+
+
+def add_news(receipt: Receipt, delivery: Delivery, history: History) -> None:
+    """What the gateway has missed since its bookmark."""
+    keys = history.to_forget(delivery.network, delivery.bookmark, delivery.run)
+    receipt.bookmark = history.bookmark(delivery.network)
+    receipt.forget_everything = keys is None
+    receipt.forget.extend(keys or ())
+
+
+def add_orders(receipt: Receipt, delivery: Delivery, catalog: Catalog, blocks: Blocks) -> None:
+    """What the operator has told every gateway."""
+    receipt.settings.delivery_mode = catalog.delivery_mode
+    receipt.settings.deadline_seconds = catalog.deadline_seconds
+    if delivery.blocks_digest != blocks.digest:
+        receipt.blocks.CopyFrom(sealed_blocks(catalog))

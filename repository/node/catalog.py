@@ -1,6 +1,8 @@
 """The file at the top of an index: how many nodes it has, and the little that they share."""
 
+import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 from repository.access.blocks import Block
@@ -20,13 +22,17 @@ class Catalog:
     networks: dict[str, int] = field(default_factory=dict)
     """The node of each network."""
     blocks: list[Block] = field(default_factory=list)
+    block_lists: list[int] = field(default_factory=list)
+    """When the latest versions of `blocks` were made, which names them."""
+    secret: bytes = field(default_factory=lambda: os.urandom(32), repr=False)
+    """Seals the block lists that gateways hold."""
     delivery_mode: str = ""
     deadline_seconds: int = 0
 
-    def with_network(self, network: str) -> "Catalog":
+    def with_network(self, network: str, among: Sequence[int] = ()) -> "Catalog":
         """Give a new network to the node that has fewest."""
         loads = Counter(self.networks.values())
-        node = min(range(self.nodes), key=loads.__getitem__)
+        node = min(among or range(self.nodes), key=loads.__getitem__)
         return replace(self, networks={network: node} | self.networks)
 
 

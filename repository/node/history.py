@@ -51,6 +51,14 @@ class Arrival(Struct, omit_defaults=True):
     mended: list[int] = []
 
 
+class Rejection(Struct):
+    """A batch of which nothing could be used, not even its sequence number."""
+
+    gateway: bytes
+    name: str
+    at: int
+
+
 class Notice(Struct, omit_defaults=True):
     """Pages that a network's gateways must forget, all but the run that changed them."""
 
@@ -68,6 +76,8 @@ class Event(Struct, omit_defaults=True):
     arrival: Arrival | None = None
     notices: list[Notice] = []
     blocks_digest: int | None = None
+    rejection: Rejection | None = None
+    stamp: bytes = b""
 
 
 class Gateway(Struct):
@@ -113,11 +123,15 @@ class Network(Struct):
     def has_applied(self, gateway: bytes, run: bytes, sequence: int) -> bool:
         return gateway in self.gateways and sequence <= self.gateways[gateway].runs.get(run, 0)
 
+    def heard_from(self, sender: Arrival | Rejection) -> Gateway:
+        gateway = self.gateways.get(sender.gateway) or Gateway()
+        _set_newest(self.gateways, sender.gateway, gateway, MAX_GATEWAYS)
+        gateway.name, gateway.last_batch_at = sender.name, sender.at
+        return gateway
+
     def record(self, arrival: Arrival) -> None:
-        gateway = self.gateways.get(arrival.gateway) or Gateway()
-        _set_newest(self.gateways, arrival.gateway, gateway, MAX_GATEWAYS)
+        gateway = self.heard_from(arrival)
         _set_newest(gateway.runs, arrival.run, arrival.sequence, MAX_RUNS)
-        gateway.name, gateway.last_batch_at = arrival.name, arrival.at
         gateway.batches += 1
         gateway.pages += arrival.pages
         gateway.refused += arrival.refused
@@ -169,6 +183,7 @@ class Bookmark(Struct, array_like=True):
 
 class History(Struct):
     commit: int = 0
+    """Counts only the commits that concern gateways, so it is the same on every replica, however each one merges."""
     epochs: dict[bytes, int] = {}
     """The last commit of each writer that has had the node, under a random name.
 
@@ -177,6 +192,8 @@ class History(Struct):
     networks: dict[str, Network] = {}
     blocks_digest: int = 0
     """Of the block list that no live page matches."""
+    stamp: bytes = b""
+    """For a replica, how far it has followed its log."""
 
     @classmethod
     def replay(cls, records: Sequence[Record]) -> "History":
@@ -189,10 +206,13 @@ class History(Struct):
         return self.networks.get(name) or Network()
 
     def apply(self, event: Event) -> None:
-        self.commit += 1
+        self.commit += bool(event.arrival or event.notices)
+        self.stamp = event.stamp or self.stamp
         _set_newest(self.epochs, event.epoch, self.commit, MAX_EPOCHS)
         if event.arrival:
             self.networks.setdefault(event.network, Network()).record(event.arrival)
+        if event.rejection:
+            self.networks.setdefault(event.network, Network()).heard_from(event.rejection).refused += 1
         for notice in event.notices:
             self.networks.setdefault(notice.network, Network()).post(self.commit, notice)
         if event.blocks_digest is not None:

@@ -33,7 +33,8 @@ class Node:
         self._manifest, records, self.pages = load(storage)
         self.history = History.replay(records)
         self._checkpoint_length = sum(map(len, records[0]))
-        self._epoch = os.urandom(8)
+        self.epoch, self.stamp = os.urandom(8), b""
+        """Every commit records both. Only a replica changes them."""
         self._drafts: set[str] = set()
         self._disk_may_differ = False
         self._sweep()
@@ -59,7 +60,7 @@ class Node:
 
     def commit(self, change: Change, event: Event) -> None:
         """Make both durable, then visible. After a failure the node is as it was, and can be used again."""
-        event.epoch = self._epoch
+        event.epoch, event.stamp = self.epoch, self.stamp
         record = Record(change.encode(), msgspec.msgpack.encode(event)).encode()
         with self.lock:
             try:

@@ -90,6 +90,8 @@ class Results:
     """The query respelt, when it finds little and a near spelling finds more."""
     partial: bool = False
     """Whether some node did not answer."""
+    behind: bool = False
+    """Whether some node may lack the latest batches."""
 
 
 @dataclass(slots=True)

@@ -70,6 +70,22 @@ def test_a_restored_repository_is_sent_what_it_lacks(running, stored, tmp_path):
     assert stored() == {"a": "new"}
 
 
+def test_a_restored_repository_takes_its_blocks_back_from_a_gateway(running, stored, cli, tmp_path):
+    with running() as gateway:
+        gateway.see("leak", "text")
+    back_up(tmp_path / "index", tmp_path / "backup")
+    cli("remove", url("leak"), "--index", tmp_path / "index")
+    with running():
+        pass
+    shutil.rmtree(tmp_path / "index")
+    (tmp_path / "backup").rename(tmp_path / "index")
+    cli("remove", url("other"), "--index", tmp_path / "index")
+    assert stored() == {"leak": "text"}
+    with running() as gateway:
+        assert all(gateway.courier.blocks(url(name)) for name in ("leak", "other"))
+    assert stored() == {}
+
+
 def test_a_gateway_that_lost_its_state_is_not_ignored(running, stored, tmp_path):
     with running() as gateway:
         gateway.see("a", "old")

@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from repository.access.blocks import Block
+from repository.ingest.amendments import blocked
 from repository.ingest.index import Index
 from repository.ingest.receiver import Receiver
 from repository.node import writer
@@ -38,7 +39,10 @@ def script(monkeypatch):
         (sending(campus, removals={"b": 5}, pages={"c": ("three", 5)}), {"a": ("new", 3), "c": ("three", 0)}),
         (sending(campus, pages={"b": ("late", 4)}, visits={"c": 4}), {"a": ("new", 3), "c": ("three", 4)}),
         (lambda index: index.linker.build(index.nodes[0]), {"a": ("new", 3), "c": ("three", 4)}),
-        (lambda index: index.change_blocks(lambda _: {Block("url", "www.example.org/c")}), {"a": ("new", 3)}),
+        (
+            lambda index: index.change_blocks(lambda catalog: blocked(catalog, Block("url", "www.example.org/c"))),
+            {"a": ("new", 3)},
+        ),
         (sending(lab, pages={other: ("far", 1)}), {"a": ("new", 3), other: ("far", 0)}),
         (merge_all, {"a": ("new", 3), other: ("far", 0)}),
     ]

@@ -13,7 +13,8 @@ from repository.ingest.receiver import Receiver
 from repository.model import Batch
 from repository.node import history, writer
 from repository.query.visits import HALF_LIFE, recent_visits
-from repository.rpc.v1.admin_pb2 import ResendRequest, StatusRequest
+from repository.rpc.v1.admin_pb2 import RemoveRequest, ResendRequest, StatusRequest
+from repository.rpc.v1.ingest_pb2 import Block
 from tests.node.fragile_disk import Machine
 from tests.node.senders import Sender, contents, key, words
 
@@ -163,16 +164,52 @@ def test_an_index_keeps_the_audience_of_its_first_batch(machine, receiver):
             Sender("lab", audience).deliver(Receiver(Index(machine.disk)))
 
 
-def test_networks_spread_over_nodes_and_no_page_is_on_two(machine):
+def test_networks_spread_over_nodes(machine):
     index = Index(machine.disk, nodes=3)
     for network in "abc":
         Sender(network).send(Receiver(index), pages={f"https://{network}.example.org/": ("text", 1)})
-    receipt = Sender("a").send(Receiver(index), pages={"https://b.example.org/": ("text", 2)})
-    assert "belongs to another network" in receipt.refusals[0].reason
     assert [len(node.pages) for node in Index(machine.disk).nodes] == [1, 1, 1]
     assert len(Index(machine.disk, nodes=4).nodes) == 4
     with pytest.raises(Error, match="from 4 to 64 nodes"):
         Index(machine.disk, nodes=2)
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+@pytest.mark.parametrize("first", ["old", "new"])
+def test_a_renamed_network_reaches_its_old_pages_on_any_node(machine, nodes, first):
+    index = Index(machine.disk, nodes)
+    receiver, old, new = Receiver(index), Sender("old"), Sender("new")
+    Sender(first).send(receiver, visits={"nothing": 1})
+    old.send(receiver, pages=dict.fromkeys(("edited", "removed", "late", "same", "kept"), ("old", 5)))
+    changes = new.batch(pages={"edited": ("new", 6), "late": ("older", 4), "same": ("old", 5)}, removals={"removed": 5})
+    for _ in range(2):
+        assert not new.deliver(receiver, changes).refusals
+        assert words(index.snapshots()) == {"edited": "new", "late": "old", "same": "old", "kept": "old"}
+
+
+def test_a_gateway_cannot_touch_a_site_on_another_node(machine):
+    index = Index(machine.disk, nodes=2)
+    Sender("lab").send(Receiver(index), pages={THEIRS: ("text", 1)})
+    limited_to("www.example.org").send(Receiver(index), pages={THEIRS: ("defaced", 9)}, removals={THEIRS: 9})
+    assert words(index.snapshots()) == {THEIRS: "text"}
+
+
+def test_status_counts_batches_that_were_refused_whole(machine, receiver):
+    Sender().deliver(receiver, b"damaged", Sender("lab").batch())
+    (gateway,) = Admin(Index(machine.disk)).status(StatusRequest()).gateways
+    assert (gateway.batches, gateway.refused) == (0, 2)
+
+
+def test_a_gateway_can_neither_forge_a_block_nor_bring_back_a_lifted_one(index, receiver):
+    sender, block = Sender(), Block(kind="site", pattern="www.example.org")
+    Admin(index).remove(RemoveRequest(block=block))
+    greeting = sender.delivery()
+    greeting.held_blocks.CopyFrom(sender.deliver(receiver).blocks)
+    Admin(index).lift(block)
+    for shift in (0, 1):
+        greeting.held_blocks.made_at += shift * 10**9
+        receiver.deliver(greeting)
+        assert not index.catalog.blocks
 
 
 def test_traffic_totals_are_durable_and_count_a_resent_batch_once(machine, receiver, monkeypatch):

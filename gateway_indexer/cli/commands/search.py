@@ -82,6 +82,8 @@ def _print_summary(results: Results) -> None:
         click.echo(f"Did you mean: {printable(results.did_you_mean)}")
     if results.partial:
         warn("a node did not answer, so pages may be missing")
+    if results.behind:
+        warn("a node may be behind, so the latest changes may be missing")
 
 
 def _highlighted(text: str, highlights: list[tuple[int, int]]) -> str:

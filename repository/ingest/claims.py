@@ -1,0 +1,58 @@
+"""Keeping each page on one node when a site passes from one network to another.
+
+After a node has committed a batch, the others hear what it claimed. Wherever the versions are, the latest capture wins.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from repository.access.sites import covers, host_of
+from repository.format.batch import ReceivedBatch
+from repository.format.segment import Segment
+from repository.node.history import Event, Notice
+from repository.node.pages import Change
+from repository.node.writer import Node
+
+
+@dataclass(slots=True)
+class Claims:
+    """Capture times by key. They count only for pages of `sites`."""
+
+    sites: tuple[str, ...]
+    pages: dict[int, int] = field(default_factory=dict)
+    removals: dict[int, int] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.pages or self.removals)
+
+    def add(self, batch: ReceivedBatch) -> None:
+        for key, time in batch.removals.items():
+            self.removals[key] = max(time, self.removals.get(key, time))
+        if batch.segment:
+            segment = Segment(batch.segment, "a batch")
+            for number in range(len(segment)):
+                key, time = segment.key(number), segment.seen_at(number)
+                self.pages[key] = max(time, self.pages.get(key, time))
+
+
+def concede(node: Node, claims: Claims, *, keeps_ties: bool) -> Claims:
+    """Remove the node's pages that the claims outdate. Return its counterclaims, which the claimant must concede.
+
+    Of any two nodes, exactly one keeps ties, so that equal versions never remove each other.
+    """
+    counter, change, gone = Claims(claims.sites), Change(), defaultdict(list)
+    with node.lock:
+        for key, place in sorted(node.pages.locate({*claims.pages, *claims.removals}).items()):
+            segment, number = place.part.segment, place.number
+            if not covers(claims.sites, host_of(segment.url(number))):
+                continue
+            seen_at = segment.seen_at(number)
+            is_removed = key in claims.removals and seen_at <= claims.removals[key]
+            if is_removed or (key in claims.pages and seen_at + keeps_ties <= claims.pages[key]):
+                change.kill(place)
+                gone[segment.network(number)].append(key)
+            elif key in claims.pages:
+                counter.pages[key] = seen_at
+        if gone:
+            node.commit(change, Event(notices=[Notice(network, keys) for network, keys in gone.items()]))
+    return counter
