@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def connect(target: str | os.PathLike[str], credentials: str | os.PathLike[str] | None = None) -> Client:
-    """A client for an index directory or for a server's HOST:PORT.
+    """A client for an index directory or for a server's HOST:PORT, or several with commas.
 
     `credentials` is a directory made by `gateway-indexer certificates`, for a server that asks for one.
     """

@@ -1,4 +1,4 @@
-"""HOST:PORT."""
+"""HOST:PORT, and lists of them with commas between."""
 
 import re
 from ipaddress import ip_address
@@ -20,6 +20,10 @@ class Address(NamedTuple):
             raise Error(f"{text} is not an address such as localhost:7700 or [::1]:7700")
         return cls(match[1] or match[2], int(match[3]))
 
+    @classmethod
+    def parse_list(cls, text: str) -> list["Address"]:
+        return [cls.parse(each) for each in text.split(",")]
+
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
@@ -33,4 +37,4 @@ class Address(NamedTuple):
 
 
 def is_address(text: str) -> bool:
-    return bool(_FORM.fullmatch(text))
+    return all(map(_FORM.fullmatch, text.split(",")))

@@ -9,3 +9,7 @@ class DeadlineError(Error):
 
 class NotFoundError(Error):
     """What was asked for is not there."""
+
+
+class UnavailableError(Error):
+    """There is no answer to be had here and now. Another server, or a later try, may have one."""

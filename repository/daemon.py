@@ -2,17 +2,18 @@
 
 import logging
 import select
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from repository.access.trust import Trust
 from repository.addresses import Address
+from repository.backend import Backend, LocalBackend
 from repository.errors import Error
 from repository.exporter import offer_metrics
-from repository.ingest.index import Index, open_index
+from repository.ingest.index import open_index
 from repository.metrics import Metrics
 from repository.rpc.server import Server, check_exposure
 from repository.service import Service, start_logging
@@ -28,33 +29,38 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    index: Path
     listen: Address
-    nodes: int | None = None
     credentials: Path | None = None
     metrics: Address | None = None
     web: WebSettings | None = None
 
+    @property
+    def is_exposed(self) -> bool:
+        return not self.listen.is_loopback or bool(self.web and self.web.is_exposed)
 
-def serve(settings: Settings, announce: Callable[[str], None]) -> None:
+
+@contextmanager
+def open_local(directory: Path, nodes: int | None, *, exposed: bool) -> Iterator[Backend]:
+    with open_index(directory, nodes) as index:
+        yield LocalBackend(index, exposed=exposed)
+
+
+def serve(opening: AbstractContextManager[Backend], settings: Settings, announce: Callable[[str], None]) -> None:
     """Run until SIGTERM or SIGINT. `announce` is told each address once it is open, that of gRPC last."""
     start_logging()
     service, metrics = Service(), Metrics()
     trust = Trust(settings.credentials) if settings.credentials else None
     check_exposure(settings.listen, trust)
     with ExitStack() as stack:
-        index = stack.enter_context(open_index(settings.index, settings.nodes))
-        web = _open_web(index, settings.web, metrics) if settings.web else None
-        exposed = bool(settings.web and settings.web.is_exposed)
-        link = web.report_link if web else None
-        server = Server(index, settings.listen, trust, metrics.observe, exposed=exposed, report_link=link)
+        backend = stack.enter_context(opening)
+        web = _open_web(backend, settings.web, metrics) if settings.web else None
+        server = Server(backend, settings.listen, trust, metrics.observe, report_link=web.report_link if web else None)
         stack.callback(server.stop)
         if web:
-            # Only now, since the server has refused a trial index that would be exposed.
             stack.enter_context(web.serving())
             announce(f"search on {web.url}")
         if settings.metrics:
-            metrics.watch(server, index.upkeep)
+            metrics.watch(backend)
             announce(f"metrics on http://{offer_metrics(metrics.registry, settings.metrics)}/metrics")
         announce(f"listening on {server.address}")
         service.ready(f"listening on {server.address}")
@@ -71,10 +77,10 @@ def serve(settings: Settings, announce: Callable[[str], None]) -> None:
         log.info("stopping")
 
 
-def _open_web(index: Index, settings: WebSettings, metrics: Metrics) -> "WebServer":
+def _open_web(backend: Backend, settings: WebSettings, metrics: Metrics) -> "WebServer":
     from repository.web.server import WebServer
 
-    return WebServer(index, settings, metrics.observe)
+    return WebServer(backend, settings, metrics.observe)
 
 
 def _reload(trust: Trust | None) -> None:

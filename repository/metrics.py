@@ -6,18 +6,18 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from repository.node.upkeep import Upkeep
-from repository.rpc.server import Server
+from repository.backend import Backend
 from repository.rpc.v1.admin_pb2 import Status, StatusRequest
 
 _PREFIX = "gateway_indexer_repository"
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
-_INGEST_COUNTS = {
+_COUNTS = {
     "batches": "Batches committed",
     "repeated_batches": "Batches that had been committed before",
     "refused_batches": "Batches refused for good, whole or in part",
     "received_bytes": "The size of the batches committed",
     "received_pages": "Versions of pages stored",
+    "merges": "Merges finished",
 }
 _NODE_GAUGES = {
     "pages": "Live pages",
@@ -40,19 +40,19 @@ class Metrics:
         self._calls.labels(right, code).inc()
         self._seconds.labels(right).observe(seconds)
 
-    def watch(self, server: Server, upkeep: Upkeep) -> None:
-        self.registry.register(_State(server, upkeep))
+    def watch(self, backend: Backend) -> None:
+        self.registry.register(_State(backend))
 
 
 class _State(Collector):
-    def __init__(self, server: Server, upkeep: Upkeep) -> None:
-        self._server, self._upkeep = server, upkeep
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
 
     def collect(self) -> Iterator[Metric]:
-        status = self._server.admin.status(StatusRequest())
-        for name, meaning in _INGEST_COUNTS.items():
-            yield CounterMetricFamily(f"{_PREFIX}_{name}", meaning, self._server.receiver.counts[name])
-        yield CounterMetricFamily(f"{_PREFIX}_merges", "Merges finished", self._upkeep.merges)
+        status = self._backend.admin.status(StatusRequest())
+        if (counts := self._backend.counts()) is not None:
+            for name, meaning in _COUNTS.items():
+                yield CounterMetricFamily(f"{_PREFIX}_{name}", meaning, counts[name])
         yield GaugeMetricFamily(f"{_PREFIX}_merge_failing", "1 while merges fail", bool(status.merge_failure))
         for name, meaning in _NODE_GAUGES.items():
             gauge = GaugeMetricFamily(f"{_PREFIX}_{name}", meaning, labels=["node"])
@@ -60,6 +60,19 @@ class _State(Collector):
                 gauge.add_metric([str(number)], getattr(node, name))
             yield gauge
         yield from _gateway_gauges(status)
+        if status.replicas:
+            yield from _replica_gauges(status)
+
+
+def _replica_gauges(status: Status) -> tuple[Metric, Metric]:
+    labels = ["node", "replica"]
+    up = GaugeMetricFamily(f"{_PREFIX}_replica_up", "1 while it answers and reports no failure", labels=labels)
+    lag = GaugeMetricFamily(f"{_PREFIX}_replica_lag", "Messages that it has not applied", labels=labels)
+    for replica in status.replicas:
+        up.add_metric([str(replica.node), replica.name], replica.up and not replica.failure)
+        if replica.HasField("lag"):
+            lag.add_metric([str(replica.node), replica.name], replica.lag)
+    return up, lag
 
 
 def _gateway_gauges(status: Status) -> tuple[Metric, Metric]:

@@ -22,7 +22,7 @@ credentials_option = click.option(
 def target_options(command: _Command) -> _Command:
     """Adds the parameters `index`, `address` and `credentials`."""
     index = click.option("--index", type=DIRECTORY, metavar="DIR", help="An index directory, with no server.")
-    address = click.option("--repository", "address", metavar="HOST:PORT", help="A running `serve`.")
+    address = click.option("--repository", "address", metavar="HOST:PORT", help="A running `serve`, or a list.")
     return index(address(credentials_option(command)))
 
 
@@ -33,5 +33,5 @@ def one_target(index: Path | None, address: str | None) -> Path | str:
     if address is not None and index is None:
         from repository.addresses import Address
 
-        return str(Address.parse(address))
+        return ",".join(map(str, Address.parse_list(address)))
     raise click.UsageError("give either --index DIR or --repository HOST:PORT")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from repository.ingest.index import Index
 from repository.node.catalog import node_storage, read_catalog
@@ -14,10 +15,31 @@ from repository.node.storage import Disk
 from repository.query.model import QueryError
 from repository.query.snapshot import Snapshot
 from repository.report import pages
-from repository.report.model import MAX_PAGES_LISTED, Crawler, NamedCount, Report, ReportRequest, SizeClass
+from repository.report.model import (
+    MAX_PAGES_LISTED,
+    BrokenLinks,
+    Crawler,
+    NamedCount,
+    PageCount,
+    Report,
+    ReportRequest,
+    SizeClass,
+)
 
 _VISITORS = "visitors"
 _ADMITTED = ("indexed", "unchanged")
+_Listed = TypeVar("_Listed", PageCount, BrokenLinks)
+
+
+class Share(NamedTuple):
+    """What some of the nodes give to the report. Each listed page comes after its exact count."""
+
+    pages: int
+    traffic: dict[str, int]
+    most_read: list[tuple[float, PageCount]]
+    most_changed: list[tuple[float, PageCount]]
+    pages_with_broken_links: int
+    broken_links: list[tuple[float, BrokenLinks]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +62,19 @@ class _Node:
 
 
 def report_on_index(index: Index, request: ReportRequest) -> Report:
+    return _report(index.catalog.audience, _copy_nodes(index), request.limit)
+
+
+def share_of_index(index: Index, now: int, limit: int) -> Share:
+    return _share(_copy_nodes(index), now, limit)
+
+
+def _copy_nodes(index: Index) -> list[_Node]:
     nodes = []
     for node in index.nodes:
         with node.lock:
             nodes.append(_Node.copy(node.pages.snapshot(), node.history))
-    return _report(index.catalog.audience, nodes, request.limit)
+    return nodes
 
 
 def report_on_directory(directory: Path, request: ReportRequest) -> Report:
@@ -57,26 +87,41 @@ def report_on_directory(directory: Path, request: ReportRequest) -> Report:
 
 
 def _report(audience: str, nodes: Sequence[_Node], limit: int) -> Report:
+    now = max((node.snapshot.time for node in nodes), default=0)
+    return combine(audience, now, [_share(nodes, now, limit)], limit)
+
+
+def _share(nodes: Sequence[_Node], now: int, limit: int) -> Share:
     if not 1 <= limit <= MAX_PAGES_LISTED:
         raise QueryError(f"the report lists from 1 to {MAX_PAGES_LISTED:,} pages")
-    traffic: Counter[str] = sum((node.traffic for node in nodes), Counter())
-    requests, sent, verdicts = (_group(traffic, name) for name in ("requests", "bytes", "verdict"))
     snapshots = [node.snapshot for node in nodes]
-    now = max((snapshot.time for snapshot in snapshots), default=0)
     gone = pages.still_gone(snapshots, set().union(*(node.broken for node in nodes)))
     with_broken_links = [found for snapshot in snapshots for found in pages.linking_to(snapshot, gone)]
     most_read = (found for snapshot in snapshots for found in pages.most_visited(snapshot, now, limit))
     edited = (found for node in nodes for found in pages.most_counted(node.snapshot, node.edits, limit))
+    return Share(
+        pages=sum(part.live.count(1) for snapshot in snapshots for part in snapshot.segments),
+        traffic=sum((node.traffic for node in nodes), Counter()),
+        most_read=[(found.count, found.described()) for found in _top(most_read, limit)],
+        most_changed=[(found.count, found.described()) for found in _top(edited, limit)],
+        pages_with_broken_links=len(with_broken_links),
+        broken_links=[(found.count, found.with_anchors(gone)) for found in _top(with_broken_links, limit)],
+    )
+
+
+def combine(audience: str, now: int, shares: Sequence[Share], limit: int) -> Report:
+    traffic: Counter[str] = sum((Counter(share.traffic) for share in shares), Counter())
+    requests, sent, verdicts = (_group(traffic, name) for name in ("requests", "bytes", "verdict"))
     return Report(
         audience=audience,
         time=now,
-        pages=sum(part.live.count(1) for snapshot in snapshots for part in snapshot.segments),
+        pages=sum(share.pages for share in shares),
         requests=sum(requests.values()),
         bytes=sum(sent.values()),
         html_bytes=traffic["html_bytes"],
         sent_bytes=traffic["sent_bytes"],
-        most_read=[found.described() for found in _top(most_read, limit)],
-        most_changed=[found.described() for found in _top(edited, limit)],
+        most_read=_merged((share.most_read for share in shares), limit),
+        most_changed=_merged((share.most_changed for share in shares), limit),
         crawlers=[
             Crawler(each.name, each.count, sent.get(each.name, 0))
             for each in _commonest(requests)
@@ -85,14 +130,19 @@ def _report(audience: str, nodes: Sequence[_Node], limit: int) -> Report:
         media_types=_commonest(_group(traffic, "type")),
         status_codes=[NamedCount(*item) for item in sorted(_group(traffic, "status").items())],
         page_sizes=list(_size_classes(_group(traffic, "size"))),
-        pages_with_broken_links=len(with_broken_links),
-        broken_links=[found.with_anchors(gone) for found in _top(with_broken_links, limit)],
+        pages_with_broken_links=sum(share.pages_with_broken_links for share in shares),
+        broken_links=_merged((share.broken_links for share in shares), limit),
         refusals=[each for each in _commonest(verdicts) if each.name not in _ADMITTED],
     )
 
 
 def _top(found: Iterable[pages.Found], limit: int) -> list[pages.Found]:
     return nsmallest(limit, found, key=lambda each: (-each.count, each.url))
+
+
+def _merged(lists: Iterable[list[tuple[float, _Listed]]], limit: int) -> list[_Listed]:
+    pairs = (pair for each in lists for pair in each)
+    return [page for _, page in nsmallest(limit, pairs, key=lambda pair: (-pair[0], pair[1].url))]
 
 
 def _group(traffic: Counter[str], group: str) -> dict[str, int]:

@@ -6,9 +6,8 @@ from typing import Any
 import grpc
 from google.protobuf.message import Message
 
+from repository.backend import Backend
 from repository.errors import Error
-from repository.ingest.index import Index
-from repository.report.gather import report_on_index
 from repository.report.model import ReportLink
 from repository.rpc.channels import PACKAGE
 from repository.rpc.gate import Gate
@@ -16,9 +15,9 @@ from repository.rpc.report_client import LINKS, REPORTS, REQUESTS
 from repository.rpc.v1.report_pb2 import ReportLinkRequest
 
 
-def report_service(index: Index, make_link: Callable[[], ReportLink] | None, gate: Gate) -> grpc.GenericRpcHandler:
+def report_service(backend: Backend, make_link: Callable[[], ReportLink] | None, gate: Gate) -> grpc.GenericRpcHandler:
     def report(request: Message) -> Message:
-        return REPORTS.to_message(report_on_index(index, REQUESTS.from_message(request)))
+        return REPORTS.to_message(backend.report(REQUESTS.from_message(request)))
 
     def link(_: Message) -> Message:
         if not make_link:

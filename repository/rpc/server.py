@@ -9,13 +9,10 @@ from grpc_reflection.v1alpha import reflection
 
 from repository.access.trust import Trust
 from repository.addresses import Address
-from repository.client import LocalClient
+from repository.backend import Backend
 from repository.errors import Error
-from repository.ingest.admin import Admin
-from repository.ingest.index import Index
-from repository.ingest.receiver import Receiver
 from repository.report.model import ReportLink
-from repository.rpc.channels import KEEPALIVE_MILLISECONDS, PACKAGE, SHARED_OPTIONS
+from repository.rpc.channels import PACKAGE, QUICK_KEEPALIVE_MILLISECONDS, SHARED_OPTIONS
 from repository.rpc.gate import MAX_STREAMS, Gate, Observer
 from repository.rpc.query_service import query_service
 from repository.rpc.report_service import report_service
@@ -28,7 +25,7 @@ STOP_SECONDS = 5.0
 _SERVICES = [f"{PACKAGE}.{name}" for name in ("Ingest", "Query", "Admin", "Reports")]
 _OPTIONS = (
     *SHARED_OPTIONS,
-    ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MILLISECONDS // 2),
+    ("grpc.http2.min_ping_interval_without_data_ms", QUICK_KEEPALIVE_MILLISECONDS // 2),
     # Otherwise a second server would share the port, and take half the connections.
     ("grpc.so_reuseport", 0),
 )
@@ -40,26 +37,19 @@ def check_exposure(address: Address, trust: Trust | None) -> None:
 
 
 class Server:
-    """Serves from when it is made until `stop`. `exposed` says that something else offers the index off loopback."""
+    """Serves from when it is made until `stop`."""
 
     def __init__(
         self,
-        index: Index,
+        backend: Backend,
         address: Address,
         trust: Trust | None = None,
         observe: Observer = lambda *_: None,
         *,
-        exposed: bool = False,
         report_link: Callable[[], ReportLink] | None = None,
     ) -> None:
         check_exposure(address, trust)
-        exposed = exposed or not address.is_loopback
-        if exposed and index.catalog.audience == "trial":
-            raise Error(f"{index.root.path} is a trial index, which may hold private pages: serve it on loopback only")
-        self._index, self._report_link = index, report_link
-        self.receiver = Receiver(index, accept_trial=not exposed)
-        self.admin = Admin(index, self.receiver)
-        self.client = LocalClient(index.snapshots)
+        self.backend, self._report_link = backend, report_link
         self.gate = Gate(trust, observe)
         self._threads = ThreadPoolExecutor(MAX_CALLS, "rpc")
         self._server = grpc.server(self._threads, self._services(), None, _OPTIONS, MAX_CALLS)
@@ -77,16 +67,15 @@ class Server:
         stopped = self._server.stop(STOP_SECONDS)
         self.gate.end_streams(all_of_them=True)
         stopped.wait()
-        # A batch or an erasure may be waiting for a merge.
-        self._index.upkeep.stop()
+        self.backend.interrupt()
         self._threads.shutdown()
 
     def _services(self) -> list[grpc.GenericRpcHandler]:
-        gate, admin = self.gate, self.admin
-        ingest = {"Deliver": gate.stream("ingest", ingest_pb2.Delivery, self.receiver.deliver)}
+        gate, admin = self.gate, self.backend.admin
+        ingest = {"Deliver": gate.stream("ingest", ingest_pb2.Delivery, self.backend.deliver)}
         return [
-            query_service(self.client, gate),
-            report_service(self._index, self._report_link, gate),
+            query_service(self.backend.client, gate),
+            report_service(self.backend, self._report_link, gate),
             grpc.method_handlers_generic_handler(f"{PACKAGE}.Ingest", ingest),
             grpc.method_handlers_generic_handler(
                 f"{PACKAGE}.Admin",

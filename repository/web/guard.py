@@ -1,7 +1,7 @@
 """Who may read the index over HTTP.
 
 A public index is for anyone. Any other is kept from outside clients, and also from other sites' pages, which run in
-the browser of someone who is inside. `Server` keeps a trial index from being offered beyond this machine at all.
+the browser of someone who is inside. The backend keeps a trial index from being offered beyond this machine at all.
 """
 
 from functools import lru_cache

@@ -8,12 +8,10 @@ from functools import partial
 from grpc import StatusCode
 
 from repository.access.grants import DeniedError, Right
+from repository.backend import Backend
 from repository.call_errors import NotFoundError
 from repository.calls import CALLS, COMPLETE, SEARCH, CompleteRequest
-from repository.client import LocalClient
-from repository.ingest.index import Index
 from repository.report import charts
-from repository.report.gather import report_on_index
 from repository.report.model import ReportRequest
 from repository.rpc.failures import report_failure, status_of
 from repository.rpc.gate import Observer
@@ -46,6 +44,7 @@ _HTTP_STATUSES = {
     StatusCode.INVALID_ARGUMENT: 400,
     StatusCode.PERMISSION_DENIED: 403,
     StatusCode.NOT_FOUND: 404,
+    StatusCode.UNAVAILABLE: 503,
     StatusCode.DEADLINE_EXCEEDED: 504,
 }
 
@@ -55,9 +54,9 @@ Route = Callable[[Visit], Answer]
 class Routes:
     """Any thread may use it."""
 
-    def __init__(self, index: Index, settings: WebSettings, tickets: Tickets, observe: Observer) -> None:
-        self._index, self._settings, self._tickets, self._observe = index, settings, tickets, observe
-        self._client = LocalClient(index.snapshots)
+    def __init__(self, backend: Backend, settings: WebSettings, tickets: Tickets, observe: Observer) -> None:
+        self._backend, self._settings, self._tickets, self._observe = backend, settings, tickets, observe
+        self._client = backend.client
         self._guard = Guard(settings)
         self._renderer = renderer = Renderer(settings.title)
         self._json: dict[str, Route] = {
@@ -86,12 +85,12 @@ class Routes:
         answer.headers = _ALWAYS | answer.headers
         if visit.path in self._json and self._settings.origins:
             answer.headers["Vary"] = "Origin"
-            if reader := self._guard.reader(visit, self._index.catalog.audience):
+            if reader := self._guard.reader(visit, self._backend.audience):
                 answer.headers["Access-Control-Allow-Origin"] = reader
         return answer
 
     def _guarded(self, visit: Visit) -> Answer:
-        audience = self._index.catalog.audience
+        audience = self._backend.audience
         self._guard.admit(visit, audience)
         if not (route := self._routes.get(visit.path)):
             raise NotFoundError("there is nothing at this address")
@@ -101,7 +100,7 @@ class Routes:
             return replace(json_answer(Failure("UNIMPLEMENTED", "use GET"), 405), headers={"Allow": _METHODS})
         answer = route(visit)
         if not audience:
-            self._guard.admit(visit, self._index.catalog.audience)
+            self._guard.admit(visit, self._backend.audience)
         return answer
 
     def _failure(self, visit: Visit, right: Right, error: Exception) -> tuple[StatusCode, Answer]:
@@ -138,7 +137,7 @@ class Routes:
         parameters = visit.parameters.copy()
         if not self._tickets.is_valid(parameters.pop("ticket", ""), visit.arrived):
             raise DeniedError("the report needs a new link: run `gateway-indexer report --repository HOST:PORT --link`")
-        report = report_on_index(self._index, read_parameters(parameters, ReportRequest))
+        report = self._backend.report(read_parameters(parameters, ReportRequest))
         return self._renderer.render(
             "report.html", period=charts.period(report), figures=charts.figures(report), charts=charts.charts(report)
         )

@@ -11,7 +11,7 @@ from dataclasses import replace
 import uvloop
 from aiohttp import web
 
-from repository.ingest.index import Index
+from repository.backend import Backend
 from repository.report.model import ReportLink
 from repository.rpc.gate import Observer
 from repository.web.api import Failure, json_answer
@@ -31,10 +31,10 @@ _BUSY = json_answer(Failure("UNAVAILABLE", "too many large answers are on their 
 class WebServer:
     """Has its port from when it is made, and answers while `serving`."""
 
-    def __init__(self, index: Index, settings: WebSettings, observe: Observer = lambda *_: None) -> None:
-        check_settings(settings, index.catalog.audience)
+    def __init__(self, backend: Backend, settings: WebSettings, observe: Observer = lambda *_: None) -> None:
+        check_settings(settings, backend.audience)
         self._tickets = Tickets(time.monotonic())
-        self._routes = Routes(index, settings, self._tickets, observe)
+        self._routes = Routes(backend, settings, self._tickets, observe)
         self._socket = listen(settings.address)
         self.address = settings.address._replace(port=self._socket.getsockname()[1])
         # An address that stands for all of this machine's is none that a browser can open.

@@ -13,9 +13,10 @@ from gateway_indexer.delivery.remote import RemoteSink
 from repository.access.authority import Authority
 from repository.access.grants import DeniedError, Grant
 from repository.access.trust import Trust
+from repository.addresses import Address
 from repository.errors import Error
 from repository.rpc.admin_client import RemoteAdmin
-from repository.rpc.channels import Connection
+from repository.rpc.channels import Channel
 from repository.rpc.v1.admin_pb2 import RemoveRequest, StatusRequest
 from repository.rpc.v1.ingest_pb2 import Block, Receipt
 from tests.node.senders import Sender
@@ -103,7 +104,7 @@ def test_a_site_is_given_to_one_network(keys, site):
 def test_revoking_ends_a_silent_stream_and_lasts(keys, tmp_path, cli):
     before = (keys / "hub" / "revoked.pem").read_bytes()
     with server_process(tmp_path / "index", "--credentials", keys / "hub") as server:
-        with closing(Connection(server.address, keys / "edge")) as connection:
+        with closing(Channel(Address.parse(server.address), keys / "edge", impatient=False)) as connection:
             deliveries = SimpleQueue()
             deliveries.put(Sender().delivery())
             receipts = connection.stream("Ingest/Deliver", Receipt, iter(deliveries.get, None))

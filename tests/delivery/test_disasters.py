@@ -140,7 +140,7 @@ def test_a_partition_that_loses_the_receipt(tmp_path, monkeypatch):
             spool_next(gateway)
             relay.loses_answers = False
             assert_all_arrived_once(gateway, tmp_path / "index")
-        assert server.receiver.counts["repeated_batches"] == 1
+        assert server.backend.counts()["repeated_batches"] == 1
 
 
 @pytest.fixture

@@ -4,15 +4,17 @@ import subprocess
 from contextlib import contextmanager
 
 from repository.addresses import Address
+from repository.backend import LocalBackend
 from repository.ingest.index import open_index
 from repository.rpc.server import Server
 from tests.support.processes import GATEWAY_INDEXER
 
 
 @contextmanager
-def server_thread(directory, address="127.0.0.1:0", trust=None, **options):
+def server_thread(directory, address="127.0.0.1:0", trust=None, *, exposed=False):
     with open_index(directory) as index:
-        server = Server(index, Address.parse(address), trust, **options)
+        address = Address.parse(address)
+        server = Server(LocalBackend(index, exposed=exposed or not address.is_loopback), address, trust)
         try:
             yield server
         finally:

@@ -112,7 +112,7 @@ def test_the_operator_reaches_a_connected_gateway(cli, tmp_path):
             gateway.courier.greet()
             assert gateway.courier.blocks(url("caf%C3%A9"))
             assert gateway.see("a", "text")
-        assert [hit.url for hit in server.client.search("text").hits] == [url("a")]
+        assert [hit.url for hit in server.backend.client.search("text").hits] == [url("a")]
 
 
 def test_a_trial_index_is_never_exposed(tmp_path):

@@ -42,11 +42,12 @@ def command(
 ) -> None:
     """Run the repository: take batches from gateways, and answer searches."""
     from repository.addresses import Address
-    from repository.daemon import Settings, serve
+    from repository.daemon import Settings, open_local, serve
     from repository.web.settings import WebSettings
 
     if not http and (http_url or http_allow or cors or title):
         raise click.UsageError("--http-url, --http-allow, --cors and --title go with --http")
     web = WebSettings.parse(http, http_url, http_allow, cors, title) if http else None
     metrics_address = Address.parse(metrics) if metrics else None
-    serve(Settings(index, Address.parse(listen), nodes, credentials, metrics_address, web), announce=click.echo)
+    settings = Settings(Address.parse(listen), credentials, metrics_address, web)
+    serve(open_local(index, nodes, exposed=settings.is_exposed), settings, announce=click.echo)
