@@ -1,4 +1,4 @@
-"""Time for ten results, and size on disk, beside tantivy's, at 10,000 and 1,000,000 pages.
+"""Time for ten results, and size, beside tantivy's, on the manuals and on 10,000 and 1,000,000 short pages.
 
 Both engines stem English, answer from one thread in this process, and give each hit's URL and title. tantivy is asked
 for no count, so that it may skip. Each query is timed once, after a round of other queries has warmed the files.
@@ -6,9 +6,9 @@ for no count, so that it may skip. Each query is timed once, after a round of ot
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count, islice
+from itertools import chain
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -21,13 +21,19 @@ from benchmarks.support.stopwatch import MB
 from gateway_indexer.delivery.embedded import EmbeddedSink
 from repository.client import Client
 from repository.format.batch import encode_batch
-from repository.model import Batch, Page, page_key
+from repository.model import MAX_BATCH_PAGES, Batch, Page, page_key
 from repository.rpc.v1.ingest_pb2 import Delivery
 
-SIZES = {"10k": 10_000, "1m": 1_000_000}
+Collection = Callable[[], Iterator[collage.Text]]
+
+COLLECTIONS: dict[str, Collection] = {
+    "manuals": collage.real_pages,
+    "10k": partial(collage.pages, 10_000),
+    "1m": partial(collage.pages, 1_000_000),
+}
 KINDS = ("word", "all", "any", "phrase")
 QUERIES = 200
-BATCH_PAGES = 2500
+BATCH_BYTES = 4 << 20
 TIME = 1_800_000_000_000_000
 
 Engine = Callable[[str, bool], list[tuple[str, ...]]]
@@ -35,12 +41,12 @@ Engine = Callable[[str, bool], list[tuple[str, ...]]]
 
 
 def measure() -> dict[str, float]:
-    return {f"{label}_{name}": value for label, pages in SIZES.items() for name, value in measure_size(pages).items()}
+    return {f"{label}_{name}": value for label in COLLECTIONS for name, value in measure_collection(label).items()}
 
 
-def measure_size(pages: int) -> dict[str, float]:
-    ours = cached(f"collage-{pages}-ours", partial(_index_ours, pages)) / "index"
-    theirs = cached(f"collage-{pages}-tantivy", partial(_index_tantivy, pages))
+def measure_collection(label: str) -> dict[str, float]:
+    ours = cached(f"query-{label}-ours", partial(_index_ours, COLLECTIONS[label])) / "index"
+    theirs = cached(f"query-{label}-tantivy", partial(_index_tantivy, COLLECTIONS[label]))
     figures = {"index_mb": _megabytes(ours), "tantivy_mb": _megabytes(theirs)}
     index = tantivy.Index.open(str(theirs))
     with repository.connect(ours) as client:
@@ -91,15 +97,10 @@ def _tantivy(index: tantivy.Index, query: str, snippets: bool) -> list[tuple[str
     return [(each["url"][0], each["title"][0], cutter.snippet_from_doc(each).fragment()) for each in documents]
 
 
-def _index_ours(pages: int, folder: Path) -> None:
+def _index_ours(pages: Collection, folder: Path) -> None:
     """Through the wire format and the node's own merges, with a visit to each page."""
     sink, identity, bookmark = EmbeddedSink(folder / "index"), os.urandom(16), b""
-    texts = collage.pages(pages)
-    for sequence in count(1):
-        some = [
-            Page(url, TIME, f"{title}\n{body}".encode(), language="en")
-            for url, title, body in islice(texts, BATCH_PAGES)
-        ]
+    for sequence, some in enumerate(chain(filter(None, _batches(pages())), [[]]), 1):
         visits = {page_key(page.url): 1 for page in some}
         batch = encode_batch(Batch(identity, sequence, "campus", "trial", TIME, some, visits=visits))
         delivery = Delivery(
@@ -107,18 +108,28 @@ def _index_ours(pages: int, folder: Path) -> None:
         )
         delivery.settle = not some
         bookmark = sink.deliver(delivery).bookmark
-        if not some:
-            break
     sink.close()
 
 
-def _index_tantivy(pages: int, folder: Path) -> None:
+def _batches(texts: Iterator[collage.Text]) -> Iterator[list[Page]]:
+    pages: list[Page] = []
+    size = 0
+    for url, title, body in texts:
+        pages.append(Page(url, TIME, f"{title}\n{body}".encode(), language="en"))
+        size += len(pages[-1].text)
+        if size >= BATCH_BYTES or len(pages) == MAX_BATCH_PAGES:
+            yield pages
+            pages, size = [], 0
+    yield pages
+
+
+def _index_tantivy(pages: Collection, folder: Path) -> None:
     schema = tantivy.SchemaBuilder()
     schema.add_text_field("url", stored=True, tokenizer_name="raw", index_option="basic")
     schema.add_text_field("title", stored=True, tokenizer_name="en_stem")
     schema.add_text_field("body", stored=True, tokenizer_name="en_stem")
     writer = tantivy.Index(schema.build(), str(folder)).writer()
-    for url, title, body in collage.pages(pages):
+    for url, title, body in pages():
         writer.add_document(tantivy.Document(url=url, title=title, body=body))
     writer.commit()
     writer.wait_merging_threads()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
-from benchmarks.support import corpus
+from benchmarks.support import corpus, workloads
 from repository.text.function_words import FUNCTION_WORDS
 
 SITES = 20
@@ -33,6 +33,17 @@ def pages(count: int) -> Iterator[Text]:
         title = " ".join(stretches[0][: chance.randint(3, 8)])
         url = f"https://site{number % SITES}.example.org/pages/{number}.html"
         yield Text(url, title, "\n".join(map(" ".join, stretches)))
+
+
+def real_pages() -> Iterator[Text]:
+    """The manuals' own pages, in all their languages, for comparison: they are ten times as long."""
+    for url, path in workloads.content([*map(corpus.manual, corpus.MANUALS)]).pages.items():
+        tree = LexborHTMLParser(path.read_bytes())
+        tree.strip_tags(["script", "style"], recursive=True)
+        title, body = (
+            " ".join(node.text(separator=" ").split()) if node else "" for node in (tree.css_first("title"), tree.body)
+        )
+        yield Text(url, title, body)
 
 
 def queries(kind: str, count: int, seed: int) -> list[str]:
