@@ -21,6 +21,7 @@ from benchmarks.support.stopwatch import MB
 from gateway_indexer.delivery.embedded import EmbeddedSink
 from repository.client import Client
 from repository.format.batch import encode_batch
+from repository.format.segment import VERSION
 from repository.model import MAX_BATCH_PAGES, Batch, Page, page_key
 from repository.rpc.v1.ingest_pb2 import Delivery
 
@@ -45,7 +46,7 @@ def measure() -> dict[str, float]:
 
 
 def measure_collection(label: str) -> dict[str, float]:
-    ours = cached(f"query-{label}-ours", partial(_index_ours, COLLECTIONS[label])) / "index"
+    ours = cached(f"query-{label}-format-{VERSION}", partial(_index_ours, COLLECTIONS[label])) / "index"
     theirs = cached(f"query-{label}-tantivy", partial(_index_tantivy, COLLECTIONS[label]))
     figures = {"index_mb": _megabytes(ours), "tantivy_mb": _megabytes(theirs)}
     index = tantivy.Index.open(str(theirs))

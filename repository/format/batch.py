@@ -138,6 +138,7 @@ def _encode_pages(pages: list[Page], time: int) -> tuple[list[PageRow], int, lis
             canonical=page.canonical,
             media_type=page.media_type,
             language=page.language,
+            tags=page.tags,
             text_size=len(page.text),
             path_size=len(path),
             words=count,

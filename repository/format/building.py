@@ -13,7 +13,7 @@ from repository.format.file import FileWriter
 from repository.format.records import writing_records
 from repository.format.restoration import Restorer
 from repository.format.segment import MAGIC, VERSION, Profile, add_column, finish_segment
-from repository.model import MAX_TEXT_BYTES, MAX_URL_BYTES, page_key
+from repository.model import MAX_TAGS, MAX_TEXT_BYTES, MAX_URL_BYTES, TAG, page_key
 from repository.text.error_pages import is_error_page
 from repository.text.urls import site_of
 
@@ -21,6 +21,7 @@ MAX_TITLE_CHARACTERS = 512  # As results show it.
 
 Time = Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
 Label = Annotated[str, msgspec.Meta(max_length=255)]
+_Tag = Annotated[str, msgspec.Meta(pattern=rf"\A{TAG.pattern}\Z")]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2 * MAX_TEXT_BYTES)]
 
 
@@ -34,6 +35,7 @@ class PageRow(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
     canonical: Annotated[int, msgspec.Meta(ge=0)]
     media_type: Label
     language: Label
+    tags: Annotated[tuple[_Tag, ...], msgspec.Meta(max_length=MAX_TAGS)]
     text_size: Annotated[int, msgspec.Meta(ge=0, le=MAX_TEXT_BYTES)]
     path_size: Annotated[int, msgspec.Meta(ge=0, le=4 * MAX_URL_BYTES)]
     """The size of the URL's words, which follow the text's."""
@@ -63,7 +65,7 @@ def build(name: str, rows: list[PageRow], streams: list[memoryview], postings: i
     profiles: dict[Profile, int] = {}
     columns["profile"] = array("Q")
     for row, is_error in zip(rows, errors, strict=True):
-        profile = Profile(network, site_of(row.url), row.language, row.media_type, is_error)
+        profile = Profile(network, site_of(row.url), row.language, row.media_type, is_error, row.tags)
         columns["profile"].append(profiles.setdefault(profile, len(profiles)))
     urls = [row.url.encode() for row in rows]
     columns["key"] = keys

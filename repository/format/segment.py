@@ -49,6 +49,7 @@ class Profile(NamedTuple):
     language: str
     media_type: str
     is_error: bool
+    tags: tuple[str, ...]
 
 
 class Segment:
@@ -120,6 +121,7 @@ class Segment:
             links=links,
             media_type=profile.media_type,
             language=profile.language,
+            tags=profile.tags,
             modified_at=self.column("modified_at")[page],
             canonical=self.column("canonical")[page],
         )
@@ -150,7 +152,10 @@ class Segment:
     def profiles(self) -> list[Profile]:
         with self.file.parsing():
             rows = msgpack.unpackb(self.file.slice(*self.file.section("profiles")))
-            return [Profile._make([*map(str, labels), bool(is_error)]) for *labels, is_error in rows]
+            return [
+                Profile(str(network), str(site), str(language), str(media_type), bool(is_error), tuple(map(str, tags)))
+                for network, site, language, media_type, is_error, *tags in rows
+            ]
 
     @cached_property
     def table(self) -> PageTable:
@@ -166,5 +171,5 @@ def add_column(out: FileWriter, name: str, values: array[int]) -> None:
 def finish_segment(out: FileWriter, postings: ListWriter, profiles: list[Profile], lengths: array[int]) -> None:
     for name, values in postings.directory().items():
         out.add(f"postings.{name}", pack(values))
-    out.add("profiles", msgpack.packb(profiles))
+    out.add("profiles", msgpack.packb([[*profile[:-1], *profile.tags] for profile in profiles]))
     out.finish({"pages": len(lengths), "postings": postings.total, "length": sum(lengths)})

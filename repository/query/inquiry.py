@@ -104,7 +104,7 @@ class Inquiry:
             if snippets:
                 prose = Prose(self._table, self._segment.texts, page, self._segment.name)
                 hit.snippet, hit.snippet_highlights = show_snippet(prose, self._evidence)
-            _, hit.site, hit.language, hit.media_type, _ = self._segment.profile(page)
+            _, hit.site, hit.language, hit.media_type, _, _ = self._segment.profile(page)
             hit.date = self._table.date(page)
             hit.visits = self._standing.visits(page)
             if explain:

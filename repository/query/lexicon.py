@@ -188,6 +188,8 @@ def _has(profile: Profile, label: Label) -> bool:
     name, value = label
     if name == "site":
         return any(f".{site}".endswith(f".{value}") for site in (profile.site, profile.site.rpartition(":")[0]) if site)
+    if name == "tag":
+        return value in profile.tags
     if name == "lang":
         return profile.language == value
     return _TYPE_NAMES.get(value, value) in (profile.media_type, profile.media_type.partition("/")[2])

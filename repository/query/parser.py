@@ -25,7 +25,7 @@ from repository.text.tokeniser import split
 from repository.text.urls import readable_path
 
 _TOKEN = re.compile(
-    r"""(?P<minus>(?<![^\s(])-(?!-))?(?:(?P<name>(?i:site|title|url|lang|type|after|before)):)?
+    r"""(?P<minus>(?<![^\s(])-(?!-))?(?:(?P<name>(?i:site|title|url|lang|type|tag|after|before)):)?
         (?:["“„](?P<quoted>[^"“”]*)["“”]|(?P<bracket>[()])|(?P<bare>[^\s()"“”„]+))""",
     re.VERBOSE,
 )
@@ -113,6 +113,8 @@ def _filter(name: str, value: str) -> Query | None:
         return _on_site(host.removeprefix("*."), path)
     if name == "lang":
         return Label("lang", value.partition("-")[0])
+    if name == "tag":
+        return Label("tag", value)
     if name == "type":
         return Label("type", value)
     if not (date := _DATE.fullmatch(value)):

@@ -18,7 +18,7 @@ _CONSIDERED = 2 * MAX_COMPLETIONS
 _TRIED_IN_CONTEXT = 30
 _MAX_RESPELT_WORDS = 3
 _SHORTEST_RESPELT = 3
-_FILTER_VALUE = re.compile(r"(?:site|lang|type|after|before):\S*\Z", re.IGNORECASE)
+_FILTER_VALUE = re.compile(r"(?:site|lang|type|tag|after|before):\S*\Z", re.IGNORECASE)
 
 
 def complete(nodes: Sequence[Node], text: str, limit: int = 10) -> list[str]:

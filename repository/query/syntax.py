@@ -24,7 +24,7 @@ class Phrase(NamedTuple):
 
 
 class Label(NamedTuple):
-    name: Literal["site", "lang", "type"]
+    name: Literal["site", "lang", "type", "tag"]
     value: str
 
 

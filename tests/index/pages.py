@@ -56,6 +56,7 @@ def _any_page(draw, number):
         links=array("Q", [link << 24 for link in links]),
         media_type=draw(st.sampled_from(["text/html", "application/pdf"])),
         language=draw(st.sampled_from(["", "en", "ja"])),
+        tags=draw(st.sampled_from([(), ("news",), ("a.b", "été")])),
         modified_at=draw(st.integers(0, TIME)),
         canonical=draw(st.integers(0, 2**64 - 1)),
     )

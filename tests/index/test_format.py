@@ -123,6 +123,7 @@ def test_unsound_spans_are_not_sent(spans):
         ([page("same"), page("https://example.org/same")], "a page twice"),
         ([page("javascript://x/")], "malformed"),
         ([page("a\nb")], "malformed"),
+        ([page("a", tags=("two words",))], "malformed"),
         ([page("early", seen_at=-1)], "impossible"),
     ],
 )

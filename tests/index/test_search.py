@@ -133,6 +133,12 @@ def test_fields_weigh_in_order():
     assert index.names("otter", collapse=False) == ["d", "c", "b", "a"]
 
 
+def test_tags_filter():
+    index = Index.of(page("a", "A", "otter", tags=("news", "river-life")), page("b", "B", "otter"))
+    assert index.names("tag:River-Life") == index.names("otter tag:news") == ["a"]
+    assert index.names("otter -tag:news") == ["b"]
+
+
 def test_near_words_win():
     index = Index.of(page("a", "", f"sea {filler(20)} otter"), page("b", "", f"sea otter {filler(20, 'g')}"))
     assert index.names("sea otter") == ["b", "a"]

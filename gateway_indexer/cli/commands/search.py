@@ -42,8 +42,8 @@ def command(
 ) -> None:
     """Search the indexed pages.
 
-    QUERY takes words, "phrases", OR, -exclusion, (brackets), prefix*, site:, title:, url:, lang:, type:, after: and
-    before:. Quote all of it for the shell.
+    QUERY takes words, "phrases", OR, -exclusion, (brackets), prefix*, site:, title:, url:, lang:, type:, tag:,
+    after: and before:. Quote all of it for the shell.
     """
     from dataclasses import asdict
 
