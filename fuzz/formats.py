@@ -9,10 +9,17 @@ import zstandard
 
 from repository.errors import Error
 from repository.format.batch import MAGIC, VERSION, build_segment, decode_batch, encode_batch
+from repository.format.links import LinkIndex, build_link_index
 from repository.format.merge import merge_segments
 from repository.format.segment import Segment
 from repository.model import Batch, Page, SpanKind
+from repository.query.coordinator import search
+from repository.query.model import SearchRequest
+from repository.query.searcher import Searcher
+from repository.query.snapshot import LiveSegment, Snapshot
+from repository.query.visits import NEVER_VISITED
 
+_QUERIES = ('"water lilies" OR pond*', "water -ete")
 _FRAME_START = len(MAGIC) + 1
 
 
@@ -51,7 +58,12 @@ def _use(segment: Segment) -> list[Page]:
         segment.find(segment.key(number))
     segment.verify()
     if pages:
-        merge_segments([(segment, b"\x01" * len(pages))], lambda data: None)
+        live = b"\x01" * len(pages)
+        merge_segments([(segment, live)], lambda data: None)
+        links = LinkIndex(build_link_index([(segment, live)]), "links")
+        snapshot = Snapshot((LiveSegment(segment, live, array("d", [NEVER_VISITED]) * len(pages)),), links=links)
+        for query in _QUERIES:
+            search([Searcher(snapshot)], SearchRequest(query))
     return pages
 
 

@@ -139,7 +139,6 @@ class Pairing:
 
     def pair(self, earliest: cython.longlong, start: cython.longlong, ack: cython.longlong) -> Request | None:
         """The request for a final head at `start`. Since `earliest` there were only empty lines and interim answers."""
-        self.may_resume_requests = True
         if self._first is not None and (self._first.follows_loss or not self._in_step):
             self._in_step = self._find_step(earliest, start)
         if self._in_step and self._first is not None and ack > self._first.start:

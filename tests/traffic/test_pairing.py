@@ -84,6 +84,18 @@ def test_a_request_inside_an_upload_whose_head_is_lost(interim, is_first):
     assert outcomes(read(talk.without(lost))) == (pages("/2") if is_first else pages("/1", "/2"))
 
 
+def test_the_answer_to_an_earlier_request_does_not_end_an_upload_whose_head_is_lost():
+    talk = Talk()
+    talk.client(get("/1"))
+    talk.server(ok(page("/1"))[:9])
+    lost = talk.client(get("/echo", f"Content-Length: {len(get('/public'))}\r\n", "POST"))
+    talk.server(ok(page("/1"))[9:])
+    talk.client(get("/public"))
+    talk.server(FORGED)
+    talk.close()
+    assert outcomes(read(talk.without(lost))) == pages("/1")
+
+
 def test_pipelined_requests_with_one_lost():
     talk = Talk()
     requests = [talk.client(get(path)) for path in ("/1", "/2", "/3")]
