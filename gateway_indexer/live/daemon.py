@@ -17,6 +17,7 @@ from gateway_indexer.live.keylog import KeyLog
 from gateway_indexer.live.readings import Readings
 from gateway_indexer.live.ring import BLOCK_MILLISECONDS, Ring
 from gateway_indexer.live.settings import CommandLine, Settings
+from gateway_indexer.live.shedding import keep_urgent
 from gateway_indexer.live.surroundings import Surroundings
 from gateway_indexer.live.uplink import UplinkMeter
 from gateway_indexer.pipeline.gateway import open_gateway
@@ -140,7 +141,10 @@ class Daemon:
         for block in self._ring.read(most):
             count += 1
             self._catch_up_with_machine()
-            self._pipeline.feed(self._reader.feed(block))
+            exchanges = self._reader.feed(block)
+            if self._ring.is_nearly_full:
+                exchanges = keep_urgent(exchanges, self._pipeline.tally.verdicts, self._oddities)
+            self._pipeline.feed(exchanges)
         return count
 
     def _catch_up_with_machine(self) -> None:
