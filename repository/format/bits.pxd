@@ -4,6 +4,10 @@ from repository.format.memory cimport to_bytes
 from repository.native cimport *
 
 cdef int STEP, WIDTH_BITS, ALL_ZERO
+cdef Size MANY, MOST
+cdef u8 _ONES[256]
+cdef u32 _ONE_ENDS[256][8]
+ctypedef u32 Ends[137]
 
 cdef struct Pen:
     Buffer at
@@ -49,6 +53,7 @@ cdef class Reader:
     cdef int rice(self, Numbers values, Size count, int width) except -1 nogil
     cdef int column(self, Numbers values, Size count) except -1 nogil
     cdef int positions(self, Numbers values, u32 count, u32 words) except -1 nogil
+    cdef int _many_unaries(self, Numbers values, Size count) except -1 nogil
     cdef int _unaries(self, Numbers values, Size count) except -1 nogil
 
 cdef void _put(Pen* pen, u64 value, u64 width) noexcept nogil

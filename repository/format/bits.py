@@ -30,16 +30,27 @@ if not cython.compiled:
         memcpy,
         realloc,
         trailing_zeros,
+        u8,
         u32,
         u64,
     )
 
+    _ONES = _ONE_ENDS = Ends = cython.struct
     Pen: TypeAlias = cython.struct
     """The end of a stream, copied out of its Writer so that a loop can keep it in registers."""
 
 STEP = 56  # The most bits that one load or store moves.
 WIDTH_BITS = 5
 ALL_ZERO = 31  # In place of a column's width.
+MANY, MOST = 24, 128  # So many unary codes are read a byte at a time.
+
+# For each byte: how many bits are set, and the offset just past each.
+for _byte in range(256):
+    _ONES[_byte] = 0
+    for _bit in range(8):
+        if _byte >> _bit & 1:
+            _ONE_ENDS[_byte][_ONES[_byte]] = _bit + 1
+            _ONES[_byte] += 1
 
 
 class Writer:
@@ -229,7 +240,10 @@ class Reader:
     def rice(self, values: Numbers, count: Size, width: cython.int) -> None:
         data = self.data
         low = self.skip(count * width)
-        self._unaries(values, count)
+        if MANY <= count <= MOST:
+            self._many_unaries(values, count)
+        else:
+            self._unaries(values, count)
         if width:
             for i in range(count):
                 values[i] = values[i] << width | low_bits(load_bits(data, low + i * width), width)
@@ -278,6 +292,30 @@ class Reader:
             values[i] = one - start
             start = one + 1
         self.skip(start - self.at)
+
+    def _many_unaries(self, values: Numbers, count: Size) -> None:
+        """The same from a table, with no branch a value: find where all the ones are, and then the gaps."""
+        ends = cython.declare(Ends)
+        ends[0] = 0
+        found: Size = 0
+        at = self.at >> 3
+        skipped = self.at & 7
+        byte: u8 = self.data[at] >> skipped << skipped
+        offset: u32 = -skipped
+        while True:
+            for i in range(8):
+                ends[1 + found + i] = offset + _ONE_ENDS[byte][i]
+            found += _ONES[byte]
+            if found >= count or 8 * at >= self.end:
+                break
+            at += 1
+            offset += 8
+            byte = self.data[at]
+        if found < count:
+            self.fail(b"it ends too soon")
+        for i in range(count):
+            values[i] = ends[i + 1] - ends[i] - 1
+        self.skip(ends[count])
 
 
 def positions_size(count: u32, words: u32) -> Size:

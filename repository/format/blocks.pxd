@@ -42,7 +42,7 @@ cdef class Block:
     cdef Reader letters, numbers, places
     cdef Numbers words
     cdef u32 _page_count
-    cdef Size size, runs, term_size
+    cdef Size size, runs, term_size, _located
     cdef Bytes _suffix
     cdef u8 term[64]
     cdef u32 run_starts[129]
@@ -56,7 +56,8 @@ cdef class Block:
     cdef int next_term(self, Size run) except -1 nogil
     cdef int read_pages(self) except -1 nogil
     cdef int read_counts(self) except -1 nogil
-    cdef int locate_positions(self) except -1 nogil
+    cdef int locate_positions(self, Size count) except -1 nogil
+    cdef int pass_positions(self) except -1 nogil
     cdef int read_positions(self, Size index, Numbers positions) except -1 nogil
     cdef Size next_strong(self, Size first, Size last, double floor, Numbers lengths, double average) noexcept nogil
 

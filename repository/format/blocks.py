@@ -259,21 +259,30 @@ class Block:
         self.numbers.align()
         for i in range(self.size):
             self.counts[i] += 1
+        self.position_starts[0] = self.places.at
+        self._located = 0
 
-    def locate_positions(self) -> None:
-        """Find the bit at which each posting's positions start, and step over them all."""
-        start = self.places.at
-        for i in range(self.size):
+    def locate_positions(self, count: Size) -> None:
+        """Find the bits between which the positions of the first `count` postings lie."""
+        start = self.position_starts[self._located]
+        for i in range(self._located, count):
             words = self.words[self.pages[i]]
             if not 0 < self.counts[i] <= words:
                 self.places.fail(b"a word occurs more often than its page has words")
-            self.position_starts[i] = start
             start += positions_size(self.counts[i], words)
-        self.position_starts[self.size] = start
-        self.places.skip(start - self.places.at)
+            self.position_starts[i + 1] = start
+        if start > self.places.end:
+            self.places.fail(b"it ends too soon")
+        self._located = max(self._located, count)
+
+    def pass_positions(self) -> None:
+        """Locate them all, and leave the streams at the next block."""
+        self.locate_positions(self.size)
+        self.places.at = self.position_starts[self.size]
         self.places.align()
 
     def read_positions(self, index: Size, positions: Numbers) -> None:
+        """Of a posting that is located."""
         end = self.places.at
         self.places.at = self.position_starts[index]
         self.places.positions(positions, self.counts[index], self.words[self.pages[index]])
@@ -320,7 +329,7 @@ class Scanner:
         self.block.read_terms(min(self._unread, BLOCK_POSTINGS))
         self.block.read_pages()
         self.block.read_counts()
-        self.block.locate_positions()
+        self.block.pass_positions()
         order = compare(last_term, last_size, self.block.term, self.block.term_size)
         if order > 0 or (order == 0 and self.block.pages[0] <= last_page):
             self.block.letters.fail(b"its blocks are out of order")

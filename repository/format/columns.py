@@ -96,7 +96,7 @@ class Column:
         if not 0 <= index < self.count:
             self._file.fail(b"a number points outside its column")
         bit = index * self._width
-        data = self._file.read(self._offset + (bit >> 3), ((bit & 7) + self._width + 7) >> 3)
+        data = self._file.peek(self._offset + (bit >> 3))
         return self._base + (load(data) if self._width == 64 else low_bits(load_bits(data, bit & 7), self._width))
 
     def numbers(self) -> Numbers:

@@ -15,4 +15,5 @@ cdef class File:
     cdef Size _size
     cdef int fail(self, const char* cause) except -1 with gil
     cdef Bytes read(self, Size offset, Size size) except NULL nogil
+    cdef Bytes peek(self, Size offset) except NULL nogil
     cdef int _check(self, Size chunk) except -1 with gil

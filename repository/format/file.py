@@ -97,7 +97,7 @@ class File:
         if not 0 < self._size <= len(buffer) or self._size + 8 * chunks != footer_start:
             self.fail(b"its size is not what its footer says")
         self._arena = Arena()
-        self._checked = self._arena.buffer(chunks)
+        self._checked = self._arena.buffer(chunks + 1)
 
     @contextmanager
     def parsing(self) -> Iterator[None]:
@@ -141,6 +141,12 @@ class File:
         for chunk in range(offset >> CHUNK_BITS, ((offset + size - 1) >> CHUNK_BITS) + 1):
             if not self._checked[chunk]:
                 self._check(chunk)
+        return self._view.data + offset
+
+    def peek(self, offset: Size) -> Bytes:
+        """Like `read`, for eight bytes that start within a section."""
+        if not self._checked[offset >> CHUNK_BITS] & self._checked[(offset + 7) >> CHUNK_BITS]:
+            self.read(offset, min(8, self._size - offset))
         return self._view.data + offset
 
     def _check(self, chunk: Size) -> None:

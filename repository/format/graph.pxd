@@ -4,6 +4,7 @@ from repository.format.columns cimport live_bytes
 from repository.format.interner cimport Interner, Strings, hash_bytes
 from repository.format.memory cimport Arena, View, to_bytes
 from repository.format.outline cimport ANCHOR, LINK_SHIFT, NAVIGATION, OutlineReader
+from repository.format.records cimport Records
 from repository.native cimport *
 from repository.text.tokeniser cimport fold, next_words
 
@@ -35,8 +36,8 @@ cdef class Graph:
     cdef Writer _edges, _resolved, _tallies
     cdef Interner _descriptions
     cdef Size _resolve(self, u64 link, Size source) noexcept nogil
-    cdef int _add_page(self, Size source, OutlineReader outline, Bytes text) except -1 nogil
-    cdef int _describe(self, Size source, Size target, Bytes text, Size at, Size end) except -1 nogil
+    cdef int _add_page(self, Size source, OutlineReader outline, Records texts, Size text_start) except -1
+    cdef int _describe(self, Size source, Size target, bytes anchor) except -1
     cdef int _write_ranks(self, u64 steps, Writer out) except -1 nogil
     cdef int _write_sources(self, Writer counts, Writer starts, Writer sources) except -1 nogil
     cdef int _write_anchors(self, int shift, Strings keys, Writer terms, Writer starts, Writer targets, Writer votes) except -1 nogil

@@ -24,6 +24,7 @@ if not cython.compiled:
     from repository.format.interner import Interner, Strings, hash_bytes
     from repository.format.memory import Arena, View, to_bytes
     from repository.format.outline import ANCHOR, LINK_SHIFT, NAVIGATION, OutlineReader
+    from repository.format.records import Records
     from repository.native import Bytes, Longs, Numbers, Size, TermBuffer, bit_length, load, swap_bytes, u32, u64
     from repository.text.tokeniser import fold, next_words
 
@@ -67,15 +68,16 @@ class Graph:
     def add_segment(self, segment: Segment, live: bytes) -> None:
         stream = Reader(segment.name)
         outline = OutlineReader([stream] * STREAMS)
+        texts: Records = segment.texts
+        outlines: Records = segment.outlines
         flags = live_bytes(live, len(segment))
         for page in range(len(live)):
             if flags[page]:
-                record: bytes = segment.outlines.record(page)
+                record: bytes = outlines.record(page)
                 stream.open(cython.cast(Bytes, record), len(record))
-                if record[:1] != b"\0":  # It starts with the number of links.
-                    text: bytes = segment.text(page)
-                    outline.read(len(text))
-                    self._add_page(self._numbers[self._added], outline, cython.cast(Bytes, text))
+                start, end = texts.bounds(page)
+                outline.read(end - start)
+                self._add_page(self._numbers[self._added], outline, texts, start)
                 self._added += 1
 
     def columns(self, rank_steps: u64, term_shift: cython.int) -> list[tuple[str, bytes]]:
@@ -108,7 +110,7 @@ class Graph:
             page += 1
         return 0
 
-    def _add_page(self, source: Size, outline: OutlineReader, text: Bytes) -> None:
+    def _add_page(self, source: Size, outline: OutlineReader, texts: Records, text_start: Size) -> None:
         self._resolved.reserve(4 * outline.link_count)
         resolved = cython.cast(Numbers, self._resolved.data)
         for i in range(outline.link_count):
@@ -126,14 +128,15 @@ class Graph:
                     self._edges.bits(target, 32)
                     self._degrees[source] += 1
                 if span.start >= navigation_end:  # "Next" and "Home" describe nothing.
-                    self._describe(source, target, text, span.start, span.end)
+                    self._describe(source, target, texts.read(text_start + span.start, text_start + span.end))
 
-    def _describe(self, source: Size, target: Size, text: Bytes, at: Size, end: Size) -> None:
+    def _describe(self, source: Size, target: Size, anchor: bytes) -> None:
         """Give each word of an anchor one vote from the source, however often it repeats the link."""
         term = cython.declare(TermBuffer)
         starts = cython.declare(Bounds)
         ends = cython.declare(Bounds)
-        for i in range(next_words(text, at, end, starts, ends, MAX_ANCHOR_WORDS)):
+        text = cython.cast(Bytes, anchor)
+        for i in range(next_words(text, 0, len(anchor), starts, ends, MAX_ANCHOR_WORDS)):
             description = Description(hash_bytes(term, fold(text + starts[i], ends[i] - starts[i], term), 0), target)
             number = self._descriptions.intern(cython.cast(Bytes, cython.address(description)), 16)
             if 8 * number == self._tallies.size:

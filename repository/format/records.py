@@ -72,6 +72,8 @@ class Records:
                 block_start, block_end, frame = self.block_at(start)
                 block = self._decompress(frame, block_end - block_start)
                 self._last_start, self._last_block = block_start, block
+            if not pieces and end - block_start <= len(block):
+                return block[start - block_start : end - block_start]
             pieces.append(block[start - block_start : end - block_start])
             start = block_start + len(block)
         return b"".join(pieces)

@@ -10,7 +10,7 @@ if not cython.compiled:
     from repository.format.memory import Arena
     from repository.format.table import PageTable
     from repository.native import Numbers, Size, u32, u64
-    from repository.query.cursors import END, POSITIONS, Cursor, Places, ProfileSet, TermCursor
+    from repository.query.cursors import COUNTS, END, Cursor, Places, ProfileSet, TermCursor
 
 
 class Condition:
@@ -98,7 +98,7 @@ class HasPhrase(Condition):
 
     def _narrow(self, cursor: TermCursor, offset: u32, count: Size) -> Size:
         """Keep those of the `count` possible starts that have this term at its offset. At first, any is possible."""
-        cursor.decode(POSITIONS)
+        cursor.decode(COUNTS)
         positions = self._places.read(cursor.block, cursor.index)
         occurrences: Size = cursor.block.counts[cursor.index]
         self._starts.reserve(4 * occurrences)

@@ -53,7 +53,7 @@ cdef class TermCursor(Cursor):
     cdef Size _pass_weak(self, Size first, Size end, double floor) except -1 nogil
     cdef bint _admits(self, Size index) except -1 nogil
 
-cdef Size PAGES, COUNTS, POSITIONS
+cdef Size PAGES, COUNTS
 
 @cython.final
 cdef class Union(Cursor):

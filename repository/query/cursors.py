@@ -22,7 +22,6 @@ STRENGTH_STEPS = 2.0**24
 # How far a block has been decoded.
 PAGES = 1
 COUNTS = 2
-POSITIONS = 3
 
 
 class Places:
@@ -34,6 +33,7 @@ class Places:
 
     def read(self, block: Block, index: Size) -> Numbers:
         """A posting's positions, which last until the next call."""
+        block.locate_positions(index + 1)
         self._positions.reserve(4 * cython.cast(Size, block.counts[index]))
         block.read_positions(index, cython.cast(Numbers, self._positions.data))
         return cython.cast(Numbers, self._positions.data)
@@ -213,7 +213,7 @@ class TermCursor(Cursor):
 
     def add_places(self, page: Size, word: Size, places: Places) -> None:
         if self.page == page:
-            self.decode(POSITIONS)
+            self.decode(COUNTS)
             places.add(self.block, self.index, word)
 
     def decode(self, stage: Size) -> None:
@@ -222,8 +222,6 @@ class TermCursor(Cursor):
             self.block.read_pages()
         if self._stage < COUNTS <= stage:
             self.block.read_counts()
-        if self._stage < POSITIONS <= stage:
-            self.block.locate_positions()
         self._stage = max(self._stage, stage)
 
     def _enter(self, number: Size) -> None:
@@ -387,7 +385,6 @@ class PrefixCursor(Cursor):
             self._expansion.postings.load(self._block, posting >> BLOCK_BITS)
             self._block.read_pages()
             self._block.read_counts()
-            self._block.locate_positions()
             places.add(self._block, posting & (BLOCK_POSTINGS - 1), word)
 
 

@@ -38,7 +38,11 @@ class Inquiry:
         for i in range(self._evidence.count):
             if self._evidence.words[i].required and not cython.cast(Cursor, self._evidence.words[i].cursor).cost:
                 return []
-        test = None if self.plan.condition is None else self._lexicon.condition(self.plan.condition)
+        test = None
+        if self.plan.condition is not None:
+            cursors = zip(self.plan.clauses, self._evidence.cursors, strict=True)
+            ready = {clause.word: cursor for clause, cursor in cursors if clause.required}
+            test = self._lexicon.condition(self.plan.condition, ready)
         if test is NEVER:
             return []
         self._evidence.rewind()

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from repository.format.links import LinkIndex
 
 OTHER_FORM = 0.7  # The strength of "indexes" when "index" was asked for.
-MAX_MEMO_ENTRIES = 8192
+MAX_MEMO_ENTRIES = 4096
 NEVER = Condition()
 _LONGEST_ENDING = 12  # In bytes, after a word's root.
 _TYPE_NAMES = {"text": "text/plain", "txt": "text/plain", "xhtml": "application/xhtml+xml"}
@@ -54,16 +54,16 @@ class Lexicon:
         self.segment = pages.segment
         self.links = links
         self._expansions: dict[Word, Expansion] = {}
+        # Counts hold until a page dies, and visits, which also make a new LiveSegment, come far more often.
+        self._counts = _remember(pages.memo, "counts", self._inherit_counts)
 
     def size(self) -> tuple[int, int]:
         """The number of live pages, and their total length."""
         live = self.pages.live
-        return _remember(
-            self.pages.memo, "size", lambda: (live.count(1), self.segment.column("length").live_total(live))
-        )
+        return _remember(self._counts, "size", lambda: (live.count(1), self.segment.column("length").live_total(live)))
 
     def frequencies(self, word: Word) -> dict[str, int]:
-        return _remember(self.pages.memo, word, lambda: self._count(word))
+        return _remember(self._counts, word, lambda: self._count(word))
 
     def standing(self, now: int) -> Standing:
         heat = self.pages.heat
@@ -82,14 +82,15 @@ class Lexicon:
             cursors.insert(0, AnchorCursor(described))
         return union(cursors)
 
-    def condition(self, query: Query, anchors: bool = True) -> Condition:
-        """NEVER, if it is plain that no page of the segment meets it."""
+    def condition(self, query: Query, ready: dict[Word, Cursor], anchors: bool = True) -> Condition:
+        """NEVER, if it is plain that no page meets it. `ready` has cursors that will stand on each page tested."""
         match query:
             case Word():
                 cursor = self.cursor(query, 1, anchors)
                 return HasWord(cursor) if cursor.cost else NEVER
             case Phrase(words):
-                terms = [self.cursor(Word(word.term, "exact"), 1) for word in words]
+                exact = [word._replace(form="exact") for word in words]
+                terms = [ready.get(word) or self.cursor(word, 1) for word in exact]
                 found = [cursor for cursor in terms if isinstance(cursor, TermCursor)]
                 return HasPhrase(self.segment.table, found, words[0].field) if len(found) == len(words) else NEVER
             case Label():
@@ -98,12 +99,16 @@ class Lexicon:
             case Dates(start, end):
                 return IsDated(self.segment.table, start, end)
             case Not(part):
-                return Negation(self.condition(part, anchors=False))  # What others say of a page cannot exclude it.
+                return Negation(
+                    self.condition(part, ready, anchors=False)
+                )  # What others say of a page cannot exclude it.
             case AllOf(parts):
-                tests = [self.condition(part, anchors) for part in sorted(parts, key=lambda p: isinstance(p, Phrase))]
+                tests = [
+                    self.condition(part, ready, anchors) for part in sorted(parts, key=lambda p: isinstance(p, Phrase))
+                ]
                 return NEVER if NEVER in tests else reduce(Both, tests)
             case AnyOf(parts):
-                tests = [test for part in parts if (test := self.condition(part, anchors)) is not NEVER]
+                tests = [test for part in parts if (test := self.condition(part, ready, anchors)) is not NEVER]
                 return reduce(Either, tests) if tests else NEVER
 
     def commonest(self, prefix: str, count: int) -> list[str]:
@@ -112,6 +117,12 @@ class Lexicon:
             return [term.decode(errors="replace") for term, _, _ in terms]
 
         return _remember(self.segment.memo, ("commonest", prefix, count), find)
+
+    def _inherit_counts(self) -> dict[object, object]:
+        live, counts = cast("tuple[bytes, dict[object, object]]", self.segment.memo.get("counts", (b"", {})))
+        counts = counts if live == self.pages.live else {}
+        self.segment.memo["counts"] = self.pages.live, counts
+        return counts
 
     def _count(self, word: Word) -> dict[str, int]:
         if word.form == "prefix":

@@ -63,7 +63,7 @@ def show_snippet(prose: Prose, evidence: Evidence) -> Shown:
         last += 1
     text = prose.read(first.start, last.end)
     excerpt = Excerpt(text, first.first_word, min(last.end_word, position + SNIPPET_WORDS) - first.first_word)
-    if position - first.first_word >= excerpt.words:  # Another version of Unicode cut this page into words.
+    if not 0 <= position - first.first_word < excerpt.words:  # Another version of Unicode cut this page into words.
         return "", []
 
     opens_run: cython.bint = first == prose.passages or (first - 1).run != first.run

@@ -14,7 +14,9 @@ from repository.format.errors import FormatError, VersionError
 from repository.format.merge import merge_segments
 from repository.format.segment import Segment
 from repository.model import MAX_TEXT_BYTES, Batch, Page, SpanKind, page_key
+from repository.query.snapshot import LiveSegment
 from repository.text.tokeniser import terms
+from tests.index.nodes import Index, node
 from tests.index.pages import TIME, any_pages, page, prose
 
 
@@ -35,7 +37,7 @@ def contents(segment):
 def sample(count=12, words=60, seed=1):
     random = Random(seed)
     return [
-        page(f"{seed}/{n}", f"Café {n}", (SpanKind.ANCHOR, "McHome", ""), prose(random, words), language="en")
+        page(f"{seed}/{n}", f"Café {n}", (SpanKind.ANCHOR, "McHome", "1/0"), prose(random, words), language="en")
         for n in range(count)
     ]
 
@@ -192,6 +194,8 @@ def test_a_forged_segment_with_good_checksums_causes_no_crash():
             segment = Segment(bytes(forged))
             contents(segment)
             segment.postings.terms(b"")
+            index = Index(node(LiveSegment(segment, b"\1\0\1\1", array("d", [0] * 4))))
+            index.search('cafe w1* "w1 w2" OR title:1 lang:en', facets=True, explain=True)
             merged([(segment, b"\1\0\1\1")])
             readable += 1
     assert 0 < readable < body - 8

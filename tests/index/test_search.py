@@ -6,7 +6,7 @@ from repository.model import SpanKind, page_key
 from repository.query.coordinator import complete, look_up
 from repository.query.model import QueryError
 from repository.query.parser import parse
-from repository.query.snapshot import Snapshot
+from repository.query.snapshot import LiveSegment, Snapshot
 from tests.index.nodes import Index, live_segment, node
 from tests.index.pages import TIME, any_pages, full, page
 
@@ -131,6 +131,13 @@ def test_fields_weigh_in_order():
         page("d", "otter", "four", filler(30, "h")),
     )
     assert index.names("otter", collapse=False) == ["d", "c", "b", "a"]
+
+
+def test_counts_follow_the_live_set_of_a_segment():
+    whole = live_segment([page("a", "A", "otter"), page("b", "B", "otters and herons")])
+    fewer = LiveSegment(whole.segment, b"\1\0", whole.heat)
+    scores = [Index(node(each)).search("otter").hits[0].score for each in (whole, fewer, whole)]
+    assert scores[0] == scores[2] != scores[1] == Index.of(page("a", "A", "otter")).search("otter").hits[0].score
 
 
 def test_tags_filter():
