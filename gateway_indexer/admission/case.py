@@ -39,6 +39,20 @@ class Address:
 
 
 @dataclass(slots=True)
+class Commission:
+    """What goes with an exchange that the gateway made itself, by a fetch or from a publisher's call."""
+
+    adds_text: bool
+    """If not, the server may have shown more than the public gets, so the answer can only confirm or remove."""
+    is_vouched_for: bool = False
+    """The site's publisher named the URL, which lists it."""
+    tags: tuple[str, ...] | None = None
+    """None leaves the page's tags as they are."""
+    verdict: str = ""
+    """Set when the exchange has had its turn."""
+
+
+@dataclass(slots=True)
 class Case:
     seen: Exchange
     """As it was on the wire."""
@@ -52,6 +66,7 @@ class Case:
     """The peer is one of the site's configured proxies."""
     hosts_disagree: bool = False
     """The request names two hosts, and the server may have believed either."""
+    commission: Commission | None = None
     _unusual_headers: set[str] | None = None
 
     @property
@@ -85,6 +100,9 @@ class Cases:
         if self._scope.has_proxies and exchange.client in self._scope.proxies:
             self._see_through_proxy(case)
         return case
+
+    def commissioned(self, exchange: Exchange, commission: Commission) -> Case:
+        return Case(exchange, exchange, self._scope, self.address(exchange.url), (), commission=commission)
 
     def address(self, url: str) -> Address:
         scheme, authority, target = urls.split(url)

@@ -1,10 +1,11 @@
-"""Fetches a robots.txt or a sitemap from a site's own server, and from nowhere else."""
+"""Fetches from a site's own server, and from nowhere else."""
 
 import http.client
 import ipaddress
 import socket
 import ssl
 import threading
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from typing import Self
@@ -14,6 +15,8 @@ from gateway_indexer.admission.case import Case
 from gateway_indexer.admission.directives import AGENT
 from gateway_indexer.admission.rules import REDIRECTS
 from gateway_indexer.admission.scope import Scope
+from gateway_indexer.exchanges.fields import join_fields
+from gateway_indexer.exchanges.model import Headers
 
 MAX_REDIRECTS = 5
 MAX_FILE_BYTES = 52_428_800
@@ -25,10 +28,14 @@ SECONDS_TO_FINISH = 60
 class Unreachable(Exception):
     """No answer says what the file holds, or that there is none."""
 
+    def __init__(self, cause: str, retry_after: str = "") -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
+
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """How a visitor's request reached a configured server. The configuration may give only a prefix, and no port."""
+    """How to reach a configured server. The configuration may give only a prefix: then a visitor shows the way."""
 
     server: str
     port: int
@@ -36,6 +43,11 @@ class Route:
     host: str
     is_proxied: bool = False
     proxy_protocol: bool = False
+    source: str = ""
+    """The address of this machine to ask from."""
+    is_forward_proxy: bool = False
+    """The server is a proxy outside, which reaches the site by its public name as any stranger does."""
+    timeout: float | None = None
 
     @classmethod
     def of(cls, case: Case) -> Self:
@@ -53,78 +65,125 @@ class File:
     coding: str = ""
     is_withheld: bool = False
     """The server refused it, which may be meant for the gateway alone."""
+    is_unchanged: bool = False
+    etag: str = ""
 
 
-def fetch(route: Route, url: str, scope: Scope) -> File:
-    """Blocks. Follows redirects within the site, asking the same server for each."""
+@dataclass(slots=True)
+class Answer:
+    status: int
+    headers: Headers
+    body: bytes | None = None
+    """Of a 200, if it was wanted and within the limit."""
+
+
+def fetch(route: Route, url: str, scope: Scope, conditions: Headers | None = None) -> File:
+    """A robots.txt or a sitemap. Blocks. Follows redirects within the site, asking the same server for each."""
     site = scope.site_of(urls.split(url)[1])
     assert site
     for _ in range(1 + MAX_REDIRECTS):
-        status, location, file = _get(route, url)
+        answer = get(route, url, conditions)
+        status, headers = answer.status, answer.headers
         if status == 200:
-            return file
+            if answer.body is None:
+                raise Unreachable("the file is larger than 50 MiB")
+            return File(answer.body, headers.get("content-encoding", ""), etag=headers.get("etag", ""))
+        if status == 304 and conditions:
+            return File(is_unchanged=True)
         if 400 <= status < 500 and status != 429:
             return File(is_withheld=status not in (404, 410))
         if status not in REDIRECTS:
-            raise Unreachable(f"status {status}")
-        target = urls.resolve(url, location)
+            raise Unreachable(f"status {status}", headers.get("retry-after", ""))
+        target = urls.resolve(url, headers.get("location", ""))
         if target is None or scope.site_of(urls.split(target)[1]) is not site:
             raise Unreachable("it redirects to another site")
-        route, url = _after_redirect(route, target, scope), target
-        if site.settings.ports and route.port not in site.settings.ports:
-            raise Unreachable(f"it redirects to port {route.port}, which is not among the site's ports")
+        route, url = after_redirect(route, target, scope), target
     # RFC 9309 would let the file count as missing, but visitors may well get one where we go round in circles.
     raise Unreachable(f"it redirects more than {MAX_REDIRECTS} times")
 
 
-def _after_redirect(route: Route, target: str, scope: Scope) -> Route:
+def after_redirect(route: Route, target: str, scope: Scope) -> Route:
+    """The way to a URL of the same site."""
     scheme, authority, _ = urls.split(target)
+    site = scope.site_of(authority)
+    assert site
+    if route.is_forward_proxy:
+        return route
     if scope.site_of(route.host.lower()):  # Else it is a proxy's own name for the server.
         route = replace(route, host=authority)
     if scheme == "https" and not (route.tls or route.is_proxied):
         route = replace(route, tls=True, port=int(urls.split_authority(authority)[1] or 443))
+    if site.settings.ports and route.port not in site.settings.ports:
+        raise Unreachable(f"it redirects to port {route.port}, which is not among the site's ports")
     return route
 
 
-def _get(route: Route, url: str) -> tuple[int, str, File]:
+def get(
+    route: Route,
+    url: str,
+    conditions: Headers | None = None,
+    max_bytes: int = MAX_FILE_BYTES,
+    wants_body: Callable[[Headers], bool] = lambda headers: True,
+) -> Answer:
+    """One request, with no cookie and no login. Blocks."""
     scheme, authority, target = urls.split(url)
     headers = {"Host": route.host, "User-Agent": AGENT, "Accept-Encoding": "gzip", "Connection": "close"}
     if route.is_proxied:
         headers |= {"X-Forwarded-Proto": scheme, "X-Forwarded-Host": authority}
+    if route.is_forward_proxy:
+        headers |= {"Host": authority, "Cache-Control": "max-age=0"}
+        target = target if scheme == "https" else url
     try:
-        with closing(http.client.HTTPConnection(route.server)) as connection:
-            connection.sock = _connect(route)
+        with closing(_connect(route, url)) as connection:
             deadline = threading.Timer(SECONDS_TO_FINISH, _cut_off, [connection.sock])
             deadline.daemon = True
             deadline.start()
             try:
-                connection.request("GET", target, headers=headers)
-                with connection.getresponse() as answer:
-                    body = answer.read(MAX_FILE_BYTES + 1) if answer.status == 200 else b""
-                    if len(body) > MAX_FILE_BYTES:
-                        raise Unreachable("the file is larger than 50 MiB")
-                    if answer.status == 200 and (answer.length or not deadline.is_alive()):
+                connection.request("GET", target, headers=headers | (conditions or {}))
+                with connection.getresponse() as response:
+                    answer = Answer(response.status, join_fields(response.getheaders()))
+                    if answer.status == 200 and wants_body(answer.headers):
+                        answer.body = _read_body(response, max_bytes)
+                    if not deadline.is_alive():
                         raise Unreachable("the answer was cut short")
-                    file = File(body, answer.getheader("Content-Encoding", ""))
-                    return answer.status, answer.getheader("Location", ""), file
+                    return answer
             finally:
                 deadline.cancel()
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise Unreachable(getattr(error, "strerror", None) or type(error).__name__) from error
 
 
-def _connect(route: Route) -> socket.socket:
-    connection = socket.create_connection((route.server, route.port), SECONDS_TO_ANSWER)
+def _read_body(response: http.client.HTTPResponse, max_bytes: int) -> bytes | None:
+    if (response.length or 0) > max_bytes or len(body := response.read(max_bytes + 1)) > max_bytes:
+        return None
+    if response.length:
+        raise Unreachable("the answer was cut short")
+    return body
+
+
+def _connect(route: Route, url: str) -> http.client.HTTPConnection:
+    scheme, authority, _ = urls.split(url)
+    source = (route.source, 0) if route.source else None
+    connection = http.client.HTTPConnection(route.server, route.port, route.timeout or SECONDS_TO_ANSWER, source)
+    if route.is_forward_proxy and scheme == "https":
+        name, port = urls.split_authority(authority)
+        connection.set_tunnel(name, int(port or 443))
+        connection.connect()
+        # This way crosses other people's networks, so the certificate must hold.
+        connection.sock = ssl.create_default_context().wrap_socket(connection.sock, server_hostname=name.strip("[]"))
+        return connection
+    connection.connect()
     if route.proxy_protocol:
         # Not "PROXY UNKNOWN", which some servers turn away.
-        (source, source_port, *_), family = connection.getsockname(), "TCP6" if ":" in route.server else "TCP4"
-        connection.sendall(f"PROXY {family} {source} {route.server} {source_port} {route.port}\r\n".encode())
-    if not route.tls:
-        return connection
-    # The configured address vouches for the server, as it does over plain HTTP; inner legs often have private CAs.
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return context.wrap_socket(connection, server_hostname=urls.split_authority(route.host)[0].strip("[]"))
+        (own, own_port, *_), family = connection.sock.getsockname(), "TCP6" if ":" in route.server else "TCP4"
+        connection.sock.sendall(f"PROXY {family} {own} {route.server} {own_port} {route.port}\r\n".encode())
+    if route.tls:
+        # The configured address vouches for the server, as it does over plain HTTP; inner legs often have private CAs.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        name = urls.split_authority(route.host)[0].strip("[]")
+        connection.sock = context.wrap_socket(connection.sock, server_hostname=name)
+    return connection
 
 
 def _cut_off(connection: socket.socket) -> None:

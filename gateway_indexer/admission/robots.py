@@ -47,6 +47,11 @@ class RobotsFiles:
         rules = self._rules(host)
         return [] if rules is None else list(rules.sitemaps)
 
+    def crawl_delay(self, host: str) -> float:
+        """In seconds."""
+        rules = self._rules(host)
+        return (rules and rules.crawl_delay(AGENT)) or 0.0
+
     def learn(self, host: str, body: bytes, time: int) -> bool:
         """Store a file, in the caller's transaction, unless a later one is known. Say whether the rules changed."""
         if len(body) > MAX_ROBOTS_BYTES:  # Half a line could allow more than the whole line does.

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 from gateway_indexer.admission import echoes, urls, vocabulary
 from gateway_indexer.admission.case import Address, Case
-from gateway_indexer.admission.directives import Directive, parse_directives
+from gateway_indexer.admission.directives import AGENT, Directive, parse_directives
 from gateway_indexer.admission.forwarding import UNKNOWN
 from gateway_indexer.admission.hosts import own_url
 from gateway_indexer.admission.scope import Site
@@ -56,6 +56,15 @@ def first_refusal(rules: Iterable[Rule], case: Case, known: Knowledge) -> Refusa
 # Which page is this?
 
 
+def own_request(case: Case, known: Knowledge) -> object:
+    # The fetcher has this answer too, and knows what it may be used for.
+    return case.exchange.request_headers.get("user-agent") == AGENT
+
+
+def request_not_recorded(case: Case, known: Knowledge) -> object:
+    return not case.exchange.method
+
+
 def url_user_name(case: Case, known: Knowledge) -> object:
     return case.address.fault == "url_user_name"
 
@@ -93,6 +102,8 @@ def conflicting_hosts(case: Case, known: Knowledge) -> object:
 
 
 ADDRESS: tuple[Rule, ...] = (
+    own_request,
+    request_not_recorded,
     url_user_name,
     malformed_url,
     session_id_in_url,
@@ -187,7 +198,7 @@ def untrusted_forwarding(case: Case, known: Knowledge) -> object:
 
 
 def proxy_login(case: Case, known: Knowledge) -> object:
-    if not case.address.site:
+    if not case.address.site or case.commission:
         return False
     name, value = case.address.site.anonymous_header
     mark = case.exchange.request_headers.get(name) if case.is_proxied else None
@@ -258,7 +269,7 @@ PERMISSION: tuple[Rule, ...] = (noindex, vary_star, *STANDING, incomplete_body)
 
 
 def robots_unknown(case: Case, known: Knowledge) -> object:
-    return known.awaits_robots(case.address)
+    return not case.commission and known.awaits_robots(case.address)
 
 
 def secret_url(case: Case, known: Knowledge) -> object:
@@ -278,7 +289,7 @@ def unlisted(case: Case, known: Knowledge) -> object:
     site = case.address.site
     if not site or (site.settings.index_unlisted and site.allows_query(case.address.target)):
         return False
-    return not known.is_listed(case.address)
+    return not (case.commission and case.commission.is_vouched_for) and not known.is_listed(case.address)
 
 
 PUBLICATION: tuple[Rule, ...] = (robots_unknown, secret_url, private_cache_control, unlisted)
@@ -290,6 +301,11 @@ def over_quota(case: Case, known: Knowledge) -> object:
 
 
 QUOTA: tuple[Rule, ...] = (over_quota,)
+
+
+def inside_fetch(case: Case) -> Refusal | None:
+    """Asked of a version that differs from the repository's."""
+    return Refusal("inside_fetch") if case.commission and not case.commission.adds_text else None
 
 
 def echoes_request(case: Case, text: bytes) -> Refusal | None:
@@ -311,7 +327,8 @@ def removes(case: Case, known: Knowledge) -> bool:
         target = _url_in(case, exchange.response_headers.get("location", ""))
         is_gone = not (target and urls.same_but_for_www(target, case.address.url))
     elif exchange.status == 403:
-        is_gone = not vocabulary.crawler_name(exchange.request_headers.get("user-agent", ""))
+        # Refresh passes a 403 on only when the server does not refuse it everything.
+        is_gone = bool(case.commission) or not vocabulary.crawler_name(exchange.request_headers.get("user-agent", ""))
     else:
         is_gone = exchange.status in _GONE or (exchange.status in (200, 206, 304) and bool(noindex(case, known)))
     return is_gone and speaks_for_page(case, known)

@@ -21,6 +21,7 @@ _MICROSECONDS_A_DAY = 86_400_000_000
 class Site:
     def __init__(self, site: schema.Site) -> None:
         self.settings = site
+        self.public_host = urls.split(site.origin)[1] if site.origin else site.host
         self._servers = Addresses(site.servers)
         self.proxies = Addresses(site.proxy.addresses if site.proxy else ())
         name, _, value = ((site.proxy and site.proxy.anonymous_header) or "").partition(":")

@@ -14,6 +14,25 @@ class Explanation(NamedTuple):
 VERDICTS = {
     "indexed": Explanation("The page was new or had changed, and was sent to the index."),
     "unchanged": Explanation("The index already has this text."),
+    "own_request": Explanation(
+        "The gateway itself made the request, and judges the answer as it receives it.", "Nothing."
+    ),
+    "request_not_recorded": Explanation(
+        "The archive does not hold the request as it was sent, so a login cannot be ruled out.",
+        "Have the crawler write request records.",
+    ),
+    "inside_fetch": Explanation(
+        "The gateway fetched other text than the index has, but from inside, where a server may show more.",
+        "The text comes in at an anonymous visit from outside, or with another refresh.view for the site.",
+    ),
+    "denied_to_visitors": Explanation(
+        "A visitor from outside got 401 or 403, so the server may not show everyone the same, and refresh stays away.",
+        "If the page is public now, visit it from outside, or publish it.",
+    ),
+    "unreachable": Explanation(
+        "The gateway's own request got no whole answer, or 429 or 5xx.", "See the log, and check refresh.server."
+    ),
+    "queued": Explanation("The gateway has taken the call, and the page waits for its turn.", "Ask explain later."),
     "url_user_name": Explanation("The URL holds a user name.", "Link to the page without one."),
     "malformed_url": Explanation(
         "The request names no valid web address, or one of more than 4,096 bytes.",

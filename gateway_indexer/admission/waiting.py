@@ -13,7 +13,8 @@ _Item = TypeVar("_Item")
 class WaitingRoom(Generic[_Item]):
     """One item a page, oldest first."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_bytes: int = 0) -> None:
+        self._max_bytes = max_bytes or MAX_WAITING_BYTES
         self._items: OrderedDict[int, tuple[_Item, int, str]] = OrderedDict()
         self._by_host: dict[str, dict[int, None]] = {}
         self._bytes = 0
@@ -34,7 +35,7 @@ class WaitingRoom(Generic[_Item]):
         self._by_host.setdefault(host, {})[key] = None
         self._bytes += size
         evicted: list[_Item] = []
-        while len(self._items) > MAX_WAITING or self._bytes > MAX_WAITING_BYTES:
+        while len(self._items) > MAX_WAITING or self._bytes > self._max_bytes:
             evicted.append(self._pop(next(iter(self._items))))
         return evicted
 

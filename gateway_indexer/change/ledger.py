@@ -16,7 +16,7 @@ CREATE TABLE IF NOT EXISTS ledger (
     key INTEGER PRIMARY KEY, url TEXT, host TEXT, verdict TEXT, detail TEXT,
     seen_at INTEGER, decided_at INTEGER, sent_at INTEGER, edited_at INTEGER,
     extractor INTEGER, coded_hash INTEGER, body_hash INTEGER, content_hash INTEGER, etag TEXT, last_modified TEXT,
-    is_broken INTEGER);
+    is_broken INTEGER, is_denied INTEGER, indexed_at INTEGER, edits INTEGER, visits INTEGER, tags TEXT);
 CREATE INDEX IF NOT EXISTS ledger_by_host ON ledger (host);
 """
 
@@ -47,6 +47,14 @@ class Entry:
     last_modified: str = ""
     is_broken: bool = False
     """The repository was last told that the URL gives 404 or 410."""
+    is_denied: bool = False
+    """A stranger was turned away with 401 or 403, and the page has not been indexed since."""
+    indexed_at: int = 0
+    """When the page came into the index. The two counts are since then."""
+    edits: int = 0
+    visits: int = 0
+    tags: str = ""
+    """Its publisher's, with spaces between. They go with every version, whatever its source."""
 
 
 _COLUMNS = [field.name for field in fields(Entry)]

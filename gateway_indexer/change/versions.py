@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gateway_indexer.admission.case import Address
+from gateway_indexer.admission.case import Address, Case
 from gateway_indexer.change.ledger import Entry
 from gateway_indexer.exchanges.model import Headers
 from gateway_indexer.extraction.model import EXTRACTOR_VERSION
@@ -26,6 +26,12 @@ def known_hashes(entry: Entry, address: Address) -> Hashes | None:
     if entry.url is None or entry.extractor != EXTRACTOR_VERSION or public_url(entry, address) != entry.url:
         return None
     return Hashes(entry.coded_hash, entry.body_hash, entry.content_hash)
+
+
+def comparable_hashes(entry: Entry, case: Case) -> Hashes | None:
+    """The same for an exchange, which may bring other tags for the same text."""
+    tags = case.commission.tags if case.commission else None
+    return known_hashes(entry, case.address) if tags is None or " ".join(tags) == entry.tags else None
 
 
 def public_url(entry: Entry, address: Address) -> str:

@@ -1,21 +1,30 @@
-"""Reading captures with a progress bar, for `replay` and `inspect`."""
+"""Reading captures and WARC files with a progress bar, for `replay` and `inspect`."""
 
 from __future__ import annotations
 
 import os
-import signal
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from ipaddress import ip_address
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from gateway_indexer.admission.addresses import Addresses
+from gateway_indexer.archives.records import is_archive, read_records
 from gateway_indexer.capture.files import read_captures
+from gateway_indexer.cli.interruption import Interruption
 from gateway_indexer.cli.output import warn
 from gateway_indexer.exchanges.model import Exchange
 from gateway_indexer.exchanges.reader import TrafficReader
 from gateway_indexer.tls.keys import KeyStore
+from repository.errors import Error
+from repository.wording import counted
+
+if TYPE_CHECKING:
+    from gateway_indexer.config.schema import Config
 
 MAX_WORKERS = 8
 """One process feeds them, and cannot keep more busy."""
@@ -26,40 +35,72 @@ def worker_count() -> int:
 
 
 class Captures:
-    def __init__(self, files: Sequence[str], keylog: Path | None) -> None:
+    """Packet captures first, then WARC files. The order does not matter: the latest word on a page holds."""
+
+    def __init__(self, files: Sequence[str], keylog: Path | None, config: Config | None, crawler: str | None) -> None:
         """Reads the first block, so that a file that is missing or no capture fails before anything is written."""
         self.oddities: Counter[str] = Counter()
+        self.records = 0
         self.is_interrupted = False
         self._sizes = [0 if name == "-" else Path(name).stat().st_size for name in files]
+        self._archives = [name for name in files if name != "-" and is_archive(Path(name))]
+        self._crawler = _crawler_address(crawler, config) if self._archives else b""
+        self._tunnels = Addresses(config.gateway.tunnels if config else ("0.0.0.0/0", "::/0"))
         self._keys: KeyStore | None = None
         if keylog:
             self._keys = KeyStore()
             self._keys.add(keylog.read_bytes() + b"\n")
         self._unreported_bytes = 0
-        blocks = read_captures(files, warn, self._count)
+        blocks = read_captures([name for name in files if name not in self._archives], warn, self._count)
         self._blocks = chain(list(islice(blocks, 1)), blocks)
+
+    @property
+    def extent(self) -> str:
+        """What has been read."""
+        packets, records = counted(self.reader.totals.packets, "packet"), counted(self.records, "WARC record")
+        return " and ".join([packets] * (len(self._archives) < len(self._sizes)) + [records] * bool(self._archives))
 
     def exchanges(self, wants_body: Callable[[Exchange], bool], *, show_progress: bool) -> Iterator[list[Exchange]]:
         """A first Ctrl-C ends the capture where it is, as when `tcpdump` feeds it. A second one ends the program."""
-        self.reader = TrafficReader(wants_body, self.oddities, self._keys)
-        signal.signal(signal.SIGINT, self._interrupt)
+        self.reader = TrafficReader(wants_body, self.oddities, self._keys, self._tunnels.__contains__)
+        interruption = Interruption()
         with _progress(sum(self._sizes) if all(self._sizes) else None, show_progress) as advance:
-            for block in self._blocks:
+            for exchanges in chain(map(self.reader.feed, self._blocks), self._crawled(wants_body)):
                 advance(self._unreported_bytes)
                 self._unreported_bytes = 0
-                yield self.reader.feed(block)
-                if self.is_interrupted:
+                yield exchanges
+                if interruption.has_come:
                     break
+        self.is_interrupted = interruption.has_come
         if self.is_interrupted:
             warn("interrupted; finishing with the packets read so far")
         yield self.reader.finish()
 
+    def _crawled(self, wants_body: Callable[[Exchange], bool]) -> Iterator[list[Exchange]]:
+        for name in self._archives:
+            from gateway_indexer.archives.crawl import Crawl
+
+            records = read_records(Path(name), warn, self._count_record)
+            yield from ([exchange] for exchange in Crawl(wants_body, self.oddities, self._crawler).exchanges(records))
+
     def _count(self, byte_count: int) -> None:
         self._unreported_bytes += byte_count
 
-    def _interrupt(self, *_: object) -> None:
-        self.is_interrupted = True
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+    def _count_record(self, byte_count: int) -> None:
+        self.records += 1
+        self._count(byte_count)
+
+
+def _crawler_address(text: str | None, config: Config | None) -> bytes:
+    if text is None and config and config.gateway.audience == "public":
+        raise Error(
+            "a WARC file does not say where its crawler stood, and servers may show insiders more:"
+            " give --crawled-from with the address that the sites saw"
+        )
+    try:
+        return ip_address(text).packed if text else b""
+    except ValueError:
+        raise Error(f"--crawled-from takes an IP address, not {text!r}") from None
 
 
 @contextmanager

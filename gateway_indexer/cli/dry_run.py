@@ -83,7 +83,9 @@ def _summarise(tally: Tally, captures: Captures) -> None:
     admitted = tally.verdicts[INDEXED] + tally.verdicts[UNCHANGED]
     shares = ", ".join(f"{part / (whole or 1):.1%} {name}" for name, part in parts.items())
     lines = [
-        f"{counted(traffic.packets, 'packet')} carried {size(whole)}: {shares}.",
+        f"{captures.extent} carried {size(whole)}: {shares}."
+        if whole or not captures.records
+        else f"{captures.extent}.",
         f"{counted(exchanges, 'exchange')}: {admitted:,} admitted ({admitted / (exchanges or 1):.1%}),"
         f" {exchanges - admitted:,} refused.",
         *refusal_lines(tally),

@@ -21,6 +21,11 @@ state_option = click.option(
     metavar="DIR",
     help="The gateway's ledger and spool. By default inside --index, or under $XDG_STATE_HOME.",
 )
+crawled_from_option = click.option(
+    "--crawled-from",
+    metavar="ADDRESS",
+    help="For WARC files with --config: the crawler's address, as the sites saw it.",
+)
 captures_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...")
 
 

@@ -11,7 +11,8 @@ import msgspec
 from msgspec.structs import fields, replace
 
 from gateway_indexer.admission import urls, vocabulary
-from gateway_indexer.config.schema import Config, Delivery, Gateway, Proxy, Site
+from gateway_indexer.config.schema import Config, Delivery, Gateway, Proxy, Publishing, Refresh, Site
+from gateway_indexer.config.sources import publishing_mistakes, refresh_mistakes
 from repository.errors import Error
 
 _NETWORK_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
@@ -28,6 +29,7 @@ _TOML_WORDS = {
     "`bool`": "true or false",
 }
 _TABLES: dict[str, type[msgspec.Struct]] = {"gateway": Gateway, "delivery": Delivery, "site": Site, "proxy": Proxy}
+_TABLES |= {"refresh": Refresh, "publishing": Publishing}
 
 
 class _Mistake(Exception):
@@ -41,7 +43,8 @@ def load_config(path: Path) -> Config:
         config = _typed(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         sites = tuple(_site(site, f"site[{number}]") for number, site in enumerate(config.sites, 1))
         _check_distinct(sites)
-        return replace(config, gateway=_gateway(config.gateway, path.absolute().parent), sites=sites)
+        folder = path.absolute().parent
+        return _sources(replace(config, gateway=_gateway(config.gateway, folder), sites=sites), folder)
     except UnicodeDecodeError:
         raise Error(f"{path}: not UTF-8; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
@@ -67,8 +70,9 @@ def _typed(document: dict[str, object]) -> Config:
     if match := re.fullmatch(r"Object missing required field `(.*)`", problem):
         raise _Mistake(f"{key}.{match[1]}".lstrip("."), "missing; add it")
     if problem.startswith("Invalid enum value"):
-        table = _TABLES[key.partition(".")[0]]
+        table = _TABLES[key.split(".")[-2]]
         choices = next(field.type for field in fields(table) if field.name == key.rpartition(".")[2]).__args__
+        choices = getattr(choices[0], "__args__", choices)  # Those of a key that may be left out.
         raise _Mistake(key, f"choose one of {', '.join(choices)}")
     problem = re.sub(
         "`[a-z]+`", lambda word: _TOML_WORDS.get(word[0], word[0].strip("`")), problem.replace(" | null", "")
@@ -119,6 +123,19 @@ def _site(site: Site, key: str) -> Site:
         raise _Mistake(f"{key}.host", "a host with * stands for many sites, so it can have no aliases or origin")
     aliases = tuple(_host(alias, f"{key}.aliases") for alias in site.aliases)
     return replace(site, host=host, aliases=aliases, origin=site.origin and _origin(site.origin, f"{key}.origin"))
+
+
+def _sources(config: Config, folder: Path) -> Config:
+    def absolute(name: str | None) -> str | None:
+        return name and str(folder / Path(name).expanduser())
+
+    for key, remedy in (*refresh_mistakes(config), *publishing_mistakes(config)):
+        raise _Mistake(key, remedy)
+    if publishing := config.publishing:
+        files = {key: absolute(getattr(publishing, key)) for key in ("certificate", "private_key")}
+        publishing = replace(publishing, **files)
+    sites = tuple(replace(site, publish_token_file=absolute(site.publish_token_file)) for site in config.sites)
+    return replace(config, publishing=publishing, sites=sites)
 
 
 def _check_proxy(proxy: Proxy, key: str) -> None:

@@ -42,6 +42,29 @@ class Proxy(_Table, frozen=True, kw_only=True):
     anonymous_header: str | None = None
 
 
+class Refresh(_Table, frozen=True, kw_only=True):
+    view: Literal["same_for_everyone", "outside", "inside"] | None = None
+    """Required. `load` says what the choice is about."""
+    from_address: str | None = None
+    through_proxy: str | None = None
+    server: str | None = None
+    feeds: tuple[str, ...] = ()
+    follow_links: bool = True
+    max_depth: Annotated[int, Meta(gt=0, le=100)] = 10
+    max_links: _Positive = 10_000
+    pause_seconds: Annotated[float, Meta(ge=0, le=3600)] = 0.25
+    timeout_seconds: Annotated[float, Meta(gt=0, le=60)] = 10
+    soonest_minutes: _Duration = 15
+    latest_days: Annotated[float, Meta(gt=0, le=3650)] = 7
+
+
+class Publishing(_Table, frozen=True, kw_only=True):
+    listen: str
+    certificate: str | None = None
+    private_key: str | None = None
+    calls_a_minute: _Positive = 600
+
+
 class Site(_Table, frozen=True, kw_only=True):
     host: str
     servers: Annotated[tuple[str, ...], Meta(min_length=1)]
@@ -59,9 +82,12 @@ class Site(_Table, frozen=True, kw_only=True):
     ignore_cache_control: bool = False
     max_pages: _Positive = 1_000_000
     expire_days: _Duration | None = None
+    refresh: Refresh | None = None
+    publish_token_file: str | None = None
 
 
 class Config(_Table, frozen=True, kw_only=True):
     gateway: Gateway
     delivery: Delivery = Delivery()
+    publishing: Publishing | None = None
     sites: Annotated[tuple[Site, ...], Meta(min_length=1)] = field(name="site")

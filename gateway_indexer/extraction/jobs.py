@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from xxhash import xxh3_64_intdigest
@@ -64,10 +64,35 @@ class PageJob:
 
 
 @dataclass(slots=True)
+class Links:
+    urls: list[str]
+
+
+@dataclass(slots=True)
+class LinksJob:
+    """Finds the URLs that a page vouches for. Only refresh needs more of them than their keys."""
+
+    page: PageJob
+
+    @property
+    def body(self) -> bytes:
+        return self.page.body
+
+    def run(self, link_keys: LinkKeys) -> Links:
+        from gateway_indexer.extraction.links import LinkUrls
+
+        noted = LinkUrls(link_keys.hosts)
+        content = self.page.run(noted).content
+        return Links([noted.urls[key] for key in content.followed_links()] if content else [])
+
+
+@dataclass(slots=True)
 class Sitemap:
     entries: array[int]
     children: list[str]
     """The sitemaps that a sitemap index names."""
+    pages: dict[str, int] = field(default_factory=dict)
+    """If the job asks: from each other entry to when it says that the page last changed, or 0."""
 
 
 @dataclass(slots=True)
@@ -77,8 +102,14 @@ class SitemapJob:
     """The sitemap may list only pages under this path."""
     coding: str
     body: bytes
+    wants_pages: bool = False
 
     def run(self, link_keys: LinkKeys) -> Sitemap:
         from gateway_indexer.extraction.sitemaps import read_sitemap
 
-        return read_sitemap(self.url, self.folder, decode_body(self.body, self.coding), link_keys.hosts)
+        body = decode_body(self.body, self.coding)
+        return read_sitemap(self.url, self.folder, body, link_keys.hosts, wants_pages=self.wants_pages)
+
+
+Job = PageJob | LinksJob | SitemapJob
+Result = Reading | Links | Sitemap

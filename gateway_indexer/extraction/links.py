@@ -52,7 +52,23 @@ class LinkKeys:
 
     def _key(self, authority: str, url: str | None) -> int:
         url = own_url(self.hosts, authority, url)
-        return page_key(url) if url and len(url) <= MAX_URL_BYTES else 0
+        return self._key_of(url) if url and len(url) <= MAX_URL_BYTES else 0
+
+    def _key_of(self, url: str) -> int:
+        return page_key(url)
+
+
+class LinkUrls(LinkKeys):
+    """Also notes the URL behind each key."""
+
+    def __init__(self, hosts: Hosts | None) -> None:
+        super().__init__(hosts)
+        self.urls: dict[int, str] = {}
+
+    def _key_of(self, url: str) -> int:
+        key = page_key(url)
+        self.urls[key] = url
+        return key
 
 
 @cython.cfunc

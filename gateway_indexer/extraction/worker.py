@@ -12,7 +12,7 @@ import sys
 from typing import BinaryIO
 
 from gateway_indexer.exchanges.codings import CodingError
-from gateway_indexer.extraction.jobs import LENGTH, READY, PageJob, SitemapJob
+from gateway_indexer.extraction.jobs import LENGTH, READY, Job
 from gateway_indexer.extraction.links import LinkKeys
 from gateway_indexer.extraction.model import Declined
 
@@ -36,7 +36,7 @@ def serve(jobs: BinaryIO, results: BinaryIO) -> None:
         results.flush()
 
 
-def _run(job: PageJob | SitemapJob, link_keys: LinkKeys) -> object:
+def _run(job: Job, link_keys: LinkKeys) -> object:
     """The job's result, or the name of the reason why there is none."""
     # Left to their defaults, both signals end the process.
     seconds = CPU_SECONDS_A_JOB + CPU_SECONDS_A_MEGABYTE * len(job.body) / 1e6

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gateway_indexer.admission.hosts import Hosts
-from gateway_indexer.extraction.jobs import LENGTH, READY, PageJob, Reading, Sitemap, SitemapJob
+from gateway_indexer.extraction.jobs import LENGTH, READY, Job, Result
 from repository.errors import Error
 
 MAX_JOBS_A_WORKER = 128
@@ -26,8 +26,8 @@ _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(4 << 20), "MALLOC_TRIM_THRES
 
 @dataclass(slots=True)
 class Task:
-    job: PageJob | SitemapJob
-    result: Reading | Sitemap | str | None = None
+    job: Job
+    result: Result | str | None = None
     """A string names the reason why there is no result."""
     size: int = 0
 
@@ -102,18 +102,18 @@ class Workers:
         self._backlog: deque[Task] = deque()
         self._unclaimed_bytes = 0
 
-    def submit(self, job: PageJob | SitemapJob) -> Task:
+    def submit(self, job: Job) -> Task:
         task = Task(job)
         self._backlog.append(task)
         return task
 
-    def submit_now(self, job: PageJob | SitemapJob) -> Task:
+    def submit_now(self, job: Job) -> Task:
         """Start a job that others wait behind, whatever the limits."""
         task = Task(job)
         self._least_busy().assign(task)
         return task
 
-    def claim(self, task: Task) -> Reading | Sitemap | str | None:
+    def claim(self, task: Task) -> Result | str | None:
         """The result, if it has arrived."""
         self._unclaimed_bytes -= task.size
         task.size = 0

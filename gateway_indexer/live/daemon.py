@@ -18,6 +18,7 @@ from gateway_indexer.live.readings import Readings
 from gateway_indexer.live.ring import BLOCK_MILLISECONDS, Ring
 from gateway_indexer.live.settings import CommandLine, Settings
 from gateway_indexer.live.shedding import keep_urgent
+from gateway_indexer.live.sources import Sources
 from gateway_indexer.live.surroundings import Surroundings
 from gateway_indexer.live.uplink import UplinkMeter
 from gateway_indexer.pipeline.gateway import open_gateway
@@ -73,6 +74,7 @@ class Daemon:
             open_gateway(settings.target, self._config_in_force, workers=settings.gateway.workers, live=True)
         )
         self._check_target()
+        self._sources = Sources(self._pipeline, self._config_in_force, resources)
         self._oddities: Counter[str] = Counter()
         self._keys = KeyStore(MAX_TLS_SECRETS)
         self._reader = TrafficReader(
@@ -96,6 +98,7 @@ class Daemon:
         if self._read_ring(BLOCKS_A_TURN) < BLOCKS_A_TURN:
             self._pipeline.feed(self._reader.advance(_capture_time(_RING_LAG_SECONDS)))
         self._pipeline.tick(_capture_time())
+        self._sources.tick(_capture_time())
         now = time.monotonic()
         if now >= self._next_reading:
             self._next_reading = now + READING_SECONDS
@@ -130,7 +133,9 @@ class Daemon:
     def _wait(self) -> None:
         now = time.monotonic()
         seconds = min(self._pipeline.wait(_capture_time()), self._courier.wait(now), max(self._next_reading - now, 0))
+        seconds = min(seconds, self._sources.wait(_capture_time()))
         poll = select.poll()
+        poll.register(self._sources.fileno(), select.POLLIN)
         for source in (self._ring.fileno(), self._changes.fileno(), self._service.fileno(), *self._pipeline.filenos()):
             poll.register(source, select.POLLIN)
         poll.poll(seconds * 1000)
@@ -176,6 +181,7 @@ class Daemon:
         if config and config != self._config_in_force:
             self._pipeline.reconfigure(config)
             self._config_in_force = config
+        self._sources.adapt()
         self._courier.policy = self._settings.policy
         self._uplink.watch(self._surroundings.uplinks, self._settings.gateway.uplink_megabits)
         self._ring.listen(self._surroundings.captured.values(), self._settings.servers)

@@ -56,6 +56,7 @@ class Settings:
             "gateway.tunnels": self.gateway.tunnels,
             "gateway.metrics": self.metrics,
             "gateway.keylog": self.keylog,
+            "publishing": self.config and self.config.publishing,
             "delivery.spool_megabytes": self.delivery.spool_megabytes,
         }
 

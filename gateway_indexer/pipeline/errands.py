@@ -62,7 +62,9 @@ class Errands:
     def note(self, case: Case) -> None:
         """A stranger's exchange with a configured server shows how to reach it."""
         name = case.address.host
-        host = self._hosts.get(name)
+        host, site = self._hosts.get(name), case.address.site
+        if site and site.settings.refresh and site.settings.refresh.view == "outside" and name == site.public_host:
+            return  # Refresh has these files as the public gets them.
         # An insider may use another port, or a name that is nobody else's business.
         if (host and not host.failed) or not rules.speaks_for_page(case, self._learned):
             return

@@ -86,6 +86,8 @@ class Judge:
             self._follow(case)
         elif rules.removes(case, learned) or (refusal.reason == "noindex" and rules.speaks_for_page(case, learned)):
             self._publisher.remove(address, exchange.time)
+            if exchange.status in (401, 403) and not case.commission and not learned.is_indexed(address):
+                learned.ledger.edit(address.key).is_denied = True
         elif refusal.reason in _STANDING and learned.is_indexed(address):
             self._publisher.expel(address, exchange.time, refusal)
         elif exchange.status == 304 and rules.speaks_for_page(case, learned):
@@ -101,13 +103,15 @@ class Judge:
         is_listed, target = learned.is_listed(address), rules.redirect_target(case)
         if rules.removes(case, learned):
             self._publisher.remove(address, case.exchange.time)
+        if rules.inside_fetch(case):  # It may be sent where the public is not.
+            return
         is_same_site = target and case.scope.site_of(urls.split(target)[1]) is address.site
         if target and is_same_site and page_key(target) != address.key and not learned.is_indexed(address):
             self._publisher.note_redirect(address, page_key(target), is_listed=is_listed)
 
     def _settle_page(self, turn: Turn, reading: Reading | None) -> bool:
         case, key, coded = turn.case, turn.case.address.key, turn.coded_hash
-        known = versions.known_hashes(self._learned.ledger.get(key), case.address)
+        known = self._known(case)
         unsent = self._publisher.unsent(key)
         if failure := self._failures.get((key, coded)):
             self._refuse(case, Refusal(failure))
@@ -130,24 +134,27 @@ class Judge:
 
     def _offer(self, version: Version) -> None:
         version.case.seen.body = version.case.exchange.body = None  # It may wait for long.
-        if refusal := rules.echoes_request(version.case, version.content.text):
+        if refusal := rules.inside_fetch(version.case) or rules.echoes_request(version.case, version.content.text):
             self._publisher.conclude(version.case, refusal)
         else:
             self._publisher.offer(version)
+
+    def _known(self, case: Case) -> Hashes | None:
+        return versions.comparable_hashes(self._learned.ledger.get(case.address.key), case)
 
     def _is_new(self, turn: Turn) -> bool:
         address, coded = turn.case.address, turn.coded_hash
         if (address.key, coded) in self._being_read or (address.key, coded) in self._failures:
             return False
         unsent = self._publisher.unsent(address.key)
-        known = versions.known_hashes(self._learned.ledger.get(address.key), address)
+        known = self._known(turn.case)
         return not any(hashes and coded in (hashes.coded, hashes.body) for hashes in (known, unsent and unsent.hashes))
 
     def _job(self, turn: Turn) -> PageJob:
         exchange, address = turn.case.exchange, turn.case.address
         assert exchange.body is not None and exchange.media_type
         self._being_read.add((address.key, turn.coded_hash))
-        known = versions.known_hashes(self._learned.ledger.get(address.key), address)
+        known = self._known(turn.case)
         coding = exchange.response_headers.get("content-encoding", "")
         headers = content_headers(exchange)
         return PageJob(address.url, exchange.media_type, headers, coding, exchange.body, known.body if known else 0)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from gateway_indexer.admission import rules
-from gateway_indexer.admission.case import Case, Cases
+from gateway_indexer.admission.case import Case, Cases, Commission
 from gateway_indexer.admission.knowledge import Learned
 from gateway_indexer.admission.ranges import MULTIPART, Ranges
 from gateway_indexer.admission.rules import Refusal, first_refusal
@@ -52,23 +52,24 @@ class Pipeline:
         listener: Listener | None = None,
     ) -> None:
         scope = Scope(config)
+        self.db = db
         self.tally = Tally(listener)
         self.learned = Learned(db, scope, fetches_robots=live)
         self._is_live = live
-        self._cases = Cases(scope)
+        self.cases = Cases(scope)
         self._ranges = Ranges(self.tally.totals)
-        self._workers = Workers(workers, scope.hosts)
+        self.workers = Workers(workers, scope.hosts)
         self._batcher = Batcher(db, spool, self.learned, self.tally)
         self._publisher = Publisher(self.learned, self._batcher, self.tally)
-        self._commits = Commits(self._batcher, self._publisher, spool, self._workers.pump, live=live)
-        self._judge = Judge(self.learned, self._publisher, self._workers)
+        self._commits = Commits(self._batcher, self._publisher, spool, self.workers.pump, live=live)
+        self._judge = Judge(self.learned, self._publisher, self.workers)
         self._sweeps = Sweeps(db, self.learned, self._publisher)
-        self._site_files = SiteFiles(db, self.learned, self._publisher, self._sweeps)
+        self.site_files = SiteFiles(db, self.learned, self._publisher, self._sweeps)
         self._errands: Errands | None = None
         if live and config:
             from gateway_indexer.pipeline.errands import Errands
 
-            self._errands = Errands(self.learned, self._site_files, self._workers)
+            self._errands = Errands(self.learned, self.site_files, self.workers)
         self._line: deque[Turn] = deque()
         self._line_bytes = 0
         self._released_at = self._retired_at = 0
@@ -100,15 +101,23 @@ class Pipeline:
             self.tally.totals["exchanges"] += 1
             if exchange.status == 401:
                 self.learned.note_challenge(exchange)
-            self._enter(self._cases.of(exchange))
-        self._workers.pump()
+            self._enter(self.cases.of(exchange))
+        self.workers.pump()
         self._advance()
         self._commits.poll()
+
+    def take(self, exchange: Exchange, commission: Commission) -> None:
+        """Judge an exchange that the gateway made itself, for a URL of a configured site. It is no traffic."""
+        self.tally.totals["exchanges"] += 1
+        case = self.cases.commissioned(exchange, commission)
+        assert case.address.site
+        self._join_line(self._judge.screen(case))
+        self.feed(())
 
     def tick(self, now: int) -> None:
         """For a live pipeline: do whatever is due at this time, in microseconds on the capture's clock."""
         self._pass_time(now)
-        self._workers.pump()
+        self.workers.pump()
         self._advance()
         if self._errands:
             self._errands.tick(now)
@@ -116,18 +125,18 @@ class Pipeline:
             self._sweeps.step(now)
         if abs(now - self._retired_at) >= WORKER_IDLE_TIME:
             self._retired_at = now
-            self._workers.retire_idle()
+            self.workers.retire_idle()
         self._commits.tick()
         if self._batcher.is_empty and not self._commits.failure:
             self._sweeps.committed()
 
     def filenos(self) -> list[int]:
         """Call `tick` when one of these becomes readable. They change as workers come and go."""
-        return self._workers.filenos()
+        return self.workers.filenos()
 
     def wait(self, now: int) -> float:
         """The seconds after which to call `tick` in any case."""
-        if self._workers.has_unsent_jobs or self._can_sweep:
+        if self.workers.has_unsent_jobs or self._can_sweep:
             return POLL_SECONDS
         return min(self._commits.wait(now), 5 * POLL_SECONDS if self._errands and self._errands.is_busy else 1.0)
 
@@ -142,8 +151,8 @@ class Pipeline:
         self._publisher.release(None)
         self._publisher.dismiss_waiting()
         self.learned.rescope(scope)
-        self._cases = Cases(scope)
-        self._workers.rename(scope.hosts)
+        self.cases = Cases(scope)
+        self.workers.rename(scope.hosts)
         self._sweeps.after_new_scope()
         if self._errands:
             self._errands.forget_routes()
@@ -159,7 +168,7 @@ class Pipeline:
         self._sweeps.committed()
 
     def close(self) -> None:
-        self._workers.close()
+        self.workers.close()
         self._batcher.close()
 
     def _enter(self, case: Case) -> None:
@@ -199,17 +208,23 @@ class Pipeline:
         if self._batcher.is_full:
             self._commits.turn_over()
         if not turn.is_ours or self._commits.is_stuck:
-            if turn.task and self._workers.claim(turn.task) is None:
+            if turn.task and self.workers.claim(turn.task) is None:
+                return False
+            if turn.sitemap and self.workers.claim(turn.sitemap) is None:
                 return False
             refusal = turn.refusal or Refusal("spool_full")
             self.tally.verdict(case, refusal)
-            if case.address.url and not self._commits.is_stuck:
+            if case.commission:
+                case.commission.verdict = refusal.reason
+            if case.address.url and not self._commits.is_stuck and refusal.reason != "own_request":
                 self._publisher.record(case, refusal)
             return True
         if not self._is_live and case.exchange.time > self._commits.now:
             self._pass_time(case.exchange.time)
+        if case.commission:  # Refresh reads a site's own files for itself, and knows when to believe them.
+            return self._judge.settle(turn)
         if case.address.target == "/robots.txt":
-            self._site_files.see_robots(case)
+            self.site_files.see_robots(case)
             if not self._is_live:
                 self._finish_sweeps()
         elif case.exchange.media_type != "text/html" and not self._read_if_sitemap(turn):
@@ -218,13 +233,13 @@ class Pipeline:
 
     def _read_if_sitemap(self, turn: Turn) -> bool:
         """False while a worker has it."""
-        if turn.sitemap is None and (job := self._site_files.sitemap_job(turn.case)):
-            turn.sitemap = self._workers.submit_now(job)
+        if turn.sitemap is None and (job := self.site_files.sitemap_job(turn.case)):
+            turn.sitemap = self.workers.submit_now(job)
         if turn.sitemap:
-            if (result := self._workers.claim(turn.sitemap)) is None:
+            if (result := self.workers.claim(turn.sitemap)) is None:
                 return False
             if isinstance(result, Sitemap):
-                self._site_files.learn_sitemap(turn.case.address.url, result, turn.case.exchange.time)
+                self.site_files.learn_sitemap(turn.case.address.url, result, turn.case.exchange.time)
                 if result.entries:
                     turn.refusal = Refusal("sitemap_file")
         return True
@@ -248,7 +263,7 @@ class Pipeline:
                 self._commits.turn_over()
 
     def _wait_for_workers(self) -> None:
-        self._workers.pump(1.0)
+        self.workers.pump(1.0)
         self._advance()
 
     def _empty_line(self) -> None:

@@ -19,6 +19,8 @@ from gateway_indexer.pipeline.batcher import Batcher
 from gateway_indexer.pipeline.tally import Tally
 from repository.model import Page
 
+MAX_HELD_BYTES = 8 << 20
+"""Past it, the version that has been held longest is sent early."""
 _REDIRECT_BYTES = 1024
 # These say little about a page, so `explain` keeps showing the verdict before them.
 _UNTELLING = ("not_get", "not_modified", "outdated", "superseded")
@@ -47,7 +49,7 @@ class Publisher:
         """Whether new versions can be spooled. If not, they stay unmarked, and a later visit brings them in."""
         self.waiting: WaitingRoom[Version] = WaitingRoom()
         self._redirects: WaitingRoom[tuple[Address, int]] = WaitingRoom()
-        self._held: WaitingRoom[Version] = WaitingRoom()
+        self._held: WaitingRoom[Version] = WaitingRoom(MAX_HELD_BYTES)
         self._learned, self._ledger, self._batcher, self._tally = learned, learned.ledger, batcher, tally
         self._visitors = Visitors()
         self._newly_listed: deque[int] = deque()
@@ -67,10 +69,12 @@ class Publisher:
         if (
             exchange.status in (200, 304)
             and exchange.method == "GET"
+            and not case.commission
             and self._ledger.get(key).url
             and not vocabulary.crawler_name(exchange.request_headers.get("user-agent", ""))
             and self._visitors.is_first(case.clients[0], key, exchange.time)
         ):
+            self._ledger.edit(key).visits += 1
             self._batcher.add_visit(key)
 
     def confirm(self, case: Case, hashes: Hashes | None) -> None:
@@ -149,7 +153,7 @@ class Publisher:
             return self.conclude(case, Refusal("spool_full"))
         self._supersede(key)
         self._ledger.edit(key).decided_at = time
-        if time >= versions.due_at(entry):
+        if time >= versions.due_at(entry) or case.commission:  # Those have rate limits of their own.
             return self._send(version, time)
         for early in self._held.add(key, version, version.size, case.address.host):
             self._send_held(early, time)
@@ -175,14 +179,18 @@ class Publisher:
     def _send(self, version: Version, now: int) -> None:
         address, exchange, content = version.case.address, version.case.exchange, version.content
         entry = self._ledger.edit(address.key)
-        if entry.url and entry.content_hash != version.hashes.content:
-            entry.edited_at = now
+        if not entry.url:
+            entry.indexed_at, entry.edits, entry.visits, entry.is_denied = now, 0, 0, False
+        elif entry.content_hash != version.hashes.content:
+            entry.edited_at, entry.edits = now, entry.edits + 1
+        if (commission := version.case.commission) and commission.tags is not None:
+            entry.tags = " ".join(commission.tags)
         url = versions.public_url(entry, address)
         self._learned.set_indexed(address, url)
         versions.record(entry, version.hashes, exchange.response_headers)
         page = Page(url, versions.stamp(entry, exchange.time), content.text, content.spans, content.links)
         page.media_type, page.language, page.canonical = exchange.media_type or "", content.language, content.canonical
-        page.modified_at = min(parse_date(entry.last_modified), page.seen_at)
+        page.modified_at, page.tags = min(parse_date(entry.last_modified), page.seen_at), tuple(entry.tags.split())
         if address.site:  # First, since the batch may be sealed at once, and an unchanged page is not read again.
             self._list_links(version.case, content.followed_links())
         self._batcher.add_page(address.key, page)
@@ -236,6 +244,8 @@ class Publisher:
 
     def record(self, case: Case, verdict: Refusal) -> None:
         """Keep the verdict for `explain`."""
+        if case.commission:
+            case.commission.verdict = verdict.reason
         entry = self._ledger.edit(case.address.key)
         is_news = case.exchange.time >= entry.seen_at and verdict.reason not in _UNTELLING
         if is_news or not entry.verdict or verdict.reason == INDEXED:

@@ -19,6 +19,8 @@ VIA_PROXY = {"client": PROXY, "ask": {"x-forwarded-for": OUTSIDER}}
 
 # The verdict, the configuration, and how the exchange differs from one that is admitted.
 CASES = [
+    ("own_request", None, {"ask": {"user-agent": "gateway-indexer"}}),
+    ("request_not_recorded", None, {"method": ""}),
     ("url_user_name", None, {"host": f"ann@{HOST}"}),
     ("malformed_url", None, {"path": "/" + "a/" * 2100}),
     ("malformed_url", None, {"host": "exa%6dple.org"}),

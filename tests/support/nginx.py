@@ -35,6 +35,7 @@ http {{
     default_type application/octet-stream;
     charset utf-8;
     gzip on;
+    {http}
     server {{
         listen {listen};
         listen [::]:{listen};
@@ -46,11 +47,15 @@ http {{
 
 
 @contextmanager
-def nginx(host: Host, root: Path, directives: str = "", listen: str = "80") -> Iterator[None]:
-    """Serves the files under `root` on all of the host's addresses. `directives` go into the server block."""
+def nginx(host: Host, root: Path, directives: str = "", listen: str = "80", http: str = "") -> Iterator[None]:
+    """Serves the files under `root` on all of the host's addresses. `directives` go into the server block.
+
+    `http` goes before it.
+    """
     with tempfile.TemporaryDirectory() as prefix:
         configuration, pid_file = Path(prefix, "nginx.conf"), Path(prefix, "nginx.pid")
-        configuration.write_text(_CONFIGURATION.format(listen=listen, root=root.resolve(), directives=directives))
+        text = _CONFIGURATION.format(listen=listen, root=root.resolve(), directives=directives, http=http)
+        configuration.write_text(text)
         with background(host.command("nginx", "-p", prefix, "-c", configuration, "-e", "stderr")) as process:
             # nginx writes the file once it listens.
             wait_for(lambda: pid_file.exists() or process.poll() is not None, "nginx to start")

@@ -11,9 +11,12 @@ from gateway_indexer.cli import options
 @options.captures_argument
 @options.config_option
 @options.keylog_option
+@options.crawled_from_option
 @options.json_option
-def command(files: tuple[str, ...], config: Path | None, keylog: Path | None, as_json: bool) -> None:
-    """List the exchanges in captures, and what would become of each.
+def command(
+    files: tuple[str, ...], config: Path | None, keylog: Path | None, crawled_from: str | None, as_json: bool
+) -> None:
+    """List the exchanges in captures and WARC files, and what would become of each.
 
     This is a dry run of replay into an empty index: it writes nothing. A summary follows on standard error.
     """
@@ -21,4 +24,4 @@ def command(files: tuple[str, ...], config: Path | None, keylog: Path | None, as
     from gateway_indexer.cli.dry_run import dry_run
 
     settings = options.load_optional_config(config)
-    dry_run(Captures(files, keylog), settings, as_json=as_json)
+    dry_run(Captures(files, keylog, settings, crawled_from), settings, as_json=as_json)

@@ -16,6 +16,7 @@ from gateway_indexer.cli.target import target_options
 @options.state_option
 @options.config_option
 @options.keylog_option
+@options.crawled_from_option
 @options.json_option
 def command(
     files: tuple[str, ...],
@@ -25,11 +26,12 @@ def command(
     state: Path | None,
     config: Path | None,
     keylog: Path | None,
+    crawled_from: str | None,
     as_json: bool,
 ) -> None:
-    """Index the public pages in packet captures.
+    """Index the public pages in packet captures and crawls.
 
-    Each FILE is pcap or pcapng, plain or compressed, and - is standard input. Several are read as one capture.
+    Each FILE is pcap, pcapng or WARC, plain or compressed. Several are read as one. - is a capture on standard input.
     """
     from gateway_indexer.admission.verdicts import INDEXED, UNCHANGED
     from gateway_indexer.cli.captures import Captures, worker_count
@@ -40,7 +42,7 @@ def command(
 
     settings = options.load_optional_config(config)
     target = Target(index, address, credentials, state).completed_by(settings)
-    captures = Captures(files, keylog)
+    captures = Captures(files, keylog, settings, crawled_from)
     with open_gateway(target, settings, workers=worker_count(), live=False) as (pipeline, courier):
         courier.greet()
         for exchanges in captures.exchanges(pipeline.wants_body, show_progress=True):
@@ -59,7 +61,7 @@ def command(
             | {"encrypted_bytes": traffic.encrypted_bytes, "skipped": tally.skipped, "oddities": captures.oddities}
         )
     else:
-        click.echo(f"Read {counted(traffic.packets, 'packet')} with {counted(totals['exchanges'], 'HTTP exchange')}.")
+        click.echo(f"Read {captures.extent} with {counted(totals['exchanges'], 'HTTP exchange')}.")
         click.echo(
             f"Indexed {counted(indexed, 'page')} ({size(totals['html_bytes'])}) in {size(totals['sent_bytes'])}"
             f" of batches; {unchanged:,} unchanged, {totals['pages_removed']:,} removed."
