@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Self
 
 from repository.call_errors import DeadlineError, NotFoundError
@@ -19,10 +20,14 @@ from repository.calls import (
     Reply,
     Request,
 )
-from repository.query.model import PageInfo, Results, SearchRequest, Sort
+from repository.errors import Error
+from repository.query.model import ExportedPage, Hit, PageInfo, Results, SearchRequest, Sort
 
 if TYPE_CHECKING:
     from repository.query.snapshot import Snapshot
+
+WATCH_SECONDS = 0.1
+"""How often a watch looks for new pages."""
 
 
 class Client(ABC):
@@ -61,6 +66,20 @@ class Client(ABC):
         except NotFoundError:
             return None
 
+    def watch(self, query: str) -> Iterator[Hit]:
+        """Each page that is indexed from now on and has all that `query` asks for, as it comes. It never ends."""
+        arrivals = self.arrivals(query)
+        next(arrivals)
+        return chain.from_iterable(arrivals)
+
+    def arrivals(self, query: str) -> Iterator[list[Hit]]:
+        """The same in groups, which may be empty. The first is, and says that the watch has begun."""
+        raise Error("a cluster cannot be watched through a front end; use --index on a replica of each node")
+
+    def export(self) -> Iterator[ExportedPage]:
+        """Every page, as of one moment."""
+        raise Error("a cluster cannot be exported through a front end; use --index on a replica of each node")
+
     @abstractmethod
     def call(self, call: Call[Request, Reply], request: Request, timeout: float = MAX_SECONDS) -> Reply: ...
 
@@ -83,6 +102,20 @@ class LocalClient(Client):
 
         check()
         return call.answer([self._searcher(snapshot, check) for snapshot in self._snapshots()], request)
+
+    def arrivals(self, query: str) -> Iterator[list[Hit]]:
+        from repository.query.watch import Watch
+
+        watch = Watch(query, self._snapshots())
+        while True:
+            yield []
+            time.sleep(WATCH_SECONDS)
+            yield from watch.advance(self._snapshots())
+
+    def export(self) -> Iterator[ExportedPage]:
+        from repository.query.export import export
+
+        return export(self._snapshots())
 
     def close(self) -> None:
         """The files are unmapped when the last reference goes."""

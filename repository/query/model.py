@@ -116,3 +116,28 @@ class PageInfo:
     visits: float
     linked_from: list[LinkingPage] = field(default_factory=list)
     linked_from_total: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class WatchRequest:
+    query: str
+
+
+@dataclass(slots=True)
+class Arrivals:
+    hits: list[Hit]
+
+
+@dataclass(slots=True)
+class ExportedPage:
+    """The fields that it shares with `PageInfo` mean the same."""
+
+    url: str
+    title: str
+    text: str
+    language: str
+    media_type: str
+    tags: list[str]
+    date: int
+    seen_at: int
+    visits: float

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from operator import attrgetter
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from repository.query.best import Best
 from repository.query.edits import Near
@@ -19,6 +19,9 @@ from repository.query.snippets import read_prose
 from repository.query.syntax import Word
 from repository.query.visits import recent_visits
 from repository.text.tokeniser import terms
+
+if TYPE_CHECKING:
+    from repository.model import Page
 
 _OPENING_WORDS = 512
 _TWO_EDITS_FROM = 7  # Characters.
@@ -90,17 +93,11 @@ class Searcher:
         }
 
     def page(self, key: int) -> PageInfo | None:
-        from repository.model import SpanKind
-
         if (found := self._find(key)) is None:
             return None
         lexicon, number = found
         page = lexicon.segment.page(number)
-        text = bytearray(page.text)
-        body = len(page.text.partition(b"\n")[0]) + 1
-        for kind, start, end in zip(page.spans[-4::-4], page.spans[-3::-4], page.spans[-2::-4], strict=True):
-            if kind == SpanKind.NOSNIPPET:
-                del text[max(start, body) : end]
+        title, body = title_and_body(page)
         total, sources = self._snapshot.links.incoming(key) if self._snapshot.links else (0, [])
         linking = [
             LinkingPage(source.segment.url(at), source.segment.title(at))
@@ -108,8 +105,8 @@ class Searcher:
         ]
         return PageInfo(
             url=page.url,
-            title=text[:body].decode(errors="replace").removesuffix("\n"),
-            text=text[body:].decode(errors="replace"),
+            title=title,
+            text=body,
             site=lexicon.segment.site(number),
             language=page.language,
             media_type=page.media_type,
@@ -143,3 +140,15 @@ class Searcher:
             if page is not None and lexicon.pages.live[page]:
                 return lexicon, page
         return None
+
+
+def title_and_body(page: Page) -> tuple[str, str]:
+    """The body lacks what the page marks `nosnippet`."""
+    from repository.model import SpanKind
+
+    text = bytearray(page.text)
+    body = len(page.text.partition(b"\n")[0]) + 1
+    for kind, start, end in zip(page.spans[-4::-4], page.spans[-3::-4], page.spans[-2::-4], strict=True):
+        if kind == SpanKind.NOSNIPPET:
+            del text[max(start, body) : end]
+    return text[:body].decode(errors="replace").removesuffix("\n"), text[body:].decode(errors="replace")

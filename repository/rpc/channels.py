@@ -4,6 +4,7 @@ import random
 import re
 import time
 from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -105,6 +106,15 @@ class Connection:
             )
 
         return call
+
+    def replies(self, name: str, reply: type[_Reply], request: Message) -> Iterator[_Reply]:
+        """A call with a stream of answers. Once that has begun, no other server could take it over."""
+
+        def begin(address: Address) -> Iterator[_Reply]:
+            replies = self._channels[address].stream(name, reply, iter([request]))
+            return chain(list(islice(replies, 1)), replies)
+
+        return self._servers.first_to_answer(begin)
 
     def close(self) -> None:
         for channel in self._channels.values():

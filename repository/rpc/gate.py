@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import TYPE_CHECKING, TypeVar
 
 import grpc
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from repository.access.trust import Trust
 
 MAX_STREAMS = 1024
+MAX_FEEDS = 64
 
 _Request = TypeVar("_Request", bound=Message)
 Observer = Callable[[str, str, float], None]
@@ -34,6 +36,7 @@ class Gate:
         self.trust = trust
         self._observe = observe
         self._streams: dict[grpc.ServicerContext, bytes] = {}
+        self._feeds = threading.Semaphore(MAX_FEEDS)
         self._lock = threading.Lock()
 
     def unary(
@@ -73,6 +76,28 @@ class Gate:
                     del self._streams[context]
 
         return grpc.stream_stream_rpc_method_handler(call, request_type.FromString, serialize)
+
+    def feed(
+        self, right: Right, request_type: type[_Request], handle: Callable[[_Request], Iterator[Message | None]]
+    ) -> "grpc.RpcMethodHandler[_Request, Message]":
+        """Many answers to one request. While it has none, `handle` gives None, so that a caller's leaving is seen."""
+
+        def call(request: _Request, context: grpc.ServicerContext) -> Iterator[Message]:
+            certificate = self._certificate(context)
+            with self._reported(right, context):
+                self._grant(certificate).require(right)
+                # They have a limit of their own, so that searchers cannot take the streams that gateways need.
+                if not self._feeds.acquire(blocking=False):
+                    raise Error(f"{MAX_FEEDS} watches and exports are open, and no more are allowed")
+                try:
+                    self._register(context, certificate)
+                    yield from filter(None, takewhile(lambda _: context.is_active(), handle(request)))
+                finally:
+                    self._feeds.release()
+                    with self._lock:
+                        self._streams.pop(context, None)
+
+        return grpc.unary_stream_rpc_method_handler(call, request_type.FromString, serialize)
 
     def end_streams(self, *, all_of_them: bool = False) -> None:
         """End the streams whose certificates have been revoked or have expired, even if they are silent."""

@@ -1,13 +1,13 @@
 """Searching a server."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from repository.calls import MAX_SECONDS, Call, Reply, Request
 from repository.client import Client
-from repository.query.model import QueryError
+from repository.query.model import Arrivals, ExportedPage, Hit, QueryError
 from repository.rpc.channels import Connection
 from repository.rpc.mapping import Mapping
 from repository.rpc.v1 import query_pb2
@@ -21,6 +21,15 @@ class RemoteClient(Client):
     def call(self, call: Call[Request, Reply], request: Request, timeout: float = MAX_SECONDS) -> Reply:
         stub: Callable[[Request, float], Reply] = self._stub(call)
         return stub(request, timeout)
+
+    def arrivals(self, query: str) -> Iterator[list[Hit]]:
+        request = query_pb2.WatchRequest(query=query.encode(errors="replace").decode())
+        messages = self._connection.replies("Query/Watch", query_pb2.Arrivals, request)
+        return (arrivals.hits for arrivals in map(Mapping(Arrivals, query_pb2).from_message, messages))
+
+    def export(self) -> Iterator[ExportedPage]:
+        messages = self._connection.replies("Query/Export", query_pb2.ExportedPage, query_pb2.ExportRequest())
+        return map(Mapping(ExportedPage, query_pb2).from_message, messages)
 
     def close(self) -> None:
         self._connection.close()

@@ -1,10 +1,14 @@
 """The Query service."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import grpc
 from google.protobuf.message import Message
 
 from repository.calls import CALLS, MAX_SECONDS, Call, Reply, Request
 from repository.client import Client
+from repository.query.model import Arrivals, ExportedPage
 from repository.rpc.channels import PACKAGE
 from repository.rpc.gate import Gate
 from repository.rpc.mapping import Mapping
@@ -20,4 +24,17 @@ def query_service(client: Client, gate: Gate) -> grpc.GenericRpcHandler:
 
         return gate.timed("search", requests.message_type, handle)
 
-    return grpc.method_handlers_generic_handler(f"{PACKAGE}.Query", {call.method: method(call) for call in CALLS})
+    def watch(request: query_pb2.WatchRequest) -> Iterator[Message | None]:
+        mapping = Mapping(Arrivals, query_pb2)
+        for number, hits in enumerate(client.arrivals(request.query)):
+            yield mapping.to_message(Arrivals(hits)) if hits or not number else None
+
+    def export(_: query_pb2.ExportRequest) -> Iterator[Message]:
+        return map(Mapping(ExportedPage, query_pb2).to_message, client.export())
+
+    feeds: dict[str, grpc.RpcMethodHandler[Any, Message]] = {
+        "Watch": gate.feed("search", query_pb2.WatchRequest, watch),
+        "Export": gate.feed("admin", query_pb2.ExportRequest, export),
+    }
+    unary = {call.method: method(call) for call in CALLS}
+    return grpc.method_handlers_generic_handler(f"{PACKAGE}.Query", {**unary, **feeds})

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -26,6 +27,7 @@ _INDENT = "    "
 @click.option("--facets", is_flag=True, help="Count the matches by site, language and type.")
 @click.option("--explain", is_flag=True, help="Show how each score was made.")
 @click.option("--copies", is_flag=True, help="Show copies of a page as results of their own.")
+@click.option("--follow", is_flag=True, help="Instead, show each matching page as it is indexed, until Ctrl-C.")
 @json_option
 def command(
     query: tuple[str, ...],
@@ -38,6 +40,7 @@ def command(
     facets: bool,
     explain: bool,
     copies: bool,
+    follow: bool,
     as_json: bool,
 ) -> None:
     """Search the indexed pages.
@@ -51,6 +54,8 @@ def command(
 
     text = " ".join(query).encode(errors="replace").decode()
     with repository.connect(one_target(index, address), credentials) as client:
+        if follow:
+            _follow(client.watch(text), as_json)
         results = client.search(text, limit, offset, sort, facets=facets, explain=explain, collapse=not copies)
     if as_json:
         print_json(asdict(results))
@@ -58,6 +63,18 @@ def command(
     for rank, hit in enumerate(results.hits, offset + 1):
         _print_hit(rank, hit)
     _print_summary(results)
+
+
+def _follow(hits: Iterator[Hit], as_json: bool) -> NoReturn:
+    from dataclasses import asdict
+
+    click.echo("Waiting for new pages that match.", err=True)
+    for number, hit in enumerate(hits, 1):
+        if as_json:
+            print_json(asdict(hit))
+        else:
+            _print_hit(number, hit)
+    raise click.ClickException("the repository ended the watch")
 
 
 def _print_hit(rank: int, hit: Hit) -> None:
