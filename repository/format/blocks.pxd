@@ -59,7 +59,7 @@ cdef class Block:
     cdef int locate_positions(self, Size count) except -1 nogil
     cdef int pass_positions(self) except -1 nogil
     cdef int read_positions(self, Size index, Numbers positions) except -1 nogil
-    cdef Size next_strong(self, Size first, Size last, double floor, Numbers lengths, double average) noexcept nogil
+    cdef Size next_strong(self, Size first, Size last, Size end, double floor, Numbers lengths, double average) noexcept nogil
 
 @cython.final
 cdef class Scanner:

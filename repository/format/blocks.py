@@ -288,13 +288,15 @@ class Block:
         self.places.positions(positions, self.counts[index], self.words[self.pages[index]])
         self.places.at = end
 
-    def next_strong(self, first: Size, last: Size, floor: float, lengths: Numbers, average: float) -> Size:
-        """The first posting from `first` whose strength reaches `floor`, or else `last`."""
-        least_count = floor * (1 - LENGTH_SHARE)  # What the body of the shortest page would need.
+    def next_strong(self, first: Size, last: Size, end: Size, floor: float, lengths: Numbers, average: float) -> Size:
+        """The first posting from `first` whose strength reaches `floor` or whose page reaches `end`, or else `last`."""
         for i in range(first, last):
-            if (self.fields[i] >= IN_HEADING or self.counts[i] >= least_count) and floor <= strength(
-                self.counts[i], self.fields[i], lengths[self.pages[i]], average
-            ):
+            if self.pages[i] >= end:
+                return i
+            # Most fail even at the shortest length, which spares reading their own.
+            if self.fields[i] < IN_HEADING and self.counts[i] < floor * (1 - LENGTH_SHARE):
+                continue
+            if strength(self.counts[i], self.fields[i], lengths[self.pages[i]], average) >= floor:
                 return i
         return last
 

@@ -19,11 +19,11 @@ class Best:
     """A heap with the worst page on top. The greater key is better, and then the earlier URL."""
 
     def __init__(self, depth: Size) -> None:
-        self._depth = max(1, depth)
+        self._depth = depth
         self._size = 0
         self._arena = Arena()
         self._heap = cython.cast(cython.pointer[Entry], self._arena.allocate(self._depth * cython.sizeof(Entry)))
-        self.threshold: float = -INFINITY  # No lesser key can get in.
+        self.threshold: float = -INFINITY if depth else INFINITY  # No lesser key can get in.
         self.total = 0  # The matcher counts its matches here.
 
     def take(self) -> dict[int, list[tuple[int, int, float, str, float]]]:

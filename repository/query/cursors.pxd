@@ -50,8 +50,8 @@ cdef class TermCursor(Cursor):
     cdef int decode(self, Size stage) except -1 nogil
     cdef int _enter(self, Size number) except -1 nogil
     cdef int _skip_to(self, Size target) except -1 nogil
-    cdef Size _pass_weak(self, Size first, Size end, double floor) except -1 nogil
-    cdef bint _admits(self, Size index) except -1 nogil
+    cdef inline Size _pass_weak(self, Size first, Size end, double floor) except -1 nogil
+    cdef inline bint _admits(self, Size index) except -1 nogil
 
 cdef Size PAGES, COUNTS
 

@@ -199,7 +199,8 @@ class TermCursor(Cursor):
     def strongest(self, page: Size) -> float:
         if self.page != page:
             return 0
-        self.decode(COUNTS)
+        if self._stage < COUNTS:
+            self.decode(COUNTS)
         length = self._list.lengths[page]
         return self._scale * strength(
             self.block.counts[self.index], self.block.fields[self.index], length, self._average
@@ -249,11 +250,9 @@ class TermCursor(Cursor):
         self._enter(low)
 
     def _pass_weak(self, first: Size, end: Size, floor: float) -> Size:
-        last = self._stop
-        while self.block.pages[last - 1] >= end:
-            last -= 1
-        self.decode(COUNTS)
-        return self.block.next_strong(first, last, floor / self._scale, self._list.lengths, self._average)
+        if self._stage < COUNTS:
+            self.decode(COUNTS)
+        return self.block.next_strong(first, self._stop, end, floor / self._scale, self._list.lengths, self._average)
 
     def _admits(self, index: Size) -> bool:
         if self._field:

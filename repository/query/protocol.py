@@ -88,7 +88,7 @@ class Node(Protocol):
     def statistics(self, words: Sequence[Word]) -> Statistics: ...
 
     def top(self, plan: Plan, depth: int, facets: bool, node: int) -> Matches:
-        """The best `depth` matches, in any order, labelled with the number `node`."""
+        """The best `depth` matches, in any order, labelled with the number `node`. At depth 0 it only counts."""
 
     def weigh(self, plan: Plan, pages: Sequence[Candidate]) -> list[float]:
         """What the plan's words alone score in each page."""

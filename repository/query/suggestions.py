@@ -78,5 +78,5 @@ def _respell(nodes: Sequence[Node], term: str) -> str:
 
 
 def _count(nodes: Sequence[Node], query: Query, figures: Figures) -> int:
-    plan = make_plan(query, query, figures, "visits")
+    plan = make_plan(query, query, figures, "relevance")
     return min(EXACT_TOTAL, max(plan.known_total, sum(node.top(plan, 0, False, 0).total for node in nodes)))

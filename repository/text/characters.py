@@ -17,14 +17,15 @@ class Kind(IntEnum):
     """A word by itself, in scripts that put no spaces between words."""
 
 
-_SOLO = re.compile(
+# Patterns, not compiled until needed: a query in ASCII does without them.
+_SOLO = (
     "[\u0e01-\u0e4f\u0e80-\u0ecf\u0edc-\u0fff\u1000-\u103f\u1780-\u17df"  # Thai, Lao, Tibetan, Myanmar, Khmer
     "\u3005-\u3007\u3040-\u312f\u31f0-\u31ff\uff66-\uff9f"  # Kana and Bopomofo
     "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Han
     "\uac00-\ud7a3]"  # Hangul, whose particles join the word before them
 )
 # Accents and optional vowel points. Other marks, such as Indic vowels and Kana voicing, tell words apart.
-_ACCENTS = re.compile(
+_ACCENTS = (
     "[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe00-\ufe2f"
     "\U000e0100-\U000e01ef]"
 )
@@ -34,14 +35,14 @@ _UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ":
 
 def describe(character: str) -> tuple[Kind, str]:
     """The character's kind, and what stands for it in a term."""
-    if character in _INVISIBLE or (_ACCENTS.match(character) and _in_words(character)):
+    if character in _INVISIBLE or (re.match(_ACCENTS, character) and _in_words(character)):
         return Kind.MARK, ""
     if not _in_words(character):
         return Kind.SEPARATOR, ""
     folded = _fold(character)
     if not folded or unicodedata.category(folded[0])[0] == "M":
         return Kind.MARK, folded
-    return Kind.SOLO if _SOLO.match(character) else Kind.LETTER, folded
+    return Kind.SOLO if re.match(_SOLO, character) else Kind.LETTER, folded
 
 
 def table(first: int, count: int) -> bytes:
@@ -63,5 +64,5 @@ def _fold(character: str) -> str:
     if lower == "й" or "\uac00" <= character <= "\ud7a3":  # Unicode decomposes these, but their readers do not.
         return lower
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
-    folded = "".join(filter(_in_words, _ACCENTS.sub("", decomposed))).translate(_UNDECOMPOSED)
+    folded = "".join(filter(_in_words, re.sub(_ACCENTS, "", decomposed))).translate(_UNDECOMPOSED)
     return folded if len(folded.encode()) <= _MAX_FOLDED_BYTES else character

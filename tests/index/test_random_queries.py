@@ -9,7 +9,7 @@ import pytest
 import Stemmer
 
 from repository.model import SpanKind
-from repository.query.coordinator import FEW
+from repository.query.coordinator import FEW, complete
 from repository.query.protocol import EXACT_TOTAL, RERANKED
 from tests.index.nodes import Index, live_segment, merged, node
 from tests.index.pages import TIME, page
@@ -195,6 +195,12 @@ def test_results_do_not_depend_on_nodes_merges_or_pruning(corpus, request):
                 query
             )
     assert pruned > 20
+
+
+def test_completions_do_not_depend_on_nodes_or_merges(large):
+    for text in "r", "kx1", "run g", "stone kz":
+        assert complete(large.one.nodes(), text) == complete(large.three.nodes(), text) != []
+        assert complete(large.one.nodes(), text) == complete(large.merged.nodes(), text)
 
 
 def test_paging_gives_each_result_once(linked):
