@@ -117,6 +117,9 @@ class Connection:
             return
         self.give_up(LLONG_MAX, False)
         self._idle = True
+        if self._forward.synchronised:
+            # The server's last answer is past changing. A client could still follow a decoy with its real request.
+            self._backward.forget_before(LLONG_MAX)
         if self._receiver is not None:
             self._receiver.idle()
 

@@ -15,7 +15,7 @@ import repository
 from gateway_indexer.exchanges.reader import TrafficReader
 from gateway_indexer.tls.keys import KeyStore
 from tests.support.processes import CHECKOUT, GATEWAY_INDEXER
-from tests.traffic.craft import Talk, block, get, ok, outcomes, page, pages, pcap, want_all
+from tests.traffic.craft import SECOND, START, Talk, block, get, ok, outcomes, page, pages, pcap, want_all
 
 MEMORY_CAP = 512 << 20
 PIECE = bytes(60_000)
@@ -139,13 +139,17 @@ def test_flood(flood):
     assert figures[FLOODS[flood]] > 0
 
 
-def test_a_hundred_thousand_open_connections_fit():
-    talk, counters = Talk(), Counter()
-    talk.fetch("/a")
-    talk.client()
+def test_a_hundred_thousand_open_connections_leave_room_for_a_large_page():
+    idle, large, counters = Talk(), Talk(port=1), Counter()
+    idle.fetch("/a")
     reader = TrafficReader(want_all, counters)
-    assert sum(len(reader.feed(frames)) for frames in crowd(talk, 100)) == 100_000
-    assert (reader.totals.connections, counters) == (100_000, {})
+    for tenth, frames in enumerate(crowd(idle, 100)):
+        assert len(reader.feed(frames) + reader.advance(START + (tenth + 1) * SECOND // 10)) == 1000
+    large.client(get("/large"))
+    large.server(ok(PIECE * 250)[: -250 * len(PIECE)])
+    exchanges = [exchange for frames in stream(large, False, [PIECE] * 250) for exchange in reader.feed(frames)]
+    assert outcomes(exchanges) == [("/large", PIECE * 250)]
+    assert (reader.totals.connections, counters) == (100_001, {})
 
 
 def test_replay_outlasts_one_flood_after_another_under_the_cap(tmp_path):
