@@ -2,7 +2,7 @@ cimport cython
 from libc.math cimport ceil
 from libc.string cimport memchr
 from repository.format.bits cimport Writer
-from repository.format.blocks cimport BLOCK_BITS, BLOCK_POSTINGS, NAVIGATION_THIRDS, PEAK_STEPS, Block, strength
+from repository.format.blocks cimport BLOCK_BITS, BLOCK_POSTINGS, PEAK_STEPS, Block, strength
 from repository.format.columns cimport Column, live_bytes
 from repository.format.memory cimport Arena
 from repository.format.postings cimport MixedList
@@ -58,22 +58,6 @@ cdef Size PAGES, COUNTS
 @cython.final
 cdef class Union(Cursor):
     cdef Cursor _first, _second
-
-@cython.final
-cdef class Expansion:
-    cdef MixedList postings
-    cdef Arena _arena
-    cdef Numbers counts, _most
-    cdef Longs examples
-    cdef Buffer fields
-    cdef Size size
-    cdef int _add(self, Block block, Size index, Size posting) except -1 nogil
-
-@cython.final
-cdef class PrefixCursor(Cursor):
-    cdef Expansion _expansion
-    cdef Block _block
-    cdef double _average
 
 @cython.final
 cdef class AnchorCursor(Cursor):

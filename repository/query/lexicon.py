@@ -20,7 +20,8 @@ from repository.query.conditions import (
     IsDated,
     Negation,
 )
-from repository.query.cursors import AnchorCursor, Cursor, Expansion, PrefixCursor, ProfileSet, TermCursor, union
+from repository.query.cursors import AnchorCursor, Cursor, ProfileSet, TermCursor, union
+from repository.query.prefixes import Expansion, PrefixCursor
 from repository.query.scoring import Standing, hottest
 from repository.query.snapshot import LiveSegment
 from repository.query.syntax import AllOf, AnyOf, Dates, Label, Not, Phrase, Query, Word

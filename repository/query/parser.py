@@ -131,7 +131,10 @@ def _url(value: str) -> Query | None:
     if "://" in value:
         return _filter("site", value)
     path = readable_path(value)
-    return _plain(path, "url") if path.endswith("*") else _phrase(path, "url", quoted=True)
+    in_path = _plain(path, "url") if path.endswith("*") else _phrase(path, "url", quoted=True)
+    host, _, rest = value.partition("/")
+    may_name_host = "." in readable_path(host)
+    return any_of([in_path, _on_site(host.lower(), rest)]) if in_path and may_name_host else in_path
 
 
 def _on_site(host: str, path: str) -> Query:

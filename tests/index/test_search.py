@@ -140,6 +140,15 @@ def test_counts_follow_the_live_set_of_a_segment():
     assert scores[0] == scores[2] != scores[1] == Index.of(page("a", "A", "otter")).search("otter").hits[0].score
 
 
+def test_url_and_site_filters():
+    index = Index.of(page("docs/caf%C3%A9.html", "A", "one"), page("http://www.other.example:81/v1.2/b", "B", "docs"))
+    for query in "url:docs", "url:café.html", "url:example.org/docs", "site:example.org/docs", "url:doc*", "café":
+        assert index.names(query) == ["caf%C3%A9.html"], query
+    for query in "url:v1.2", "site:other.example", "site:www.other.example:81", "url:other.example":
+        assert index.names(query) == ["b"], query
+    assert index.names("site:ther.example") == index.names("html") == index.names("example") == []
+
+
 def test_tags_filter():
     index = Index.of(page("a", "A", "otter", tags=("news", "river-life")), page("b", "B", "otter"))
     assert index.names("tag:River-Life") == index.names("otter tag:news") == ["a"]
