@@ -5,6 +5,7 @@ from array import array
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakSet
 
 import msgpack
 
@@ -58,6 +59,7 @@ class Part:
         self._storage = storage
         self._frozen_live: bytes | None = live
         self._view: LiveSegment | None = None
+        self._heat_readers: WeakSet[LiveSegment] = WeakSet()
 
     @cached_property
     def buffer(self) -> Mapped:
@@ -77,14 +79,19 @@ class Part:
         self._frozen_live = self._view = None
 
     def warm(self, heats: dict[int, float]) -> None:
+        self._view = None
+        if self._heat_readers:
+            # A query is under way, and must not see a part of this commit.
+            self.heat, self._heat_readers = self.heat[:], WeakSet()
         for number, heat in heats.items():
             self.heat[number] = heat
-        self._view = None
 
     def view(self) -> LiveSegment:
         """What queries see. Copying the live column waits until now, so that commits don't pay for it."""
         self._frozen_live = self._frozen_live or bytes(self.live)
-        self._view = self._view or LiveSegment(self.segment, self._frozen_live, self.heat)
+        if not self._view:
+            self._view = LiveSegment(self.segment, self._frozen_live, self.heat)
+            self._heat_readers.add(self._view)
         return self._view
 
 
@@ -125,6 +132,7 @@ class Pages:
 
     def apply(self, change: Change) -> None:
         with self._lock:
+            self._snapshot = None
             for name, columns in change.added.items():
                 self.parts[name] = Part(self._storage, name, columns["live"], columns["heat"])
             for name, heats in change.heat.items():
@@ -138,7 +146,6 @@ class Pages:
                 self._links = _Links(self._storage, change.links)
             self.unlinked += change.unlinked
             self.time = max(self.time, change.time)
-            self._snapshot = None
 
     def checkpoint(self) -> Change:
         change = Change(time=self.time, links=self._links.name if self._links else "", unlinked=self.unlinked)

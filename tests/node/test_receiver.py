@@ -34,6 +34,16 @@ def test_visits_fade(index, receiver):
     assert recent_visits(snapshot.segments[0].heat[0], snapshot.time) == pytest.approx(8 / 4 + 1)
 
 
+def test_a_snapshot_does_not_see_later_visits(index, receiver):
+    sender = Sender()
+    sender.send(receiver, pages={"a": ("text", 0), "b": ("text", 0)}, visits={"a": 1})
+    held = index.snapshots()
+    sender.send(receiver, removals={"b": 1})
+    sender.send(receiver, visits={"a": 2})
+    assert contents(held) == {"a": ("text", 1), "b": ("text", 0)}
+    assert contents(index.snapshots()) == {"a": ("text", 3)}
+
+
 def test_other_gateways_forget_what_changed_or_left(receiver):
     first, second = Sender(), Sender()
     first.send(receiver, pages=dict.fromkeys(("edited", "removed", "same", "untouched"), ("text", 1)))
