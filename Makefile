@@ -15,7 +15,7 @@ QUERY ?= $(if $(filter $(DEMO_CAPTURE),$(CAPTURE)),water lilies)
 # The shell reads these from the environment, so quotes and spaces in them stay text.
 export CAPTURE QUERY
 
-.PHONY: help install demo test lint bench fuzz lock clean
+.PHONY: help install demo cluster test lint bench fuzz lock clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -31,6 +31,10 @@ ifneq ($(QUERY),)
 	@$(BIN)/gateway-indexer search --index $(DEMO_INDEX) -- "$$QUERY"
 endif
 	@printf '\nTry your own words: $(BIN)/gateway-indexer search WORDS --index $(DEMO_INDEX)\n'
+
+cluster: install ## Run a whole cluster on loopback until Ctrl-C; needs nats-server
+	$(PIP) --constraint requirements.lock nats-py
+	@PATH="$$PATH:/usr/sbin" $(BIN)/python -m demo.cluster
 
 test: lint ## Lint, check types and run the tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal

@@ -67,7 +67,7 @@ class _State(Collector):
 def _replica_gauges(status: Status) -> tuple[Metric, Metric]:
     labels = ["node", "replica"]
     up = GaugeMetricFamily(f"{_PREFIX}_replica_up", "1 while it answers and reports no failure", labels=labels)
-    lag = GaugeMetricFamily(f"{_PREFIX}_replica_lag", "Messages that it has not applied", labels=labels)
+    lag = GaugeMetricFamily(f"{_PREFIX}_replica_lag", "The stream's messages after its place", labels=labels)
     for replica in status.replicas:
         up.add_metric([str(replica.node), replica.name], replica.up and not replica.failure)
         if replica.HasField("lag"):

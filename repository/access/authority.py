@@ -22,6 +22,7 @@ from repository.errors import Error
 AUTHORITY_DAYS = 30 * 365
 _AUTHORITY_KEY_FILE = "authority-key.pem"
 _ISSUED = "issued.d"
+_MEMBERS = "cluster.d"
 _NAME = re.compile(r"(?!.*\.(pem|d)$)[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 _CLOCK_SKEW = timedelta(days=1)
 
@@ -63,16 +64,23 @@ class Authority:
 
     def issue_server(self, name: str, hosts: Sequence[str], days: int) -> Path:
         """Write a server's credentials, and return their directory. It has no rights as a client."""
-        directory = self._issue(name, [_host_name(host) for host in hosts], ExtendedKeyUsageOID.SERVER_AUTH, days)
+        directory = self._issue(name, [_host_name(host) for host in hosts], [ExtendedKeyUsageOID.SERVER_AUTH], days)
         _write(directory / REVOKED_FILE, (self._directory / REVOKED_FILE).read_bytes())
         return directory
+
+    def issue_member(self, name: str, hosts: Sequence[str], days: int) -> Path:
+        """For a machine of a cluster. NATS admits whatever an authority has signed, so members have their own."""
+        if not self.exists(members := self._directory / _MEMBERS):
+            self.create(members)
+        uses = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
+        return Authority(members)._issue(name, [_host_name(host) for host in hosts], uses, days)
 
     def issue_client(self, grant: Grant, days: int) -> Path:
         for other in map(grant_in, self._valid_certificates()):
             for site in grant.sites if other.network != grant.network else ():
                 if covers(other.sites, site) or any(covers([site], theirs) for theirs in other.sites):
                     raise Error(f"{site} belongs to network {other.network}, by the certificate of {other.name}")
-        return self._issue(grant.name, names_for(grant), ExtendedKeyUsageOID.CLIENT_AUTH, days)
+        return self._issue(grant.name, names_for(grant), [ExtendedKeyUsageOID.CLIENT_AUTH], days)
 
     def revoke(self, name: str) -> None:
         """Revoke every certificate of that name, here and in the servers' credentials that are kept here."""
@@ -97,7 +105,7 @@ class Authority:
         )
         return [each for each in issued if each.serial_number not in revoked and each.not_valid_after_utc > now]
 
-    def _issue(self, name: str, names: list[x509.GeneralName], purpose: x509.ObjectIdentifier, days: int) -> Path:
+    def _issue(self, name: str, names: list[x509.GeneralName], uses: list[x509.ObjectIdentifier], days: int) -> Path:
         if not _NAME.fullmatch(name):
             raise Error(f"{name} cannot name a certificate: use up to 64 letters, digits, dots and hyphens")
         key = ec.generate_private_key(ec.SECP256R1())
@@ -105,7 +113,7 @@ class Authority:
             _builder(_subject(name), self._certificate.subject, key, days)
             .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
             .add_extension(_key_usage(is_authority=False), critical=True)
-            .add_extension(x509.ExtendedKeyUsage([purpose]), critical=False)
+            .add_extension(x509.ExtendedKeyUsage(uses), critical=False)
             .add_extension(x509.SubjectAlternativeName(names), critical=False)
             .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()), critical=False)
             .sign(self._key, hashes.SHA256())

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from repository.errors import Error
 from repository.node.catalog import node_storage, read_catalog, write_catalog
-from repository.node.files import stage_document, switch_document
+from repository.node.files import encode_document
 from repository.node.journal import JOURNAL_HEADER, MANIFEST
 from repository.node.reader import Loaded, load
-from repository.node.storage import Disk, Storage
+from repository.node.storage import Disk, Mapped, Storage
 
 
 def back_up(directory: Path, destination: Path) -> int:
@@ -28,16 +28,16 @@ def back_up(directory: Path, destination: Path) -> int:
     return sum(len(node.pages) for node in nodes)
 
 
-def _copy_node(node: Loaded, storage: Storage) -> None:
+def node_files(node: Loaded) -> dict[str, Mapped]:
     """From memory and mappings alone, since the writer may have deleted the files by now."""
+    journal = b"".join([JOURNAL_HEADER, *(record.encode() for record in node.records)])
+    return {**node.pages.buffers(), node.manifest.journal: journal, MANIFEST: encode_document(node.manifest._asdict())}
+
+
+def _copy_node(node: Loaded, storage: Storage) -> None:
     storage.make()
     node.pages.verify()
-    for name, buffer in node.pages.buffers().items():
+    for name, content in node_files(node).items():
         with storage.writing(name) as write:
-            write(memoryview(buffer))
-    with storage.writing(node.manifest.journal) as write:
-        write(JOURNAL_HEADER)
-        for record in node.records:
-            write(record.encode())
-    stage_document(storage, MANIFEST, node.manifest._asdict())
-    switch_document(storage, MANIFEST)
+            write(memoryview(content))
+    storage.sync()

@@ -41,11 +41,15 @@ def fingerprint(storage: Storage, name: str) -> bytes | None:
         return None
 
 
+def encode_document(document: dict[str, Any]) -> bytes:
+    body: bytes = msgpack.packb(document)
+    return _HEADER.pack(FORMAT_VERSION, _MAGIC, xxh3_64_intdigest(body)) + body
+
+
 def stage_document(storage: Storage, name: str, document: dict[str, Any]) -> None:
     """Put the next version on disk beside the current one. A failure here changes nothing."""
-    body = msgpack.packb(document)
     with storage.writing(f"{name}.next") as write:
-        write(_HEADER.pack(FORMAT_VERSION, _MAGIC, xxh3_64_intdigest(body)) + body)
+        write(encode_document(document))
 
 
 def switch_document(storage: Storage, name: str) -> None:

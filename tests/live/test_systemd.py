@@ -39,9 +39,10 @@ def test_exposure_is_two_or_less(unit):
 
 @each_unit
 def test_the_command_line_parses(unit):
-    _, name, *arguments = shlex.split(setting(unit, "ExecStart"))
+    _, name, *arguments = shlex.split(setting(unit, "ExecStart").replace("%i", "0"))
     context = import_module(f"gateway_indexer.cli.commands.{name}").command.make_context(name, arguments)
-    assert context.params["config" if name == "run" else "credentials"].is_relative_to("/etc/gateway-indexer")
+    secrets = {"run": "config", "serve": "credentials", "replica": "nats_credentials"}[name]
+    assert context.params[secrets].is_relative_to("/etc/gateway-indexer")
 
 
 @each_unit

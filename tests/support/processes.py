@@ -41,11 +41,11 @@ def background(command: Sequence[Argument], log: IO[bytes] | None = None) -> Ite
             process.kill()
 
 
-def wait_for(condition: Callable[[], T | None], what: str, timeout: float = 60) -> T:
+def wait_for(condition: Callable[[], T | None], what: str, timeout: float = 60, pause: float = 0.01) -> T:
     """The first true value of `condition`. The timeout only ends a run that has hung."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"gave up waiting for {what}")
-        time.sleep(0.01)
+        time.sleep(pause)
     return value

@@ -11,7 +11,8 @@ from gateway_indexer.cli.target import DIRECTORY
 @click.command("certificates")
 @click.argument("directory", type=DIRECTORY)
 @click.option("--server", metavar="NAME", help="Make credentials for `serve`. Needs --host.")
-@click.option("--host", "hosts", multiple=True, help="A name or address by which clients reach the server.")
+@click.option("--member", metavar="NAME", help="Make credentials for NATS, on a cluster's machine. Needs --host.")
+@click.option("--host", "hosts", multiple=True, help="A name or address by which clients reach it.")
 @click.option("--gateway", metavar="NAME", help="Make credentials that may write. Needs --network and --site.")
 @click.option("--network", metavar="NAME", help="The gateway's network.")
 @click.option("--site", "sites", multiple=True, metavar="HOST", help="A host, or `*.domain`, that it may write.")
@@ -22,6 +23,7 @@ from gateway_indexer.cli.target import DIRECTORY
 def command(
     directory: Path,
     server: str | None,
+    member: str | None,
     hosts: tuple[str, ...],
     gateway: str | None,
     network: str | None,
@@ -40,13 +42,13 @@ def command(
     from repository.access.grants import Grant
     from repository.access.sites import site_name
 
-    if bool(server) != bool(hosts) or not bool(gateway) == bool(network) == bool(sites):
-        raise click.UsageError("--server goes with --host, and --gateway with --network and --site")
+    if bool(server or member) != bool(hosts) or not bool(gateway) == bool(network) == bool(sites):
+        raise click.UsageError("--server and --member go with --host, and --gateway with --network and --site")
     holders = [name for name in (server, gateway, searcher, admin) if name]
     if len(set(holders)) < len(holders):
         raise click.UsageError("each certificate needs a name of its own")
     hosts, sites = tuple(map(site_name, hosts)), tuple(map(site_name, sites))
-    if holders and not Authority.exists(directory):
+    if (holders or member) and not Authority.exists(directory):
         Authority.create(directory)
     authority = Authority(directory)
     if revoke:
@@ -54,12 +56,14 @@ def command(
         _say(f"Revoked {revoke}. Copy {directory / 'revoked.pem'} into the credentials of any server kept elsewhere.")
     if server:
         _say(f"Wrote {authority.issue_server(server, hosts, days)}")
+    if member:
+        _say(f"Wrote {authority.issue_member(member, hosts, days)}")
     if gateway:
         _say(f"Wrote {authority.issue_client(Grant(gateway, frozenset({'ingest'}), network, sites), days)}")
     for name, right in ((searcher, "search"), (admin, "admin")):
         if name:
             _say(f"Wrote {authority.issue_client(Grant(name, frozenset({right})), days)}")
-    if not holders and not revoke:
+    if not (holders or member or revoke):
         for grant, expiry in authority.valid_grants():
             powers = " ".join((*(grant.rights or ["serve"]), grant.network or "", *grant.sites))
             _say(f"{grant.name}  until {expiry:%Y-%m-%d}  {powers}".rstrip())

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import click
 
+from gateway_indexer.cli.nats import nats_access, nats_options
 from gateway_indexer.cli.target import DIRECTORY
 
 
 @click.command("serve")
-@click.option("--index", type=DIRECTORY, required=True, metavar="DIR", help="The index, which is made if need be.")
+@click.option("--index", type=DIRECTORY, metavar="DIR", help="The index, which is made if need be.")
+@nats_options
 @click.option("--listen", default="127.0.0.1:7700", show_default=True, metavar="HOST:PORT", help="Where to offer gRPC.")
 @click.option("--nodes", type=click.IntRange(min=1), metavar="N", help="Spread the networks over N inverted files.")
 @click.option(
@@ -29,7 +31,9 @@ from gateway_indexer.cli.target import DIRECTORY
 @click.option("--cors", multiple=True, metavar="ORIGIN", help="Let that origin's scripts read the JSON; * for any.")
 @click.option("--title", metavar="TEXT", help="The search page's name.")
 def command(
-    index: Path,
+    index: Path | None,
+    nats: str | None,
+    nats_credentials: Path | None,
     listen: str,
     nodes: int | None,
     credentials: Path | None,
@@ -40,14 +44,25 @@ def command(
     cors: tuple[str, ...],
     title: str | None,
 ) -> None:
-    """Run the repository: take batches from gateways, and answer searches."""
+    """Run the repository: take batches from gateways, and answer searches.
+
+    With --nats in place of --index, it is a front end of a cluster.
+    """
     from repository.addresses import Address
     from repository.daemon import Settings, open_local, serve
     from repository.web.settings import WebSettings
 
+    if bool(index) == bool(nats or nats_credentials) or (nodes and not index):
+        raise click.UsageError("give either --index, perhaps with --nodes, or --nats")
     if not http and (http_url or http_allow or cors or title):
         raise click.UsageError("--http-url, --http-allow, --cors and --title go with --http")
     web = WebSettings.parse(http, http_url, http_allow, cors, title) if http else None
     metrics_address = Address.parse(metrics) if metrics else None
     settings = Settings(Address.parse(listen), credentials, metrics_address, web)
-    serve(open_local(index, nodes, exposed=settings.is_exposed), settings, announce=click.echo)
+    if index:
+        backend = open_local(index, nodes, exposed=settings.is_exposed)
+    else:
+        from repository.cluster.front.backend import open_cluster
+
+        backend = open_cluster(nats_access(nats, nats_credentials), exposed=settings.is_exposed)
+    serve(backend, settings, announce=click.echo)

@@ -14,14 +14,14 @@ from gateway_indexer.cli.target import one_target, target_options
 from repository.wording import counted, size
 
 if TYPE_CHECKING:
-    from repository.rpc.v1.admin_pb2 import GatewayStatus, Status
+    from repository.rpc.v1.admin_pb2 import GatewayStatus, ReplicaStatus, Status
 
 
 @click.command("status")
 @target_options
 @json_option
 def command(index: Path | None, address: str | None, credentials: Path | None, as_json: bool) -> None:
-    """Show an index's nodes, and each gateway's last contact, backlog, drops and pages."""
+    """Show an index's nodes and replicas, and each gateway's last contact, backlog, drops and pages."""
     status = fetch_status(one_target(index, address), credentials)
     if as_json:
         print_json(_as_json(status))
@@ -37,10 +37,20 @@ def _as_json(status: "Status") -> dict[str, object]:
         "nodes": [{field.name: getattr(node, field.name) for field in node.DESCRIPTOR.fields} for node in status.nodes],
         "networks": [{"name": each.name, "node": each.node, "traffic": dict(each.traffic)} for each in status.networks],
         "gateways": [_gateway_json(gateway) for gateway in status.gateways],
+        "replicas": [_replica_json(replica) for replica in status.replicas],
         "blocks": len(status.blocks),
         "delivery_mode": status.settings.delivery_mode or None,
         "deadline_seconds": status.settings.deadline_seconds or None,
         "merge_failure": status.merge_failure or None,
+    }
+
+
+def _replica_json(replica: "ReplicaStatus") -> dict[str, object]:
+    return {
+        **{name: getattr(replica, name) for name in ("name", "node", "up", "pages")},
+        "lag": replica.lag if replica.HasField("lag") else None,
+        "snapshot_at": replica.snapshot_at / 1e6 or None,
+        "failure": replica.failure or None,
     }
 
 
@@ -76,9 +86,21 @@ def _lines(status: "Status") -> Iterator[str]:
         for number, node in enumerate(status.nodes)
     ]
     yield from _table(("NODE", "NETWORKS", "PAGES", "SEGMENTS", "SIZE"), nodes)
+    yield from _table(("REPLICA", "NODE", "PAGES", "LAG", "SNAPSHOT", "STATE"), [*map(_replica_row, status.replicas)])
     gateways = sorted(status.gateways, key=lambda gateway: (gateway.network, gateway.name, -gateway.last_contact))
     heads = ("GATEWAY", "ID", "NETWORK", "LAST CONTACT", "BACKLOG", "DROPS", "PAGES SENT", "REFUSED")
     yield from _table(heads, [_gateway_row(gateway) for gateway in gateways])
+
+
+def _replica_row(replica: "ReplicaStatus") -> tuple[str, ...]:
+    return (
+        replica.name,
+        str(replica.node),
+        f"{replica.pages:,}" if replica.up else "-",
+        f"{replica.lag:,}" if replica.HasField("lag") else "-",
+        _age(time.time() - replica.snapshot_at / 1e6) if replica.snapshot_at else "-",
+        replica.failure or ("up" if replica.up else "down"),
+    )
 
 
 def _gateway_row(gateway: "GatewayStatus") -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""A process that keeps nothing, and stands between callers and the nodes."""

@@ -1,0 +1,1 @@
+"""A process that keeps a copy of one node, and answers for it."""

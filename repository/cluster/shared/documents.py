@@ -1,0 +1,50 @@
+"""Records in the key-value store: a format version, then MessagePack in a zstd frame with a checksum."""
+
+from typing import Generic, TypeVar
+
+import msgspec
+import zstandard
+from nats.js.errors import BucketNotFoundError, KeyNotFoundError, KeyWrongLastSequenceError
+
+from repository.cluster.transport.bus import Bus
+from repository.errors import Error
+
+BUCKET = "gateway-indexer"
+FORMAT_VERSION = 1
+
+_T = TypeVar("_T")
+
+
+class MissingError(Error):
+    pass
+
+
+class Document(Generic[_T]):
+    def __init__(self, bus: Bus, key: str, kind: type[_T]) -> None:
+        self._bus, self._key, self._kind = bus, key, kind
+
+    async def read(self) -> tuple[_T, int]:
+        """The value and its revision, from the bucket's leader. A direct get could come from a stale follower."""
+        with self._bus.jetstream() as jetstream:
+            try:
+                entry = await (await jetstream.key_value(BUCKET)).get(self._key)
+            except (BucketNotFoundError, KeyNotFoundError):
+                raise MissingError("these NATS servers hold no cluster: make one with `cluster init`") from None
+        assert entry.value and entry.revision
+        check_format(entry.value[0])
+        return msgspec.msgpack.decode(zstandard.decompress(entry.value[1:]), type=self._kind), entry.revision
+
+    async def replace(self, value: _T, revision: int) -> bool:
+        """False if somebody else has written since that revision, which is 0 for a new document."""
+        frame = zstandard.ZstdCompressor(write_checksum=True).compress(msgspec.msgpack.encode(value))
+        with self._bus.jetstream() as jetstream:
+            try:
+                await (await jetstream.key_value(BUCKET)).update(self._key, bytes([FORMAT_VERSION]) + frame, revision)
+            except KeyWrongLastSequenceError:
+                return False
+        return True
+
+
+def check_format(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise Error(f"the cluster holds data of format {version}, which needs a newer gateway-indexer")

@@ -1,0 +1,1 @@
+"""Reaching NATS, and calling other processes through it."""

@@ -1,0 +1,224 @@
+"""A process's connection to NATS, and the event loop that it lives on."""
+
+import asyncio
+import logging
+import random
+import ssl
+import threading
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import nats.errors
+import uvloop
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js import JetStreamContext
+
+from repository.access.credentials import AUTHORITY_FILE, CERTIFICATE_FILE, KEY_FILE, Credentials
+from repository.addresses import Address
+from repository.call_errors import UnavailableError
+from repository.errors import Error
+
+PIECE_BYTES = 256 << 10
+"""Whatever is larger travels in pieces, since a server takes no message over 1 MB by default."""
+PATIENCE_SECONDS = 30.0
+"""For JetStream to come back. An election takes from four to nine."""
+RETRY_SECONDS = 0.1
+PING_SECONDS = 1
+
+_T = TypeVar("_T")
+Listener = Callable[[Msg], Awaitable[None]]
+
+log = logging.getLogger(__name__)
+# The library starts TLS on an open stream, which makes asyncio warn of nothing each time a server closes one.
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received" not in str(record.msg))
+
+
+class Access(NamedTuple):
+    servers: list[Address]
+    credentials: Path
+
+
+class Bus:
+    """Only `run`, `post` and `interrupt` may be called from outside the event loop."""
+
+    def __init__(self, access: Access, loop: asyncio.AbstractEventLoop) -> None:
+        self._access, self._loop = access, loop
+        self._client = Client()
+        self._subscriptions: list[tuple[str, str, Listener]] = []
+        self._tasks: set[asyncio.Task[object]] = set()
+        self._cause = ""
+        self._stopping = False
+
+    def run(self, work: Coroutine[object, object, _T]) -> _T:
+        if not self._stopping:
+            with suppress(CancelledError):
+                return asyncio.run_coroutine_threadsafe(self._awaited(work), self._loop).result()
+        work.close()
+        raise UnavailableError("it is stopping")
+
+    def post(self, work: Coroutine[object, object, object]) -> None:
+        """Like `run`, without waiting."""
+        self._loop.call_soon_threadsafe(self.spawn, work)
+
+    def spawn(self, work: Coroutine[object, object, _T]) -> asyncio.Task[_T]:
+        """Start a task that lasts until `interrupt` at the latest."""
+        task = self._loop.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def interrupt(self) -> None:
+        self._stopping = True
+        asyncio.run_coroutine_threadsafe(self._end_tasks(), self._loop).result()
+
+    @property
+    def is_connected(self) -> bool:
+        return self._client.is_connected
+
+    @contextmanager
+    def client(self) -> Iterator[Client]:
+        """Every failure of NATS within the block becomes an `Error`."""
+        if not self.is_connected:
+            raise UnavailableError(f"cannot reach NATS: {self._cause}")
+        try:
+            yield self._client
+        except nats.errors.MaxPayloadError:
+            raise Error("the cluster's records have outgrown the servers' max_payload: raise it") from None
+        except (nats.errors.Error, TimeoutError) as error:
+            raise UnavailableError(f"JetStream is not available: {_cause_of(error)}") from error
+
+    @contextmanager
+    def jetstream(self, timeout: float = 2.0) -> Iterator[JetStreamContext]:
+        with self.client() as client:
+            yield client.jetstream(timeout=timeout)
+
+    async def subscribe(self, subject: str, listener: Listener, queue: str = "") -> None:
+        self._subscriptions.append((subject, queue, listener))
+        with suppress(UnavailableError), self.client() as client:
+            await client.subscribe(subject, queue, listener)
+            await client.flush()
+
+    async def connect(self) -> None:
+        await self._connect()
+        self.spawn(self._stay_connected())
+
+    async def _stay_connected(self) -> None:
+        # The library's own reconnection first waits for a silent server to end TLS, and gives up on some errors.
+        while True:
+            while self.is_connected:
+                await asyncio.sleep(RETRY_SECONDS)
+            self._cause = _cause_of(self._client.last_error or nats.errors.ConnectionClosedError())
+            log.warning("lost the connection to NATS: %s", self._cause)
+            while True:
+                with suppress(Error):
+                    await self._connect()
+                    break
+                await asyncio.sleep(5 * RETRY_SECONDS)
+            log.info("connected to NATS again")
+
+    async def _connect(self) -> None:
+        servers, tls = self._access.servers, _tls(self._access.credentials)
+        for server in random.sample(servers, len(servers)):
+            client = Client()
+            try:
+                await asyncio.wait_for(self._open(client, server, tls), 3 * PING_SECONDS)
+            except (nats.errors.Error, OSError) as error:
+                self._cause = f"{server}: {_cause_of(error)}"
+                self.spawn(_closing(client))
+            else:
+                self._client = client
+                return
+        raise UnavailableError(f"cannot reach NATS at {self._cause}")
+
+    async def _open(self, client: Client, server: Address, tls: ssl.SSLContext) -> None:
+        async def note(error: Exception) -> None:
+            if not client.is_connected and not client.is_closed and isinstance(error, OSError):
+                raise error  # Or else the library would go on trying this one server.
+
+        await client.connect(
+            f"tls://{server}",
+            tls=tls,
+            error_cb=note,
+            allow_reconnect=False,
+            connect_timeout=PING_SECONDS,
+            ping_interval=PING_SECONDS,
+            max_outstanding_pings=2,
+        )
+        for subject, queue, listener in self._subscriptions:
+            await client.subscribe(subject, queue, listener)
+
+    async def _awaited(self, work: Coroutine[object, object, _T]) -> _T:
+        return await self.spawn(work)
+
+    async def _end_tasks(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await _closing(self._client)
+
+
+@contextmanager
+def connected(access: Access) -> Iterator[Bus]:
+    loop = uvloop.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, name="nats", daemon=True)
+    thread.start()
+    bus = Bus(access, loop)
+    try:
+        bus.run(bus.connect())
+        yield bus
+    finally:
+        bus.interrupt()
+        asyncio.run_coroutine_threadsafe(_end_all_tasks(), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+
+async def patiently(attempt: Callable[[], Awaitable[_T]], seconds: float = PATIENCE_SECONDS) -> _T:
+    """Try until it is available, or the time is up."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return await attempt()
+        except UnavailableError:
+            if time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(RETRY_SECONDS)
+
+
+def pieces_of(data: bytes) -> list[bytes]:
+    return [data[start : start + PIECE_BYTES] for start in range(0, len(data), PIECE_BYTES)]
+
+
+async def _closing(client: Client) -> None:
+    with suppress(nats.errors.Error, OSError):
+        await asyncio.wait_for(client.close(), PING_SECONDS)
+
+
+async def _end_all_tasks() -> None:
+    """The library leaves some behind for each connection that broke."""
+    tasks = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _tls(directory: Path) -> ssl.SSLContext:
+    Credentials.read(directory)
+    try:
+        context = ssl.create_default_context(cafile=directory / AUTHORITY_FILE)
+        context.load_cert_chain(directory / CERTIFICATE_FILE, directory / KEY_FILE)
+    except ssl.SSLError as error:
+        raise Error(f"the credentials in {directory} are not valid: {error.reason}") from None
+    return context
+
+
+def _cause_of(error: Exception) -> str:
+    if isinstance(error, ssl.SSLError):
+        return f"{error.reason or error}; check that the credentials were made by `certificates --member`"
+    return str(error).removeprefix("nats: ") or "no answer in time"
