@@ -91,7 +91,7 @@ VERDICTS = {
         "The request carried a cookie that is not known to be harmless.",
         "The page comes in when someone visits it without that cookie. If the cookie never changes what a page "
         "shows, add it to the site's harmless_cookies. A session cookie cannot be added: visit without cookies, as"
-        " wget --no-cookies does.",
+        " wget --no-cookies does, or turn on refresh for the site.",
     ),
     "identity_header": Explanation(
         "The request carried a header that looks like a key or an identity.",
@@ -202,7 +202,8 @@ VERDICTS = {
     ),
     "never_seen": Explanation(
         "The gateway has no record of an exchange about this URL.",
-        "Visit the page. If someone has, check that the gateway sees that traffic, and sees it without TLS.",
+        "Visit the page, or turn on refresh. If someone has visited it, check that the gateway sees that traffic,"
+        " and sees it without TLS.",
     ),
     "expired": Explanation(
         "Nobody confirmed the page within the site's expire_days.",

@@ -19,5 +19,7 @@ def doubts(config: Config) -> Iterator[str]:
                 f"site[{number}]: include and exclude leave out / and every start page, so only a sitemap can list"
                 " pages; add to start_pages"
             )
+        if settings.publish_token_file and not config.publishing:
+            yield f"site[{number}].publish_token_file does nothing without [publishing]"
         if settings.query_parameters and not settings.index_unlisted:
             yield f"site[{number}].query_parameters does nothing without index_unlisted"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from gateway_indexer.admission import urls
@@ -33,7 +34,13 @@ def refresh_server(site: Site, refresh: Refresh) -> tuple[Address, bool] | None:
     return (Address(str(single), number), number == 443) if single else None
 
 
-def outside_address(refresh: Refresh) -> bytes:
+def is_seen_from_outside(refresh: Refresh | None, scope: Scope) -> bool:
+    """To be asked again and again, since the routing table may say what is inside."""
+    return refresh is not None and refresh.view == "outside" and _outside_address(refresh) not in scope.inside
+
+
+@cache
+def _outside_address(refresh: Refresh) -> bytes:
     """The address that is meant to make a fetch a stranger's, packed."""
     return ip_address(refresh.from_address or Address.parse(refresh.through_proxy or "").host).packed
 
@@ -42,6 +49,8 @@ def refresh_mistakes(config: Config) -> Mistakes:
     tables = [(number, site, site.refresh) for number, site in enumerate(config.sites, 1) if site.refresh]
     inside = Scope(config).inside if tables else Addresses(())
     for number, site, refresh in tables:
+        if refresh.from_address and config.gateway.inside is None:
+            yield "gateway.inside", "from_address needs it, or all of this machine's addresses count as inside"
         for mistakes in (_view_mistakes(site, refresh, inside), _route_mistakes(site, refresh)):
             yield from ((f"site[{number}].refresh{key}", remedy) for key, remedy in mistakes)
 
@@ -67,7 +76,7 @@ def _view_mistakes(site: Site, refresh: Refresh, inside: Addresses) -> Mistakes:
         yield ".from_address", f"write {refresh.from_address!r} as an address of this machine"
     elif refresh.through_proxy and not _literal(refresh.through_proxy):
         yield ".through_proxy", f"write {refresh.through_proxy!r} as ADDRESS:PORT"
-    elif ways and outside_address(refresh) in inside:
+    elif ways and _outside_address(refresh) in inside:
         yield ".view", "that address is inside, or is a private one, so the server may show it more than the public"
     elif site.proxy and site.proxy.anonymous_header and refresh.view != "inside" and not refresh.through_proxy:
         yield ".view", 'a fetch would pass by the proxy that asks for logins; choose "inside", or use through_proxy'

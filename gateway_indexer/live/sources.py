@@ -37,6 +37,9 @@ class Sources:
     def adapt(self) -> None:
         """Follow the pipeline's configuration, and read the tokens again."""
         self._refresher.adapt()
+        for host, crawler in self._refresher.crawlers.items():
+            if crawler.site.refresh and crawler.site.refresh.view == "outside" and not crawler.pages.adds_text:
+                log.warning("the routes put the proxy for %s inside, so refresh only confirms and removes", host)
         if self._server:
             self._server.tokens = Tokens(site.settings for site in self._pipeline.learned.scope.sites)
             for problem in self._server.tokens.problems:

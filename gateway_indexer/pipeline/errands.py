@@ -12,6 +12,7 @@ from gateway_indexer.admission.fetcher import File, Route, Unreachable, fetch
 from gateway_indexer.admission.knowledge import Learned
 from gateway_indexer.admission.listings import MAX_SITEMAPS_A_HOST
 from gateway_indexer.admission.scope import Scope
+from gateway_indexer.config.sources import is_seen_from_outside
 from gateway_indexer.extraction.jobs import Sitemap, SitemapJob
 from gateway_indexer.extraction.workers import Task, Workers
 from gateway_indexer.pipeline.site_files import SiteFiles
@@ -63,7 +64,7 @@ class Errands:
         """A stranger's exchange with a configured server shows how to reach it."""
         name = case.address.host
         host, site = self._hosts.get(name), case.address.site
-        if site and site.settings.refresh and site.settings.refresh.view == "outside" and name == site.public_host:
+        if not host and site and name == site.public_host and is_seen_from_outside(site.settings.refresh, case.scope):
             return  # Refresh has these files as the public gets them.
         # An insider may use another port, or a name that is nobody else's business.
         if (host and not host.failed) or not rules.speaks_for_page(case, self._learned):

@@ -12,7 +12,7 @@ from gateway_indexer.admission.verdicts import INDEXED, UNCHANGED
 from gateway_indexer.change import versions
 from gateway_indexer.change.ledger import Entry
 from gateway_indexer.config.schema import Refresh
-from gateway_indexer.config.sources import outside_address
+from gateway_indexer.config.sources import is_seen_from_outside
 from gateway_indexer.exchanges.fields import media_type_of
 from gateway_indexer.exchanges.model import Exchange, Headers
 from gateway_indexer.extraction.jobs import Links, LinksJob, PageJob, content_headers
@@ -55,10 +55,7 @@ class Pages:
 
     @property
     def adds_text(self) -> bool:
-        """Asked each time, since the routing table says what is inside."""
-        if self._settings.view == "outside":
-            return outside_address(self._settings) not in self._learned.scope.inside
-        return self._settings.view == "same_for_everyone"
+        return self._settings.view == "same_for_everyone" or is_seen_from_outside(self._settings, self._learned.scope)
 
     def address(self, key: int, target: str) -> Address:
         indexed = self._learned.ledger.get(key).url

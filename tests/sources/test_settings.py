@@ -3,6 +3,7 @@
 import pytest
 
 from gateway_indexer.change.ledger import Entry
+from gateway_indexer.config.load import load_config
 from gateway_indexer.config.schema import Refresh
 from gateway_indexer.refresh.schedule import DAY, interval, retry_interval
 from repository.errors import Error
@@ -36,6 +37,13 @@ def test_an_unsafe_or_unmade_choice_is_refused(text, message):
     with pytest.raises(Error) as raised:
         configured(text)
     assert message in str(raised.value)
+
+
+def test_an_address_of_the_gateway_is_outside_only_by_the_operators_list(tmp_path):
+    site = '[[site]]\nhost = "www.example.org"\nservers = ["198.51.100.10"]'
+    (tmp_path / "file").write_text(f'[gateway]\nnetwork = "campus"\n{site}\n{OUTSIDE}from_address = "203.0.113.1"')
+    with pytest.raises(Error, match="from_address needs it"):
+        load_config(tmp_path / "file")
 
 
 def test_a_page_comes_back_sooner_the_more_it_changes_and_the_more_it_is_read():

@@ -100,6 +100,15 @@ def test_only_a_whole_answer_to_a_recorded_anonymous_request_is_indexed(cli, tmp
 
 
 @pytest.mark.parametrize(
+    ("option", "verdict"), [("--certificate=me.pem", "connection_login"), ("--ca-certificate=ca.pem", "indexed")]
+)
+def test_a_crawl_with_a_client_certificate_is_not_anonymous(cli, tmp_path, option, verdict):
+    about = warc("warcinfo", "", f'software: Wget\r\nwget-arguments: "-r" "{option}"\r\n'.encode(), "about")
+    (tmp_path / "crawl.warc").write_bytes(about + fetched("/a").replace(b"http://", b"https://"))
+    assert list(verdicts(cli, tmp_path / "crawl.warc").values()) == [verdict]
+
+
+@pytest.mark.parametrize(
     "rest",
     [fetched("/b")[:-30], fetched("/b").replace(b"Length: 52", b"Length: 90"), b"WARC/1.0\r\nA: " + b"a" * 300_000],
     ids=["cut", "wrong length", "endless head"],
