@@ -74,11 +74,11 @@ class Client(ABC):
 
     def arrivals(self, query: str) -> Iterator[list[Hit]]:
         """The same in groups, which may be empty. The first is, and says that the watch has begun."""
-        raise Error("a cluster cannot be watched through a front end; use --index on a replica of each node")
+        raise Error("a cluster cannot be watched through a front end; use --index DIR/index on a replica of each node")
 
     def export(self) -> Iterator[ExportedPage]:
         """Every page, as of one moment."""
-        raise Error("a cluster cannot be exported through a front end; use --index on a replica of each node")
+        raise Error("a cluster cannot be exported through a front end; use --index DIR/index on a replica of each node")
 
     @abstractmethod
     def call(self, call: Call[Request, Reply], request: Request, timeout: float = MAX_SECONDS) -> Reply: ...
