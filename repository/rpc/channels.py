@@ -100,10 +100,8 @@ class Connection:
         stubs = {address: channel.method(name, reply) for address, channel in self._channels.items()}
 
         def call(request: Message, timeout: float | None) -> _Reply:
-            started = time.monotonic()
-            return self._servers.first_to_answer(
-                lambda address: stubs[address](request, timeout and timeout - (time.monotonic() - started))
-            )
+            deadline = None if timeout is None else time.monotonic() + timeout
+            return self._servers.first_to_answer(lambda address: stubs[address](request, _seconds_until(deadline)))
 
         return call
 
@@ -170,6 +168,14 @@ class Channel:
                 "the credentials come from its authority" if self._credentials else "it needs no --credentials"
             )
         return UnavailableError(f"cannot reach the repository at {self._address}: {cause}")
+
+
+def _seconds_until(deadline: float | None) -> float | None:
+    if deadline is None:
+        return None
+    if (seconds := deadline - time.monotonic()) <= 0:
+        raise DeadlineError("the call did not finish before its deadline")
+    return seconds
 
 
 def serialize(message: Message) -> bytes:

@@ -3,6 +3,7 @@
 import json
 import shutil
 from contextlib import closing
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -10,11 +11,15 @@ import pytest
 import repository
 from gateway_indexer.delivery.remote import RemoteSink
 from repository.access.authority import Authority
+from repository.access.blocks import make_block
 from repository.access.grants import Grant
 from repository.call_errors import UnavailableError
+from repository.cluster import founding
+from repository.cluster.shared.layout import SharedLayout
 from repository.cluster.shared.log import Log
 from repository.cluster.shared.snapshots import Snapshots
 from repository.errors import Error
+from repository.ingest.amendments import blocked
 from repository.ingest.index import open_index
 from repository.ingest.receiver import Receiver
 from repository.node.backup import back_up
@@ -182,6 +187,21 @@ def test_what_jetstream_acknowledged_and_then_lost_is_kept(small, send):
     small.wait_until_whole()
     for name in small.named("replica"):
         assert contents(on_disk(small, name)) == {"a": ("first", 1), "b": ("second", 0), "c": ("third", 0)}
+
+
+def test_a_replica_obeys_a_block_that_its_front_end_only_recorded(small, tmp_path, monkeypatch):
+    with open_index(tmp_path / "index") as index:
+        Sender().send(Receiver(index), pages={"leak": ("text", 1), "kept": ("text", 1)})
+    monkeypatch.setattr("repository.cluster.shared.snapshots.PART_BYTES", 500)  # Files in several parts.
+    small.start("nats-0")
+    small.wait_for_nats()
+    block = make_block("url", "www.example.org/leak")
+    with small.bus() as bus:
+        assert bus.run(founding.found(bus, 1, None, [tmp_path / "index"])) == (1, 2)
+        bus.run(SharedLayout(bus).amend(lambda old: replace(old, catalog=blocked(old.catalog, block))))
+    small.add_replicas(0, 1, "--snapshot-seconds", 0.1)
+    wait_for(lambda: "snapshot of 2 pages" in small.log("replica-0-0"), "the replica")
+    wait_for(lambda: words(on_disk(small, "replica-0-0")) == {"kept": "text"}, "the block to hold")
 
 
 def test_only_members_get_into_nats(small, cli, tmp_path):

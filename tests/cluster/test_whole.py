@@ -2,6 +2,7 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from urllib.request import urlopen
 
@@ -38,11 +39,13 @@ def cluster(tmp_path):
 
 def replay_as(network, cli, tmp_path, *target):
     """The demo's capture, under another host name of the same length."""
-    capture, config = tmp_path / f"{network}.pcap", tmp_path / f"{network}.toml"
+    folder = tmp_path / f"{network}{target[0]}"
+    folder.mkdir()
+    capture, config = folder / "visits.pcap", folder / "gateway.toml"
     capture.write_bytes((CHECKOUT / "demo/visits.pcap").read_bytes().replace(b"garden.", f"{network}.".encode()))
     site = f'host = "{network}.example.org"\nservers = ["198.51.100.10"]\nindex_unlisted = true'
     config.write_text(f'[gateway]\nnetwork = "{network}"\ninside = ["198.51.100.0/24"]\n[[site]]\n{site}')
-    cli("replay", capture, "--config", config, *target, "--state", tmp_path / network / target[0])
+    cli("replay", capture, "--config", config, *target, "--state", folder / "state")
 
 
 def answers(client):
@@ -61,9 +64,11 @@ async def leader_of_log(bus):
 
 
 def test_it_answers_as_one_machine_does_and_goes_on_doing_so_through_mishaps(cluster, cli, tmp_path):
-    for network in NETWORKS:
-        replay_as(network, cli, tmp_path, "--repository", cluster.address)
-        replay_as(network, cli, tmp_path, "--index", cluster.one_machine)
+    with ThreadPoolExecutor() as threads:
+        remote = threads.map(lambda each: replay_as(each, cli, tmp_path, "--repository", cluster.address), NETWORKS)
+        for network in NETWORKS:
+            replay_as(network, cli, tmp_path, "--index", cluster.one_machine)
+        list(remote)
     cluster.wait_until_whole()
     assert all(node.pages >= 10 for node in cluster.status().nodes)
     expected = answers(repository.connect(cluster.one_machine))

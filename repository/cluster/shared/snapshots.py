@@ -85,8 +85,11 @@ class Snapshots:
         for name, parts in record.files.items():
             storage = root if name == CATALOG else node
             if not name.endswith(_IMMUTABLE) or name not in storage.names():
-                for number, part in enumerate(parts):
-                    await asyncio.to_thread(_write, storage, "part", number * PART_BYTES, await self._download(part))
+                length = 0
+                for part in parts:
+                    data = await self._download(part)
+                    await asyncio.to_thread(_write, storage, "part", length, data)
+                    length += len(data)
                 storage.rename("part", name)
         node.sync()
         root.sync()
