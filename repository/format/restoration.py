@@ -121,7 +121,7 @@ class Restorer:
 
     def _restore_pages(self, spelling: SpellingReader, outline: OutlineReader, copy: OutlineWriter) -> None:
         hashes = self._arena.longs(self._terms.count)
-        for term in range(self._terms.count):
+        for term in range(1, self._terms.count):
             hashes[term] = hash_bytes(self._terms.data(term), self._terms.size(term), 0)
         self.texts.reserve(self._size)
         for page in range(self._pages):

@@ -132,7 +132,7 @@ class Inquiry:
         else:
             self._evidence.weigh(page, False)
         parts = [ScorePart("filters", 0 if self.plan.needs_word else 1)]
-        for i, (word, weight, _, _) in enumerate(self.plan.clauses):
+        for i, (word, weight, *_) in enumerate(self.plan.clauses):
             typed = f"{word.term}*" if word.form == "prefix" else word.term
             parts.append(ScorePart("word", self._evidence.words[i].score, f"{typed}, of weight {weight:.2f}"))
         parts += [ScorePart("proximity", self._evidence.proximity), ScorePart("title", self._evidence.title)]

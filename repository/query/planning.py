@@ -20,6 +20,7 @@ def make_plan(query: Query, typed: Query, figures: Figures, sort: Sort, text: st
     required = {word for part in parts if isinstance(part, Word | Phrase) for word in words_of(part)}
     words = list(dict.fromkeys(words_of(typed)))
     weighty = [word for word in words if word.form != "minor"]
+    alone = set(words_of(typed, in_phrases=False))
     near = words if len(words) <= _SHORT_QUERY else weighty
     tests: list[Query] = [part for part in parts if not isinstance(part, Word)]
     if len(parts) == 1 and _is_any_of(parts[0], set(weighty)):
@@ -28,7 +29,8 @@ def make_plan(query: Query, typed: Query, figures: Figures, sort: Sort, text: st
     known_total = max(map(figures.frequency, weighty)) if any_word_matches else 0
     return Plan(
         clauses=tuple(
-            Clause(word, figures.weight(word), word in required, len(near) > 1 and word in near) for word in words
+            Clause(word, figures.weight(word), word in required, len(near) > 1 and word in near, word not in alone)
+            for word in words
         ),
         condition=all_of(tests) if tests else None,
         needs_word=any(map(_needs_word, parts)),

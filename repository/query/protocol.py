@@ -34,6 +34,8 @@ class Clause(NamedTuple):
     required: bool = False
     near: bool = False
     """Whether it earns a bonus for standing near the query's neighbouring words."""
+    in_phrase: bool = False
+    """Whether it is asked for only as part of a phrase, and so is not highlighted where it stands alone."""
 
 
 class Plan(NamedTuple):

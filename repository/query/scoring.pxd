@@ -34,6 +34,7 @@ cdef struct WordState:
     double closeness
     bint required
     bint near
+    bint in_phrase
     bint in_title
 
 @cython.final

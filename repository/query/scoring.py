@@ -114,7 +114,7 @@ class Evidence:
         for i in range(self.count):
             word = self.words + i
             word.cursor = cython.cast(cython.p_void, cursors[i])
-            _, word.weight, word.required, word.near = clauses[i]
+            _, word.weight, word.required, word.near, word.in_phrase = clauses[i]
             word.before = word.after = -1
             if word.near:
                 if before >= 0:

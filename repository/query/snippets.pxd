@@ -9,7 +9,8 @@ from repository.query.scoring cimport Evidence
 from repository.text.tokeniser cimport next_words
 
 cdef Size SNIPPET_CHARACTERS, SNIPPET_WORDS, MOST_CHARACTERS, WINDOW_WORDS, LEAD_WORDS, SHORT_LEAD_WORDS
-cdef double ECHO
+cdef Size SCRAP_WORDS
+cdef double DULL
 
 cdef struct Passage:
     Size first_word
@@ -36,11 +37,13 @@ cdef class Prose:
     cdef Size count, _start
     cdef bytes read(self, Size start, Size end)
     cdef Size best_position(self, Evidence evidence) noexcept
+    cdef bint _is_scrap(self, Size at) noexcept
     cdef Size find(self, Size position) noexcept
 
 cdef tuple show_title(bytes title, Evidence evidence)
 cdef tuple show_snippet(Prose prose, Evidence evidence)
 cdef double _window_score(Evidence evidence, Size first, Size end) noexcept
+cdef bint _is_highlighted(Evidence evidence, Size index) noexcept
 cdef bint _echoes_title(Evidence evidence, Size index, Size first_word) noexcept
 cdef bint _ends_sentence(Bytes gap, Size size) noexcept
 cdef Size _characters(Bytes text, Size start, Size end) noexcept

@@ -29,7 +29,8 @@ MOST_CHARACTERS = 600  # However long a word is.
 WINDOW_WORDS = 20  # The stretch in which query words are counted.
 LEAD_WORDS = 10  # How far before the first of them a sentence's start is sought.
 SHORT_LEAD_WORDS = 4
-ECHO = 0.4  # What a window is worth if it starts by repeating the title.
+SCRAP_WORDS = 8
+DULL = 0.4  # What a window is worth if it repeats the title, or is a scrap between pieces of navigation.
 
 Shown = tuple[str, list[tuple[int, int]]]
 """Text, and the ranges of code points to highlight."""
@@ -121,11 +122,17 @@ class Prose:
             if position >= self.passages[at].first_word:
                 joined: cython.bint = at + 1 < self.count and self.passages[at + 1].run == self.passages[at].run
                 score = _window_score(evidence, i, min(position + WINDOW_WORDS, self.passages[at + joined].end_word))
+                if self._is_scrap(at):
+                    score *= DULL
                 if _echoes_title(evidence, i, self.passages[0].first_word):
-                    score *= ECHO
+                    score *= DULL
                 if score > best_score:
                     best, best_score = position, score
         return best
+
+    def _is_scrap(self, at: Size) -> bool:
+        passage = self.passages + at
+        return passage.end_word - passage.first_word < SCRAP_WORDS and not (at and (passage - 1).run == passage.run)
 
     def find(self, position: Size) -> Size:
         at: Size = 0
@@ -173,7 +180,7 @@ class Excerpt:
         length: Size = len(before)
         for i in range(evidence.places.count):
             word: Size = (evidence.places.items[i] >> WORD_BITS) - self.first_word
-            if word < 0 or not evidence.words[low_bits(evidence.places.items[i], WORD_BITS)].weight:
+            if word < 0 or not _is_highlighted(evidence, i):
                 continue
             if word >= self.words or self.ends[word] > end:
                 break
@@ -206,6 +213,19 @@ def _window_score(evidence: Evidence, first: Size, end: Size) -> float:
             paired |= bit
         seen |= bit
     return score
+
+
+def _is_highlighted(evidence: Evidence, index: Size) -> bool:
+    items = evidence.places.items
+    word = evidence.words + low_bits(items[index], WORD_BITS)
+    if not word.in_phrase:
+        return word.weight > 0
+    position = items[index] >> WORD_BITS
+    for i in range(max(0, index - 2), min(index + 3, evidence.places.count)):
+        beside: cython.bint = items[i] >> WORD_BITS == position + 1 or (items[i] >> WORD_BITS) + 1 == position
+        if beside and evidence.words[low_bits(items[i], WORD_BITS)].in_phrase:
+            return True
+    return False
 
 
 def _echoes_title(evidence: Evidence, index: Size, first_word: Size) -> bool:

@@ -50,18 +50,18 @@ class Not(NamedTuple):
 Query = Word | Phrase | Label | Dates | AllOf | AnyOf | Not
 
 
-def words_of(query: Query, excluded: bool = False) -> Iterator[Word]:
+def words_of(query: Query, excluded: bool = False, in_phrases: bool = True) -> Iterator[Word]:
     """The words that the query asks for, in order, and if need be also those that it excludes."""
     match query:
         case Word():
             yield query
-        case Phrase(words):
+        case Phrase(words) if in_phrases:
             yield from words
         case AllOf(parts) | AnyOf(parts):
             for part in parts:
-                yield from words_of(part, excluded)
+                yield from words_of(part, excluded, in_phrases)
         case Not(part) if excluded:
-            yield from words_of(part, excluded)
+            yield from words_of(part, excluded, in_phrases)
 
 
 def all_of(parts: list[Query]) -> Query:

@@ -255,6 +255,13 @@ def test_a_snippet_repeats_the_title_only_for_want_of_another_match():
     assert index.search("sea").hits[0].snippet.startswith("Sea otters")
 
 
+def test_a_snippet_avoids_scraps_and_highlights_no_stray_part_of_a_phrase():
+    text = "The lock is on the door, and the key is under the mat."
+    hit = Index.of(page("a", "T", "The key", (NAVIGATION, "menu"), text)).search('"the key" door').hits[0]
+    assert hit.snippet.endswith(text[-31:])
+    assert marked(hit.snippet, hit.snippet_highlights)[-3:] == ["door", "the", "key"]
+
+
 def test_giant_words_and_titles_are_cut():
     hit = Index.of(page("a", "t" * 9000, "otter" + "x" * 90_000)).search("otter*").hits[0]
     assert max(len(hit.title), len(hit.snippet)) <= 600
