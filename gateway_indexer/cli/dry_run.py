@@ -92,6 +92,6 @@ def _summarise(tally: Tally, captures: Captures) -> None:
     ]
     if captures.oddities:
         lines.append("In the traffic: " + ", ".join(f"{name} ({n:,})" for name, n in captures.oddities.most_common()))
-    if hint := advice(tally, traffic.http_bytes, traffic.encrypted_bytes):
+    if hint := advice(tally, traffic.http_bytes, traffic.encrypted_bytes, captures.oddities):
         lines.append(hint)
     click.echo("\n".join(lines), err=True)

@@ -1,5 +1,6 @@
 """Tells a person what became of a capture."""
 
+from collections import Counter
 from collections.abc import Iterator
 from textwrap import dedent
 
@@ -30,15 +31,18 @@ def refusal_lines(tally: Tally) -> Iterator[str]:
             yield " " * 45 + ", ".join(f"{printable(name)} ({times:,})" for name, times in names)
 
 
-def advice(tally: Tally, http_bytes: int, encrypted_bytes: int) -> str | None:
+def advice(tally: Tally, http_bytes: int, encrypted_bytes: int, oddities: Counter[str]) -> str | None:
     """Why there was little to index, and how to record a capture that has more."""
     admitted = tally.verdicts[INDEXED] + tally.verdicts[UNCHANGED]
     logged_in = sum(tally.verdicts[reason] for reason in _LOGINS)
+    cut = oddities["truncated_packet"] + oddities["truncated_header"]
     causes = []
     if encrypted_bytes > http_bytes:
         causes.append(f"{encrypted_bytes / (encrypted_bytes + http_bytes):.0%} of the web traffic is encrypted")
     if logged_in > admitted:
         causes.append(f"{counted(logged_in, 'page')} went to requests with cookies or a login, and may be private")
+    if cut and (not admitted or tally.verdicts["incomplete_body"] > admitted):
+        causes.append(f"the capture holds only the start of {counted(cut, 'packet')} (give tcpdump -s 0)")
     if not causes and not tally.verdicts:
         causes.append("the capture holds no HTTP request with its answer")
     return f"There was little to index: {'; '.join(causes)}.{dedent(_RECIPE)}" if causes else None

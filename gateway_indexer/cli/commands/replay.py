@@ -68,7 +68,7 @@ def command(
         )
         if tally.skipped:
             click.echo("\n".join(("Skipped:", *refusal_lines(tally))))
-    if hint := advice(tally, traffic.http_bytes, traffic.encrypted_bytes):
+    if hint := advice(tally, traffic.http_bytes, traffic.encrypted_bytes, captures.oddities):
         click.echo(hint, err=True)
     if captures.is_interrupted:
         raise click.Abort
