@@ -166,12 +166,12 @@ class Connection:
         stream: Stream = self._stream(side)
         peer: Stream = self._stream(1 - side)
         stream.locate_start(segment.seq + segment.syn, segment.syn)
-        if segment.has_ack:
+        if _tells_ack(segment):
             peer.locate_start(segment.ack, segment.syn)
         self._flowing = stream.synchronised and peer.synchronised
 
     def _note_ack(self, peer: Stream, segment: Segment) -> cython.longlong:
-        if segment.has_ack:
+        if _tells_ack(segment):
             ack: cython.longlong = peer.offset_of(segment.ack)
             if peer.in_window(ack):
                 peer.acknowledge(ack)
@@ -233,7 +233,7 @@ class Connection:
             chunk = stream.first_waiting()
             if chunk is None:
                 break
-            if chunk.time > deadline or (chunk.offset > max(stream.next, stream.acked) and not unconfirmed):
+            if chunk.time > deadline or not (unconfirmed or _is_confirmed(chunk, stream, self._stream(1 - side))):
                 return
             self._flowing = True
             self._skip_to(side, chunk.offset)
@@ -297,6 +297,19 @@ class Connection:
 @cython.exceptval(check=False)
 def _may_move(stream: Stream) -> cython.bint:
     return stream.waiting is not None or stream.next >= min(stream.fin_at, stream.reset_at)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _tells_ack(segment: Segment) -> cython.bint:
+    return segment.has_ack and segment.ack != 0  # Tools that write packets often leave the number out.
+
+
+@cython.cfunc
+def _is_confirmed(chunk: Chunk, stream: Stream, peer: Stream) -> cython.bint:
+    """Whether the other side bears out all that the chunk takes to have gone before it, but for a FIN."""
+    return chunk.offset <= max(stream.next, stream.acked) and chunk.ack <= max(peer.next, peer.sent) + 1
 
 
 @cython.cfunc

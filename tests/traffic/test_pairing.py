@@ -28,6 +28,14 @@ def test_one_exchange_lost(lost, which, closed):
     assert outcomes(read(talk.without(*fetches[which][lost]))) == pages(*others)
 
 
+def test_a_lost_request_and_a_long_silence_before_the_next():
+    talk, fetches = three_fetches()
+    reader = TrafficReader(want_all, Counter())
+    exchanges = reader.feed(block(talk.without(fetches[1][0], *fetches[2]))) + reader.advance(START + 5 * SECOND)
+    exchanges += reader.feed(block(fetches[2], START + 9 * SECOND)) + reader.advance(START + 12 * SECOND)
+    assert outcomes(exchanges) == pages("/1", "/3")
+
+
 def test_a_lost_request_is_remembered():
     talk, fetches = three_fetches()
     assert [exchange.history_lost for exchange in read(talk.without(fetches[1][0]))] == [False, True]

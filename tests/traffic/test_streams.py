@@ -82,6 +82,14 @@ def test_close_ahead_of_a_late_segment(flag):
     assert outcomes(read([*before, first, third, talk.server(flags=flag | ACK), second])) == pages("/a")
 
 
+@pytest.mark.parametrize("start", [0, 3], ids=["handshake", "none"])
+def test_packets_without_acknowledgment_numbers_go_by_their_order(start):
+    talk = Talk(client_isn=100, server_isn=5000)
+    talk.fetch("/a")
+    talk.fetch("/b")
+    assert outcomes(read([replace(packet, ack=0) for packet in talk.packets[start:]])) == pages("/a", "/b")
+
+
 def test_no_handshake_and_no_fin_appears_at_once():
     exchanges = TrafficReader(want_all, Counter()).feed(block(Talk().fetch("/a")))
     assert outcomes(exchanges) == pages("/a")
