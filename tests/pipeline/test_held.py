@@ -1,0 +1,28 @@
+"""Versions that are held because their page has just changed."""
+
+from gateway_indexer.admission import waiting
+from gateway_indexer.pipeline import publisher
+from tests.pipeline.rig import Rig
+from tests.support.processes import wait_for
+
+
+def test_past_their_own_limit_the_oldest_are_sent_early_and_none_is_lost(monkeypatch):
+    assert publisher.MAX_HELD_BYTES < waiting.MAX_WAITING_BYTES
+    monkeypatch.setattr(publisher, "MAX_HELD_BYTES", 250_000)
+    paths, filling = [f"/{number}" for number in range(5)], "x" * 99 + " "
+    with Rig() as rig:
+        for word in ("first", "second"):
+            for path in paths:
+                rig.see(path, word)
+            rig.index()
+        rig.verdicts.clear()
+        sent_before = len(rig.versions)
+
+        for path in paths:
+            rig.see(path, f"third {filling * 1000}")
+        rig.see("/last", status=404)
+        wait_for(lambda: rig.pipeline.feed(()) or "error_status" in rig.verdicts, "the line to empty")
+        assert rig.verdicts == ["indexed"] * 3 + ["error_status"]
+
+        assert [text.split()[0] for text in rig.index().values()] == ["third"] * 5
+        assert len(rig.versions) == sent_before + 5
