@@ -27,6 +27,7 @@ MAX_KEYS_A_SITE = 64
 MAX_KEY_FILE_BYTES = 1024
 MAX_UNANSWERED = 64
 _MINUTE = 60 * SECOND
+_NO_ROOM = "too many pages of this site wait to be fetched"
 
 
 class _Allowance:
@@ -48,7 +49,9 @@ class Desk:
 
     def __init__(self, pipeline: Pipeline, refresher: Refresher, calls_a_minute: int) -> None:
         self._pipeline, self._refresher, self._loop = pipeline, refresher, refresher.loop
-        self._calls, self._key_checks = _Allowance(calls_a_minute), _Allowance(NEW_KEYS_A_MINUTE)
+        # Apart, so that strangers cannot lock out a key that has held before, nor those who know a key the token.
+        self._submissions, self._notices = _Allowance(calls_a_minute), _Allowance(calls_a_minute)
+        self._key_checks = _Allowance(NEW_KEYS_A_MINUTE)
         self._keys: defaultdict[str, dict[tuple[str, str], int]] = defaultdict(dict)
         self._being_judged: list[tuple[Address, Commission, Future[Receipt]]] = []
 
@@ -65,7 +68,7 @@ class Desk:
         assert address.site
         if sites is not None and address.site.settings.host not in sites:
             raise Rejected(HTTPStatus.FORBIDDEN, "the token is for another site")
-        self._calls.spend(address.site.settings.host, self._loop.now)
+        self._submissions.spend(address.site.settings.host, self._loop.now)
         if (document := submission.document()) is None:
             wish = Wish(is_changed=True, is_vouched_for=True, tags=submission.plain_tags())
             self._crawler(address, 1).notice(Notice(address.target, wish, partial(self._answer, address, answer)))
@@ -78,20 +81,25 @@ class Desk:
         self._being_judged.append((address, commission, answer))
         self._pipeline.take(exchange, commission)
 
-    def notify(self, claim: Claim, answer: Future[None]) -> None:
-        crawler = self._crawler(self._address(f"http://{claim.host}/"), len(claim.targets))
-        now, checked_at = self._loop.now, self._keys[crawler.host].get((claim.key, claim.key_file))
-        # A key that has held before is not charged to strangers' allowance, so they cannot lock the site out.
-        (self._key_checks if checked_at is None else self._calls).spend(crawler.host, now)
-        if checked_at is not None and 0 <= now - checked_at < KEY_LIFETIME:
-            self._accept(crawler, claim, answer)
-        elif not crawler.run_first(self._check_key(crawler, claim, answer)):
+    def charge(self, claim: Claim, answer: Future[None]) -> None:
+        """Comes before `notify`."""
+        host = self._crawler(self._address(f"http://{claim.host}/"), 1).host
+        has_held = (claim.key, claim.key_file) in self._keys[host]
+        (self._notices if has_held else self._key_checks).spend(host, self._loop.now)
+        answer.set_result(None)
+
+    def notify(self, claim: Claim, targets: list[str], answer: Future[None]) -> None:
+        crawler = self._crawler(self._address(f"http://{claim.host}/"), len(targets))
+        checked_at = self._keys[crawler.host].get((claim.key, claim.key_file))
+        if checked_at is not None and 0 <= self._loop.now - checked_at < KEY_LIFETIME:
+            self._accept(crawler, targets, answer)
+        elif not crawler.run_first(self._check_key(crawler, claim, targets, answer)):
             raise Rejected(HTTPStatus.TOO_MANY_REQUESTS, "too many keys wait for their check; try again")
 
-    def _check_key(self, crawler: Crawler, claim: Claim, answer: Future[None]) -> Steps[None]:
+    def _check_key(self, crawler: Crawler, claim: Claim, targets: list[str], answer: Future[None]) -> Steps[None]:
         keys, content = self._keys[crawler.host], b""
         try:
-            file = yield from crawler.caller.page(claim.key_file, {}, MAX_KEY_FILE_BYTES)
+            file = yield from crawler.caller.key_file(claim.key_file, MAX_KEY_FILE_BYTES)
         except Unreachable:
             answer.set_exception(Rejected(HTTPStatus.SERVICE_UNAVAILABLE, "the key file cannot be fetched now"))
             return
@@ -104,10 +112,13 @@ class Desk:
         if len(keys) >= MAX_KEYS_A_SITE:
             del keys[next(iter(keys))]
         keys[claim.key, claim.key_file] = self._loop.now
-        self._accept(crawler, claim, answer)
+        self._accept(crawler, targets, answer)
 
-    def _accept(self, crawler: Crawler, claim: Claim, answer: Future[None]) -> None:
-        for target in claim.targets:
+    def _accept(self, crawler: Crawler, targets: list[str], answer: Future[None]) -> None:
+        if not crawler.has_room_for(len(targets)):  # Others may have come while the key was checked.
+            answer.set_exception(Rejected(HTTPStatus.TOO_MANY_REQUESTS, _NO_ROOM))
+            return
+        for target in targets:
             crawler.notice(Notice(target, Wish(is_changed=True)))
         answer.set_result(None)
 
@@ -125,7 +136,7 @@ class Desk:
         if (crawler := self._refresher.crawlers.get(address.host)) is None:
             raise Rejected(HTTPStatus.UNPROCESSABLE_ENTITY, "the page must be fetched, and its site has no refresh")
         if not crawler.has_room_for(pages):
-            raise Rejected(HTTPStatus.TOO_MANY_REQUESTS, "too many pages of this site wait to be fetched")
+            raise Rejected(HTTPStatus.TOO_MANY_REQUESTS, _NO_ROOM)
         return crawler
 
     def _answer(self, address: Address, answer: Future[Receipt], verdict: str) -> None:

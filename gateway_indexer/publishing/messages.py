@@ -74,12 +74,11 @@ class IndexNow(Struct, rename="camel"):
 
 
 class Claim(Struct):
-    """That whoever holds `key` speaks for these pages of `host`."""
+    """That whoever holds `key` speaks for the pages of `host` in and below the folder of `key_file`."""
 
     host: str
     key: str
     key_file: str
-    targets: list[str]
 
 
 def decode(data: bytes, kind: type[_Message]) -> _Message:
@@ -96,15 +95,19 @@ def claim_of(notice: IndexNow) -> Claim:
     key_file = _target(notice.key_location, host) if notice.key_location else f"/{notice.key}.txt"
     if not _KEY_FILE.fullmatch(key_file):
         raise Rejected(HTTPStatus.UNPROCESSABLE_ENTITY, "keyLocation must be a .txt file with a plain path")
-    targets = list(dict.fromkeys(_target(url, host) for url in notice.url_list))
-    folder = key_file[: key_file.rindex("/") + 1]
+    return Claim(host, notice.key, key_file)
+
+
+def targets_of(notice: IndexNow, claim: Claim) -> list[str]:
+    targets = list(dict.fromkeys(_target(url, claim.host) for url in notice.url_list))
+    folder = claim.key_file[: claim.key_file.rindex("/") + 1]
     if not all(target.startswith(folder) for target in targets):
         raise Rejected(HTTPStatus.UNPROCESSABLE_ENTITY, "a key speaks only for the URLs in and below its folder")
-    return Claim(host, notice.key, key_file, targets)
+    return targets
 
 
 def _target(url: str, host: str) -> str:
     _, authority, target = urls.split(urls.resolve("http://host.invalid/", url) or "")
-    if authority != host:
+    if authority != host or len(target) > MAX_URL_BYTES:
         raise Rejected(HTTPStatus.UNPROCESSABLE_ENTITY, "a URL is not valid, or does not belong to the host")
     return target

@@ -38,19 +38,34 @@ ANSWER_SECONDS = 10
 _SILENT = logging.Logger("aiohttp", logging.CRITICAL + 1)
 
 
+class _Listener(socket.socket):
+    """Counts connections as it accepts them, or those that never finish a TLS handshake could take every descriptor."""
+
+    def __init__(self, address: Address) -> None:
+        family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+        super().__init__(fileno=socket.create_server(address, family=family).detach())
+        self._clients: dict[socket.socket, str] = {}
+
+    def accept(self) -> tuple[socket.socket, tuple[str, int]]:
+        connection, peer = super().accept()
+        self._clients = {other: client for other, client in self._clients.items() if other.fileno() >= 0}
+        clients = list(self._clients.values())
+        if len(clients) >= MAX_CONNECTIONS or clients.count(peer[0]) >= MAX_CONNECTIONS_A_CLIENT:
+            connection.close()
+            raise ConnectionAbortedError
+        self._clients[connection] = peer[0]
+        return connection, peer
+
+
 class _Connection(web.RequestHandler):
     def __init__(self, server: web.Server) -> None:
         super().__init__(
             server, loop=asyncio.get_running_loop(), logger=_SILENT, access_log=_SILENT, auto_decompress=False
         )
-        self._server, self._client = server, ""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._client = (transport.get_extra_info("peername") or [""])[0]
-        clients = [other._client for other in self._server.connections if isinstance(other, _Connection)]
-        is_over = len(clients) > MAX_CONNECTIONS or clients.count(self._client) > MAX_CONNECTIONS_A_CLIENT
-        self._timer = asyncio.get_running_loop().call_later(0 if is_over else CONNECTION_SECONDS, self.force_close)
+        self._timer = asyncio.get_running_loop().call_later(CONNECTION_SECONDS, self.force_close)
 
     def connection_lost(self, exc: BaseException | None) -> None:
         self._timer.cancel()
@@ -64,9 +79,9 @@ class PublishingServer:
         self.tokens = tokens
         self._desk, self._wake = desk, wake
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        tls, address = _tls(settings), Address.parse(settings.listen)
+        tls, address = tls_context(settings), Address.parse(settings.listen)
         try:
-            listener = socket.create_server(address, family=socket.AF_INET6 if ":" in address.host else socket.AF_INET)
+            listener = _Listener(address)
         except OSError as error:
             raise Error(f"cannot listen on {address}: {error.strerror}") from None
         self.url = f"{'https' if tls else 'http'}://{address._replace(port=listener.getsockname()[1])}"
@@ -128,9 +143,14 @@ class PublishingServer:
         else:
             raise Rejected(HTTPStatus.BAD_REQUEST, "a notice needs url and key")
         claim = messages.claim_of(notice)
+        # Reading the URLs takes time from the packets, so the call is charged first.
+        charged: Future[None] = Future()
+        if not await self._ask(lambda: self._desk.charge(claim, charged), charged):
+            raise Rejected(HTTPStatus.SERVICE_UNAVAILABLE, "the gateway is busy; try again")
+        targets = messages.targets_of(notice, claim)
         answer: Future[None] = Future()
         # The answer says nothing of the pages: a key is no great secret, and which of them exist may be one.
-        is_checked = await self._ask(lambda: self._desk.notify(claim, answer), answer)
+        is_checked = await self._ask(lambda: self._desk.notify(claim, targets, answer), answer)
         return _json({}, HTTPStatus.OK if is_checked else HTTPStatus.ACCEPTED)
 
     async def _ask(self, call: Callable[[], None], answer: Future[_T]) -> bool:
@@ -168,7 +188,7 @@ def _json(value: object, status: HTTPStatus) -> web.Response:
     return response
 
 
-def _tls(settings: Publishing) -> ssl.SSLContext | None:
+def tls_context(settings: Publishing) -> ssl.SSLContext | None:
     if not settings.certificate:
         return None
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)

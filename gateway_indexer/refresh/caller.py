@@ -66,12 +66,24 @@ class Caller:
             except Unreachable as failure:
                 raise self.fail(failure) from None
             if (route, "https") != (self._route, self._scheme):
-                self._route, self._scheme = route, "https"
-                answer = yield from self._get(target, conditions, max_bytes)
+                plain, self._route, self._scheme = (self._route, self._scheme), route, "https"
+                try:
+                    answer = yield from self._get(target, conditions, max_bytes)
+                except Unreachable:  # The other pages may still be had in the old way.
+                    self._route, self._scheme = plain
+                    raise
         if answer.status == 403 and (yield from self._get("/robots.txt", {}, 0)).status == 403:
             raise self.fail(Unreachable("it refuses the gateway everything, with status 403"))
         self.failures = self.backoff = 0
         return answer
+
+    def key_file(self, target: str, max_bytes: int) -> Steps[Answer]:
+        """Anyone may have chosen the path, so it must neither lengthen the site's rests nor change its route."""
+        route, scheme, failures = self._route, self._scheme, self.failures
+        try:
+            return (yield from self.page(target, {}, max_bytes))
+        finally:
+            self._route, self._scheme, self.failures = route, scheme, min(failures, self.failures)
 
     def fail(self, failure: Unreachable) -> Unreachable:
         self.failures, self.cause, self._ended_at = self.failures + 1, str(failure), self._loop.now

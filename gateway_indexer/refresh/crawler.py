@@ -49,7 +49,7 @@ class Crawler:
         self._unlisted: dict[int, Notice] = {}
         self._sought: dict[int, Notice] = {}
         self._survey: deque[Steps[None]] = deque()
-        self._next_survey = self._earliest_survey = 0
+        self._next_survey = self._earliest_survey = self._next_errand = 0
         self._pass: tuple[int, Wish] | None = None
         self._only_notices = False
         self._life = self._live()
@@ -107,8 +107,8 @@ class Crawler:
     def _live(self) -> Steps[None]:
         while True:
             now, self.is_idle = self._loop.now, False
-            if self._errands:
-                yield from self._errands.popleft()
+            if self._errands and now >= self._next_errand:
+                yield from self._run_errand()
             elif not self.knows_robots and (self._notices or not self._only_notices):
                 self.knows_robots = yield from self.lists.read_robots()
             elif self._notices:
@@ -120,10 +120,18 @@ class Crawler:
                 self._survey.append(self._begin_survey())
             elif (first := self._first_lead()) and first[1].due_at <= (self._pass[0] if self._pass else now):
                 yield from self._visit(*first)
+            elif self._errands:
+                yield from self._run_errand()
             else:
                 self.is_idle = True
                 now = min(self._survey_at(), first[1].due_at) if first else self._survey_at()
             yield now
+
+    def _run_errand(self) -> Steps[None]:
+        """Strangers can ask for these, so other work then has as much time as the errand took."""
+        began_at = self._loop.now
+        yield from self._errands.popleft()
+        self._next_errand = 2 * self._loop.now - began_at
 
     def _first_lead(self) -> tuple[int, Lead] | None:
         return None if self._only_notices else self.pages.leads.first()

@@ -1,11 +1,16 @@
 """The daemon with refresh and publishing, called with curl and with `publish`."""
 
 import json
+import select
 import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
 import repository
+from gateway_indexer.publishing.server import MAX_CONNECTIONS_A_CLIENT
 from tests.pipeline.rig import links, sitemap
 from tests.sources.sites import HOST, SAME, SITE
 from tests.support.network import INSIDE, SERVER
@@ -64,10 +69,12 @@ def test_notices_bring_in_edits_new_pages_and_deletions_but_list_nothing_and_ste
             notice("/old.html", keyLocation=f"{SITE}/admin.php/key.txt"),
             notice("/old.html", keyLocation=f"{SITE}/news/key.txt"),
             notice("/old.html", key="../../draft"),
+            notice("/" + "é" * 1000),
         ):
             assert call("/indexnow", wrong)[0] == 422, wrong
         assert call("/indexnow", {"host": HOST})[0] == 400
         assert 429 in [call("/indexnow", notice("/", key=f"wrong-key-{n}"))[0] for n in range(9)]
+        assert call("/indexnow", notice(urlList=["not even read"], key="wrong-key-9"))[0] == 429
         assert call("/indexnow", notice("/"))[0] == 200
     assert "/draft.html" not in [request.path for request in site.requests()]
     assert "/draft.html" not in site.search()
@@ -159,3 +166,54 @@ def test_the_daemon_comes_back_to_pages_by_itself_and_takes_calls_over_https(sit
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         options = ("--gateway", GATEWAY.replace("http", "https"), "--token-file", site.folder / "token", "--json")
         assert json.loads(network.router.run(*GATEWAY_INDEXER, "publish", f"{SITE}/", *options).stdout)["is_indexed"]
+
+
+def test_connections_count_from_before_their_handshake(site, network):
+    site.certify()
+    site.configure(SAME, SERVER, f'{PUBLISHING}\ncertificate = "site.pem"\nprivate_key = "site.key"')
+    with site.daemon(network.router), network.router.entered(), ExitStack() as stack:
+        count = MAX_CONNECTIONS_A_CLIENT + 4
+        silent = [stack.enter_context(socket.create_connection(("127.0.0.1", 7701), 30)) for _ in range(count)]
+        assert silent[-1].recv(1) == b""
+        assert select.select(silent, [], [], 0)[0] == silent[MAX_CONNECTIONS_A_CLIENT:]
+
+
+def test_calls_with_a_key_cannot_use_up_those_of_the_token(site, network, call):
+    site.write(f"/{KEY}.txt", KEY)
+    (site.folder / "token").write_text(TOKEN)
+    site.configure(SAME, SERVER, f"{PUBLISHING}\ncalls_a_minute = 1", 'publish_token_file = "token"')
+    with site.serving(network.server), site.daemon(network.router):
+        assert [call("/indexnow", notice("/"))[0] for _ in range(3)] == [200, 200, 429]
+        assert call("/publish", {"url": f"{SITE}/a", "text": "quince"}, TOKEN)[0] == 200
+
+
+def test_a_strangers_key_checks_neither_rest_refresh_nor_reroute_it_nor_keep_it_from_its_work(site, network, call):
+    certificate, key = site.certify()
+    paths = [f"/{number}.html" for number in range(3)]
+    site.write(f"/{KEY}.txt", KEY)
+    for path in ("/", *paths):
+        site.write(path, links(*paths))
+    site.configure(SAME, SERVER, PUBLISHING)
+    directives = f"""
+        listen 443 ssl; ssl_certificate {certificate}; ssl_certificate_key {key};
+        location /shop {{ if ($scheme = http) {{ return 301 https://$host$request_uri; }} }}
+        location /broken {{ return 502; }}
+    """
+
+    def in_folder(folder):
+        return notice(f"/{folder}/", keyLocation=f"{SITE}/{folder}/key.txt")
+
+    with site.serving(network.server, directives), site.daemon(network.router), ThreadPoolExecutor(3) as callers:
+        wait_for(lambda: len(site.search()) == 4, "the first pass")
+        assert call("/indexnow", notice("/"))[0] == 200
+        assert call("/indexnow", in_folder("shop"))[0] == 403
+        assert call("/indexnow", in_folder("broken"))[0] == 503
+        checks = [callers.submit(call, "/indexnow", in_folder("broken")) for _ in range(3)]
+        site.write(paths[0], "<p>marmalade")
+        assert call("/indexnow", notice(paths[0]))[0] == 200
+        assert {check.result()[0] for check in checks} <= {503, 202}
+        wait_for(lambda: site.search("marmalade"), "the edit")
+    assert site.search() == ["/", *paths]
+    assert "waiting for 2 s" not in (site.folder / "gateway.log").read_text()
+    order = [request.path for request in site.requests() if request.path in (paths[0], "/broken/key.txt")]
+    assert order[-1] == "/broken/key.txt"
