@@ -42,6 +42,7 @@ def test_another_reader_accepts_the_export_and_a_server_gives_the_same(cli, publ
     assert (first["url"], first["title"], first["text"].strip()) == (f"{SITE}/a", "Déjà", "WARC/1.0")
     assert (first["language"], first["tags"], second["text"].strip()) == ("fr", ["news"], "Plain.")
 
+    assert "there is no directory" in cli("export", *index, "--output", tmp_path / "no" / "file", check=False).stderr
     for name in ("pages.warc", "pages.warc.gz"):
         cli("export", *index, "--output", tmp_path / name)
         archive = WarcRecord.open_archive(str(tmp_path / name), gzip="auto")

@@ -46,6 +46,19 @@ def test_an_address_of_the_gateway_is_outside_only_by_the_operators_list(tmp_pat
         load_config(tmp_path / "file")
 
 
+def test_check_finds_the_files_that_would_keep_the_daemon_from_starting(cli, tmp_path):
+    def complaint(publishing=""):
+        site = '[[site]]\nhost = "www.example.org"\nservers = ["::1"]\npublish_token_file = "token"'
+        gateway = '[gateway]\nnetwork = "campus"\ninside = []'
+        (tmp_path / "file").write_text(f'{gateway}\n{site}\n[publishing]\nlisten = "127.0.0.1:7701"\n{publishing}')
+        return cli("check", tmp_path / "file", check=False).stderr
+
+    assert "token: No such file" in complaint()
+    (tmp_path / "token").write_text("7" * 32)
+    assert complaint() == ""
+    assert "cannot use the certificate" in complaint('certificate = "token"')
+
+
 def test_a_page_comes_back_sooner_the_more_it_changes_and_the_more_it_is_read():
     def days(age, lifetime=None, **history):
         return interval(Entry(indexed_at=START - age * DAY, **history), Refresh(), lifetime, START) / DAY

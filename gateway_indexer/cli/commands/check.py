@@ -27,6 +27,13 @@ def command(file: Path | None, config: Path | None, index: Path | None) -> None:
     if settings := options.load_optional_config(config):
         from gateway_indexer.config.doubts import doubts
 
+        if settings.publishing:
+            from gateway_indexer.publishing.server import tls_context
+            from gateway_indexer.publishing.tokens import Tokens
+
+            tls_context(settings.publishing)
+            for problem in Tokens(settings.sites).problems:
+                raise problem
         for doubt in doubts(settings):
             warn(doubt)
         gateway, hosts = settings.gateway, ", ".join(site.host for site in settings.sites)

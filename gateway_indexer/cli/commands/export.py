@@ -42,6 +42,8 @@ def command(
             _write(pages, sys.stdout.buffer, is_warc, compress=False)
         elif output.exists() and not output.is_file():
             raise click.UsageError(f"{output} is not a file; leave --output out to write to standard output")
+        elif not output.parent.is_dir():
+            raise click.UsageError(f"there is no directory {output.parent}")
         else:
             # An export that fails must neither pass for a whole one, nor destroy the last.
             with tempfile.TemporaryDirectory(dir=output.parent, prefix=".export-") as folder:
