@@ -141,7 +141,7 @@ def get(
             try:
                 connection.request("GET", target, headers=headers | (conditions or {}))
                 with connection.getresponse() as response:
-                    answer = Answer(response.status, join_fields(response.getheaders()))
+                    answer = Answer(response.status, _headers(response))
                     if answer.status == 200 and wants_body(answer.headers):
                         answer.body = _read_body(response, max_bytes)
                     if not deadline.is_alive():
@@ -151,6 +151,16 @@ def get(
                 deadline.cancel()
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise Unreachable(getattr(error, "strerror", None) or type(error).__name__) from error
+
+
+def _headers(response: http.client.HTTPResponse) -> Headers:
+    """http.client stops at a malformed line, and leaves the rest as text. That may hold a `noindex`."""
+    rest = response.headers.get_payload()
+    lines = (line.partition(":") for line in rest.splitlines()) if isinstance(rest, str) else ()
+    passed_over = join_fields((name, value) for name, colon, value in lines if colon)
+    if "transfer-encoding" in passed_over:
+        raise Unreachable("a header is malformed")
+    return join_fields((*response.getheaders(), *passed_over.items()))
 
 
 def _read_body(response: http.client.HTTPResponse, max_bytes: int) -> bytes | None:

@@ -26,7 +26,7 @@ VERDICTS = {
         "The text comes in at an anonymous visit from outside, or with another refresh.view for the site.",
     ),
     "denied_to_visitors": Explanation(
-        "A visitor from outside got 401 or 403, so the server may not show everyone the same, and refresh stays away.",
+        "A visitor from outside was refused or redirected, so not everyone may get the same, and refresh stays away.",
         "If the page is public now, visit it from outside, or publish it.",
     ),
     "unreachable": Explanation(

@@ -48,7 +48,7 @@ class Entry:
     is_broken: bool = False
     """The repository was last told that the URL gives 404 or 410."""
     is_denied: bool = False
-    """A stranger was turned away with 401 or 403, and the page has not been indexed since."""
+    """A stranger was turned away with 401 or 403, or redirected from the indexed page, and it has stayed out since."""
     indexed_at: int = 0
     """When the page came into the index. The two counts are since then."""
     edits: int = 0

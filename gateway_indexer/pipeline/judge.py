@@ -102,7 +102,10 @@ class Judge:
             return
         is_listed, target = learned.is_listed(address), rules.redirect_target(case)
         if rules.removes(case, learned):
+            was_indexed = learned.is_indexed(address)
             self._publisher.remove(address, case.exchange.time)
+            if was_indexed and not case.commission:  # To a login, maybe, which the gateway's fetches pass by.
+                learned.ledger.edit(address.key).is_denied = True
         if rules.inside_fetch(case):  # It may be sent where the public is not.
             return
         is_same_site = target and case.scope.site_of(urls.split(target)[1]) is address.site

@@ -149,16 +149,19 @@ def test_https_is_taken_up_on_the_same_server_and_through_a_proxy_only_with_a_go
     assert asked == {f"CONNECT {HOST}:443".encode()}
 
 
-def test_a_page_that_a_stranger_was_refused_stays_out_whatever_the_operator_has_stated(site, network):
+@pytest.mark.parametrize("refusal", ["", "error_page 403 =302 http://login.example.org/;"])
+def test_a_page_that_a_stranger_was_refused_stays_out_whatever_the_operator_has_stated(site, network, refusal):
     require("tcpdump", "curl")
     site.write("/", links("/staff.html"))
     site.write("/staff.html", "<p>salaries")
     site.configure(SAME, SERVER, f'inside = ["{INSIDE}"]')
-    with site.serving(network.server, FOR_INSIDERS):
+    with site.serving(network.server, FOR_INSIDERS + refusal):
+        if refusal:
+            assert site.refresh(network.router)["pages_indexed"] == 2
         with record(network.router, "lan", site.folder / "visit.pcap"):
             network.client.run("curl", "-s", "--resolve", f"{HOST}:80:{SERVER}", f"{SITE}/staff.html")
         site.run(network.router, "replay", site.folder / "visit.pcap")
-        assert site.refresh(network.router)["not_fetched"] == {"denied_to_visitors": 1}
+        assert site.refresh(network.router, "--all")["not_fetched"] == {"denied_to_visitors": 1}
     assert site.search() == ["/"]
 
 
@@ -212,3 +215,29 @@ def test_a_fetch_from_inside_only_confirms_or_removes_and_spares_what_visitors_j
     assert sorted(request.path for request in site.requests()) == sorted([*pages, "/robots.txt", "/robots.txt"])
     assert site.search() == ["/", "/edited.html", "/same.html"]
     assert site.search("salaries") == []
+
+
+def test_one_page_that_redirects_to_a_closed_https_port_does_not_take_the_others_with_it(site, host):
+    site.write("/", links("/login", "/a.html"))
+    site.write("/a.html", links("/b.html"))
+    site.write("/b.html", "<p>b")
+    site.configure()
+    with site.serving(host, "location /login { return 301 https://$host$request_uri; }"):
+        assert site.refresh(host)["not_fetched"] == {"unreachable": 1}
+    assert site.search() == ["/", "/a.html", "/b.html"]
+
+
+def test_a_malformed_header_does_not_hide_those_after_it(site, host):
+    site.write("/", links("/closed.html", "/private.html", "/open.html"))
+    for name in ("closed", "private", "open"):
+        site.write(f"/{name}.html", f"<p>{name}")
+    site.configure()
+    odd = "add_header 'Served By' one;"
+    directives = f"""
+        location /closed {{ gzip off; {odd} add_header X-Robots-Tag noindex; }}
+        location /private {{ gzip off; {odd} add_header Cache-Control private; }}
+        location /open {{ gzip off; {odd} }}
+    """
+    with site.serving(host, directives):
+        site.refresh(host)
+    assert site.search() == ["/", "/open.html"]
