@@ -55,10 +55,11 @@ def build(name: str, rows: list[PageRow], streams: list[memoryview], postings: i
         columns = restorer.run()
         texts = restorer.texts.take()
         titles, errors = [], []
-        for (start, end), length in zip(pairwise(columns["texts.starts"]), columns["length"], strict=True):
-            text = str(memoryview(texts)[start:end], "utf-8")
-            titles.append(text[:MAX_TITLE_CHARACTERS].partition("\n")[0].encode())
-            errors.append(is_error_page(text, length))
+        bounds = pairwise(columns["texts.starts"])
+        for (start, end), prose, length in zip(bounds, columns.pop("prose_start"), columns["length"], strict=True):
+            title = str(memoryview(texts)[start:end], "utf-8")[:MAX_TITLE_CHARACTERS].partition("\n")[0]
+            titles.append(title.encode())
+            errors.append(is_error_page(title, memoryview(texts)[start + prose : end], length))
     except UnicodeDecodeError:
         raise damaged(name, "its text is not UTF-8") from None
 

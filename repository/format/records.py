@@ -58,7 +58,7 @@ class Records:
     def bounds(self, page: Size) -> tuple[int, int]:
         """Where a record lies in the uncompressed stream."""
         start, end = self.starts.get(page), self.starts.get(page + 1)
-        if end >> 48 or (end - start) >> 30:
+        if start > end or end >> 48 or (end - start) >> 30:
             self._file.fail(b"a record has an impossible size")
         return start, end
 

@@ -32,6 +32,7 @@ _ROW = (
     "title_hash",
     "signature_low",
     "signature_high",
+    "prose_start",
 )
 
 
@@ -145,6 +146,7 @@ class Restorer:
             self._rows.long(self._survey.title_hash)
             self._rows.raw(self._survey.signature, 16)
             self._survey.write_passages(outline, self.passages)
+            self._rows.long(self._survey.prose_start)
             self.texts.raw(self._survey.text, text_size)
             copy.write(outline.spans, outline.span_count, outline.links, outline.link_count, text_size)
 

@@ -14,7 +14,7 @@ cdef Size PASSAGE_WORDS, BUCKETS, SHINGLE_SHIFT
 cdef class Survey:
     cdef Buffer text
     cdef Numbers starts, ends
-    cdef Size title_words, text_words, _title_size, _text_size, _passed_words, _passed_bytes
+    cdef Size prose_start, title_words, text_words, _title_size, _text_size, _passed_words, _passed_bytes
     cdef u32 length
     cdef u64 title_hash
     cdef u64 signature[2]

@@ -90,6 +90,7 @@ class Survey:
         Each is four varints: the words and the bytes skipped since the one before, and its own words and bytes.
         """
         self._passed_words = self._passed_bytes = 0
+        self.prose_start = self._text_size
         word = self.title_words
         start = self._title_size + 1
         for i in range(outline.span_count):
@@ -109,6 +110,7 @@ class Survey:
             while word < min(self.text_words, first + PASSAGE_WORDS) and self.ends[word] <= end:
                 word += 1
             stop: Size = min(end, self.starts[word]) if word < self.text_words else end
+            self.prose_start = min(self.prose_start, start)
             out.varint(first - self._passed_words)
             out.varint(start - self._passed_bytes)
             out.varint(word - first)

@@ -149,7 +149,7 @@ class Lexicon:
         languages = _remember(self.segment.memo, "languages", self._languages) if stemmed else {}
         others: dict[tuple[str, int, int], int] = {}
         for language, members in languages.items():
-            if root := stems.root(language, term).encode():
+            for root in map(str.encode, stems.roots(language, term)):
                 near = postings.terms(root, TermFilter(len(root) + _LONGEST_ENDING))
                 texts = [other.decode(errors="replace") for other, _, _ in near]
                 *found, wanted = stems.stems(language, [*texts, term])

@@ -3,7 +3,7 @@
 import re
 
 _MAX_LENGTH = 150  # In words. An error page has little to say, and a page about errors has more.
-_OPENING_CHARACTERS = 300
+_OPENING_BYTES = 300
 _CODE = r"(?:(?:http|error|fehler|erreur)\W+)*(?:40[34]|410|50[023])(?:\W+error)?"
 _MESSAGE = (
     r"(?:(?:oops|sorry)\W+)?(?:(?:the|that|this) )?"
@@ -19,9 +19,9 @@ _ERROR = re.compile(
 )
 
 
-def is_error_page(text: str, length: int) -> bool:
-    """Whether the title or the first line of a short page is an error message."""
+def is_error_page(title: str, prose: bytes | memoryview, length: int) -> bool:
+    """Whether the title of a short page, or its first line outside navigation, is an error message."""
     if length > _MAX_LENGTH:
         return False
-    opening = text[:_OPENING_CHARACTERS].lower().split("\n", 2)[:2]
-    return _ERROR.search("\n".join(opening)) is not None
+    first_line = str(prose[:_OPENING_BYTES], "utf-8", "ignore").strip().partition("\n")[0]
+    return _ERROR.search(f"{title}\n{first_line}".lower()) is not None

@@ -8,6 +8,7 @@ DEFAULT_LANGUAGE = "en"
 _ALIASES = {"nb": "no", "nn": "no", "": DEFAULT_LANGUAGE}
 _SHORTEST_STEMMED = 3
 _CHANGING_ENDS = "aeiouy"
+_ARABIC_PARTICLES = ("", "ال", "وال", "بال", "كال", "فال", "لل", "و", "ب", "ل", "ف")  # They join the next word.
 
 
 @cache
@@ -29,12 +30,14 @@ def stems(language: str, terms: list[str]) -> list[str]:
     return found
 
 
-def root(language: str, term: str) -> str:
-    """What the term's other forms start with ("stud" for "studies"), or "" if it has none."""
+def roots(language: str, term: str) -> list[str]:
+    """What the term's other forms may start with: "stud" for "studies"."""
     if not language or len(term) < _SHORTEST_STEMMED or any(map(str.isdigit, term)):
-        return ""
+        return []
     common = stems(language, [term])[0]
+    if language == "ar":
+        return [particle + common for particle in _ARABIC_PARTICLES] if len(common) > 1 else []
     while not term.startswith(common):
         common = common[:-1]
     common = common[:-1] if common.endswith(tuple(_CHANGING_ENDS)) else common
-    return common if len(common) > 1 else ""
+    return [common] if len(common) > 1 else []

@@ -8,6 +8,7 @@ cdef Bytes _tables[0x1100]
 cdef Size next_words(Bytes text, Size at, Size end, Numbers starts, Numbers ends, Size most) except -1 nogil
 cdef Size _next_word(Bytes text, Size at, Size end, Size* start) except -1 nogil
 cdef Size fold(Bytes word, Size size, Buffer term) except -1 nogil
+cdef Size _sign_size(Bytes text, Size at, Size end) noexcept nogil
 cdef bint _is_ascii_letter(u8 byte) noexcept nogil
 cdef Bytes _read_character(Bytes text, Size* at, Size end) except NULL nogil
 cdef int _load_table(u32 number) except -1 with gil

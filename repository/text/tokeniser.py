@@ -3,6 +3,7 @@
 """Cuts UTF-8 into words, and folds each word into its term.
 
 A word is a run of letters and digits, or one character of a script without spaces, with any marks that follow.
+A single letter keeps a ++ or # after it.
 """
 
 from __future__ import annotations
@@ -82,7 +83,14 @@ def _next_word(text: Bytes, at: Size, end: Size, start: Pointer[Size]) -> Size:
             if following != MARK and (following != LETTER or kind == SOLO):
                 break
             stop = at
-    return stop
+    return stop + _sign_size(text, stop, end) if stop == start[0] + 1 and text[start[0]] >= ord("A") else stop
+
+
+def _sign_size(text: Bytes, at: Size, end: Size) -> Size:
+    """The size of a ++ or # that ends a name such as C++ or F#, or 0. A version may follow, as in C++20."""
+    if at + 2 <= end and text[at] == ord("+") and text[at + 1] == ord("+"):
+        return 2
+    return 1 if at < end and text[at] == ord("#") and not (at + 1 < end and _is_ascii_letter(text[at + 1])) else 0
 
 
 def fold(word: Bytes, size: Size, term: Buffer) -> Size:

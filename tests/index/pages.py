@@ -32,7 +32,9 @@ def full(url):
 
 
 _pieces = st.one_of(
-    st.sampled_from(["the", "The", "THE", "tHe", "café", "CAFÉ", "cafe\u0301", "Straße", "東京", "が", "ﬁn", "x" * 70]),
+    st.sampled_from(
+        ["the", "The", "THE", "tHe", "café", "CAFÉ", "cafe\u0301", "Straße", "C++", "f#", "東京", "が", "ﬁn", "x" * 70]
+    ),
     st.sampled_from([" ", " ", " ", ", ", "\n", "\0", " — ", "\u00ad", "é" * 40]),
     st.text(max_size=4),
 )

@@ -10,8 +10,11 @@ from hypothesis import strategies as st
 
 from repository.errors import Error
 from repository.format.batch import MAX_UNPACKED_BYTES, build_segment, decode_batch, encode_batch
+from repository.format.columns import pack
 from repository.format.errors import FormatError, VersionError
+from repository.format.file import File, FileWriter
 from repository.format.merge import merge_segments
+from repository.format.records import Records, writing_records
 from repository.format.segment import Segment
 from repository.model import MAX_TEXT_BYTES, Batch, Page, SpanKind, page_key
 from repository.query.snapshot import LiveSegment
@@ -199,3 +202,14 @@ def test_a_forged_segment_with_good_checksums_causes_no_crash():
             merged([(segment, b"\1\0\1\1")])
             readable += 1
     assert 0 < readable < body - 8
+
+
+def test_a_record_that_ends_before_it_starts_is_damage():
+    pieces = []
+    out = FileWriter(pieces.append, b"TEST", 1)
+    with writing_records(out, "texts") as records:
+        records.write(b"abc")
+    out.add("texts.starts", pack(array("Q", [2**64 - 1, 2])))
+    out.finish({})
+    with pytest.raises(FormatError, match="impossible size"):
+        Records(File(b"".join(pieces), "file", b"TEST", 1), "texts", 1).bounds(0)

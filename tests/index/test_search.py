@@ -94,6 +94,16 @@ def test_case_accents_and_stems_by_language():
     assert index.names('"study"') == []
 
 
+def test_arabic_words_are_found_with_and_without_the_article():
+    index = Index.of(page("a", "1", "قرأت الكتاب", language="ar"), page("b", "2", "هذا كتاب", language="ar"))
+    assert sorted(index.names("كتاب")) == sorted(index.names("الكتاب")) == ["a", "b"]
+
+
+def test_languages_named_with_signs_are_told_apart():
+    index = Index.of(page("c", "C"), page("cpp", "C++"), page("cs", "C#"))
+    assert [index.names(query) for query in ("c", "c++", "C#")] == [["c"], ["cpp"], ["cs"]]
+
+
 def test_chinese_and_japanese():
     index = Index.of(page("tokyo", "", "東京の天気は晴れです。"), page("kyoto", "", "京都の東に、検索エンジンの会社"))
     assert index.names("東京") == index.names("天気、東京") == ["tokyo"]
@@ -224,6 +234,8 @@ def test_many_copies_do_not_hide_the_other_results():
 def test_error_pages_stay_out_of_the_way():
     index = Index.of(page("otter", "Page not found", "No otter, otter here"), page("real", "", f"otter {filler(500)}"))
     assert index.names("otter") == ["real", "otter"]
+    behind_menu = page("otter", "Club", (NAVIGATION, filler(200)), (HEADING, "Page not found"), "No otter, otter")
+    assert Index.of(behind_menu, page("real", "", f"otter {filler(500)}")).names("otter") == ["real", "otter"]
 
 
 def test_a_snippet_is_the_best_stretch_of_exact_text():

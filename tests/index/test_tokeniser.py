@@ -21,6 +21,7 @@ from repository.text.tokeniser import split, terms
         ("हिन्दी भाषा", "हिन्दी भाषा"),
         ("كَتَبَ", "كتب"),
         ("\u0301 — 🙂 \ud800", ""),
+        ("C++20, C#; c+ a#b 1# if++ C", "c++ 20 c# c a b 1 if c"),
         ("x" * 100, "x" * 64),
         ("a" + "ж" * 100, "a" + "ж" * 31),
     ],
@@ -50,5 +51,6 @@ def test_words_are_pieces_of_the_text_in_order(text):
     ],
 )
 def test_error_pages(text, expected):
-    assert is_error_page(text, 20) == expected
-    assert not is_error_page(text, 2000)
+    title, _, prose = text.partition("\n")
+    assert is_error_page(title, prose.encode(), 20) == expected
+    assert not is_error_page(title, prose.encode(), 2000)
