@@ -9,6 +9,8 @@ import pickle
 import resource
 import signal
 import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO
 
 from gateway_indexer.exchanges.codings import CodingError
@@ -61,5 +63,7 @@ if __name__ == "__main__":
     limit = MAX_MEMORY_BYTES if hard_limit == resource.RLIM_INFINITY else min(MAX_MEMORY_BYTES, hard_limit)
     resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     os.nice(_NICENESS)
+    with suppress(OSError):  # Where memory runs out, the kernel should end a worker, which costs one document.
+        Path("/proc/self/oom_score_adj").write_text("1000")
     gc.set_threshold(20_000)
     serve(sys.stdin.buffer, sys.stdout.buffer)
