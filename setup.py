@@ -39,6 +39,7 @@ class BuildKernels(build_ext):
         for extension in self.extensions:
             extension.sources = translations[extension.name].sources
             extension.depends = translations[extension.name].depends
+        self.parallel = os.cpu_count()  # An editable install would drop it, were it given to `setup` as an option.
         super().run()
 
 
@@ -47,5 +48,4 @@ if __name__ == "__main__":
     setup(
         ext_modules=kernels(),
         cmdclass={"build_ext": BuildKernels},
-        options={"build_ext": {"parallel": os.cpu_count()}},
     )
