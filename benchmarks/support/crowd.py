@@ -117,6 +117,7 @@ class _OpenConnections:
                 self._send(server, client, 0, 1, dpkt.tcp.TH_SYN | dpkt.tcp.TH_ACK)
             self._send(client, server, asked, answered, dpkt.tcp.TH_ACK, self._request)
             self._send(server, client, answered, asked + len(self._request), dpkt.tcp.TH_ACK, self._answer)
+            self._send(client, server, asked + len(self._request), answered + len(self._answer), dpkt.tcp.TH_ACK)
 
     def _send(
         self, source: tuple[str, int], sink: tuple[str, int], seq: int, ack: int, flags: int, data: bytes = b""

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from gateway_indexer.admission.addresses import Addresses
 from gateway_indexer.config.schema import Config
+from gateway_indexer.exchanges.model import Exchange
 from gateway_indexer.exchanges.reader import TrafficReader
 from gateway_indexer.live import netlink, process
 from gateway_indexer.live.keylog import KeyLog
@@ -25,6 +26,7 @@ from gateway_indexer.pipeline.gateway import open_gateway
 from gateway_indexer.tls.keys import KeyStore
 from repository.errors import Error
 from repository.service import Service, start_logging
+from repository.wording import counted
 
 BLOCKS_A_TURN = 8
 """After so many, delivery and signals get their turn, however full the ring is."""
@@ -69,7 +71,7 @@ class Daemon:
         process.keep_capabilities_from_children()  # Workers parse strangers' documents.
         self._uplink = resources.enter_context(closing(UplinkMeter()))
         self._keylog = resources.enter_context(closing(KeyLog(settings.keylog))) if settings.keylog else None
-        self._config_in_force = self._config_with_inside()
+        self._config_in_force, self._is_out_of_date = self._config_with_inside(), False
         self._pipeline, self._courier = resources.enter_context(
             open_gateway(settings.target, self._config_in_force, workers=settings.gateway.workers, live=True)
         )
@@ -96,12 +98,14 @@ class Daemon:
                 self._reload()
         self._catch_up_with_machine()
         if self._read_ring(BLOCKS_A_TURN) < BLOCKS_A_TURN:
-            self._pipeline.feed(self._reader.advance(_capture_time(_RING_LAG_SECONDS)))
+            self._feed(self._reader.advance(_capture_time(_RING_LAG_SECONDS)))
         self._pipeline.tick(_capture_time())
         self._sources.tick(_capture_time())
         now = time.monotonic()
         if now >= self._next_reading:
             self._next_reading = now + READING_SECONDS
+            if self._is_out_of_date:
+                self._reconfigure()
             self._uplink.sample(now)
             self._report(now)
             process.return_free_memory()
@@ -112,7 +116,7 @@ class Daemon:
         self._service.stopping()
         time.sleep(_RING_LAG_SECONDS)
         self._read_ring(self._ring.block_count)
-        self._pipeline.feed(self._reader.finish())
+        self._feed(self._reader.finish())
         self._pipeline.flush()
         try:
             self._courier.drain(LAST_DELIVERY_SECONDS)
@@ -149,8 +153,14 @@ class Daemon:
             exchanges = self._reader.feed(block)
             if self._ring.is_nearly_full:
                 exchanges = keep_urgent(exchanges, self._pipeline.tally.verdicts, self._oddities)
-            self._pipeline.feed(exchanges)
+            self._feed(exchanges)
         return count
+
+    def _feed(self, exchanges: list[Exchange]) -> None:
+        if not self._is_out_of_date:
+            self._pipeline.feed(exchanges)
+        elif exchanges:  # By the old settings, a new insider would pass for a stranger.
+            self._oddities["exchange_shed"] += len(exchanges)
 
     def _catch_up_with_machine(self) -> None:
         """Comes before each block, whose packets may be from a new inside network or need a new key."""
@@ -177,17 +187,27 @@ class Daemon:
 
     def _adapt(self) -> None:
         """Brings every part in line with the settings and the surroundings."""
-        config = self._config_with_inside()
-        if config and config != self._config_in_force:
-            self._pipeline.reconfigure(config)
-            self._config_in_force = config
-        self._sources.adapt()
+        self._reconfigure()
         self._courier.policy = self._settings.policy
         self._uplink.watch(self._surroundings.uplinks, self._settings.gateway.uplink_megabits)
         self._ring.listen(self._surroundings.captured.values(), self._settings.servers)
         if (description := str(self._surroundings)) != self._described_as:
             self._described_as = description
             log.log(logging.INFO if self._surroundings.is_whole else logging.WARNING, "%s", description)
+
+    def _reconfigure(self) -> None:
+        """The pipeline refuses while its disk is full. It is asked again each second, and gets no traffic meanwhile."""
+        config = self._config_with_inside()
+        if config and config != self._config_in_force:
+            try:
+                self._pipeline.reconfigure(config)
+            except Error as error:
+                if not self._is_out_of_date:
+                    log.error("%s; the new settings wait until that is mended, and so does indexing", error)
+                self._is_out_of_date = True
+                return
+        self._config_in_force, self._is_out_of_date = config, False
+        self._sources.adapt()
 
     def _reload(self) -> None:
         try:
@@ -229,7 +249,9 @@ class Daemon:
         dropped = self._readings.packets_dropped - self._complained_of.packets_dropped
         shed = self._readings.pages_shed - self._complained_of.pages_shed
         if (dropped or shed) and now >= self._next_complaint:
-            log.warning("fell behind: %d packets dropped, %d pages left for a later visit", dropped, shed)
+            log.warning(
+                "fell behind: %s dropped, %s left for a later visit", counted(dropped, "packet"), counted(shed, "page")
+            )
             self._complained_of, self._next_complaint = self._readings, now + COMPLAINT_SECONDS
 
     def _read_counts(self) -> Readings:

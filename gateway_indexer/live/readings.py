@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gateway_indexer.admission.verdicts import INDEXED
 from gateway_indexer.exchanges.reader import Totals
+from repository.wording import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,8 @@ class Readings:
     def __str__(self) -> str:
         """What `systemctl status` shows."""
         summary = (
-            f"{self.pages:,} pages; since the start {self.verdicts.get(INDEXED, 0):,} indexed,"
-            f" {self.pages_shed:,} shed, {self.packets_dropped:,} packets dropped; {self.spool_batches:,} batches wait"
+            f"{counted(self.pages, 'page')}; since the start {self.verdicts.get(INDEXED, 0):,} indexed,"
+            f" {self.pages_shed:,} shed, {counted(self.packets_dropped, 'packet')} dropped;"
+            f" batches waiting: {self.spool_batches:,}"
         )
-        return f"{summary}: {self.delivery_failure}" if self.delivery_failure else summary
+        return f"{summary}; {self.delivery_failure}" if self.delivery_failure else summary

@@ -7,6 +7,8 @@ from gateway_indexer.live import netlink
 from gateway_indexer.live.topology import Network, Route, find_inside, find_interfaces, find_uplinks
 from repository.errors import Error
 
+MAX_GONE_ROUTES = 5000
+"""Past this, the routes that went longest ago are forgotten."""
 MAX_LOGGED_CHARACTERS = 1000
 
 
@@ -56,7 +58,8 @@ class Surroundings:
             return
         routes = netlink.read_routes(self._indexes)
         routed = {route.network for route in routes}
-        self._routes = routes + [route for route in self._routes if route.network not in routed]
+        gone = [route for route in self._routes if route.network not in routed]
+        self._routes = routes + gone[:MAX_GONE_ROUTES]
         if self._learn_interfaces:
             self.interfaces = sorted(find_interfaces(self._routes, self._servers))
         if self._learn_uplinks:

@@ -5,8 +5,10 @@ import re
 import signal
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from queue import SimpleQueue
 
 import psutil
 import pytest
@@ -154,16 +156,27 @@ def systemd_socket(monkeypatch, folder):
     path = folder / "notify"
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener, monkeypatch.context() as patch:
         listener.bind(str(path))
-        listener.settimeout(60)
         path.chmod(0o666)
         patch.setenv("NOTIFY_SOCKET", str(path))
         patch.setenv("WATCHDOG_USEC", "100000")
 
+        heard = SimpleQueue()
+
+        def listen():
+            """Without pause, as systemd does, since the kernel queues only a few datagrams."""
+            while datagram := listener.recv(4096):
+                heard.put(datagram.decode().splitlines())
+
         def expect(line):
-            while line not in listener.recv(4096).decode().splitlines():
+            while line not in heard.get(timeout=60):
                 pass
 
-        yield expect
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(listen)
+            try:
+                yield expect
+            finally:
+                listener.sendto(b"", str(path))
 
 
 def test_systemd_hears_of_readiness_life_reloads_and_the_end(deployed, monkeypatch):
@@ -193,6 +206,33 @@ def test_systemd_hears_of_readiness_life_reloads_and_the_end(deployed, monkeypat
         expect("STOPPING=1")
         gateway.wait(60)
         assert found(deployed.index, "apples") == ["http://shop.example.org/apples.html"]
+
+
+def test_a_reload_waits_out_a_full_disk(deployed):
+    require("mount", "umount")
+    client, state = deployed.network.client, deployed.folder / "state"
+    state.mkdir()
+    run("mount", "--types", "tmpfs", "--options", f"size=2m,uid={NOBODY}", "tmpfs", state)
+    try:
+        with deployed.repository(), deployed.gateway() as gateway:
+            fetch(client, "/")
+            await_page(deployed, "orchard")
+            with pytest.raises(OSError, match="No space"):
+                (state / "filler").write_bytes(bytes(2 << 20))
+            fetch(client, "/apples.html")
+            await_log(deployed, "new pages are left for a later visit")
+
+            deployed.configure(HOST, site='exclude = ["/plums"]')
+            gateway.send_signal(signal.SIGHUP)
+            await_log(deployed, "the new settings wait")
+            fetch(client, "/plums.html")
+            await_metric(deployed, 'oddities_total{name="exchange_shed"}')
+
+            (state / "filler").unlink()
+            wait_for(lambda: fetch(client, "/pears.html") or found(deployed.index, "pears"), "indexing to go on")
+        assert found(deployed.index, "plums") == []
+    finally:
+        run("umount", "--lazy", state)
 
 
 def test_pages_outlast_an_absent_repository_and_a_restart(deployed):
