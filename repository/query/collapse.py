@@ -7,27 +7,26 @@ from repository.query.protocol import Candidate
 _BUCKETS = 32
 _LOW_BITS = int("1" * _BUCKETS, 16)
 _NEAR_COPY = 0.87  # The share of the signatures' buckets that must agree, under the same title.
-_LONG_ENOUGH = 24  # Filled buckets. With fewer, the same body under another title is another page.
 
 
 def collapse(candidates: list[Candidate], wanted: int) -> list[list[Candidate]]:
-    """Up to `wanted` groups of copies, each in the place of its best page, and with that page first."""
+    """Up to `wanted` groups of copies, each in the place of its best page, and with that page first.
+
+    Pages made from one template can have the same signature. Their titles, or the query's words, tell them apart.
+    """
     groups: list[list[Candidate]] = []
-    by_name: dict[int, list[Candidate]] = {}
-    by_body: dict[int, list[Candidate]] = {}
-    by_title: dict[int, list[list[Candidate]]] = {}
+    by_name: dict[tuple[int, tuple[int, ...]], list[Candidate]] = {}
+    by_title: dict[tuple[int, tuple[int, ...]], list[list[Candidate]]] = {}
     for page in candidates:
-        name = page.canonical or page.key
-        group = by_name.get(name) or by_name.get(page.key) or by_body.get(page.signature)
-        if group is None and page.title_hash in by_title:
-            group = next((each for each in by_title[page.title_hash] if _is_near(each[0], page)), None)
+        name, title = (page.canonical or page.key, page.lacks), (page.title_hash, page.lacks)
+        group = by_name.get(name) or by_name.get((page.key, page.lacks))
+        if group is None and title in by_title:
+            group = next((each for each in by_title[title] if _is_near(each[0], page)), None)
         if group is None:
             if len(groups) == wanted:
                 continue
             groups.append(group := [])
-            by_title.setdefault(page.title_hash, []).append(group)
-            if _filled(page.signature) >= _LONG_ENOUGH:
-                by_body[page.signature] = group
+            by_title.setdefault(title, []).append(group)
         group.append(page)
         by_name.setdefault(name, group)
     return groups

@@ -59,13 +59,18 @@ def search(nodes: Sequence[Node], request: SearchRequest) -> Results:
 
 
 def look_up(nodes: Sequence[Node], url: str) -> PageInfo | None:
-    """The page with this canonical URL, whatever its scheme or fragment."""
+    """The page at this URL as a browser would send it, whatever its scheme or fragment."""
+    from ada_url import normalize_url
+
     from repository.model import MAX_URL_BYTES, page_key
 
     if len(url) > MAX_URL_BYTES:
         raise QueryError(f"the URL has {len(url)} characters, and the limit is {MAX_URL_BYTES}")
-    host, _, path = url.encode(errors="replace").decode().partition("#")[0].split("://", 1)[-1].partition("/")
-    key = page_key(f"http://{host.lower()}/{path}")
+    url = url.encode(errors="replace").decode().partition("#")[0]
+    try:
+        key = page_key(normalize_url(url if "://" in url.partition("?")[0] else f"http://{url}"))
+    except ValueError:
+        return None
     return next(filter(None, (node.page(key) for node in nodes)), None)
 
 

@@ -2,7 +2,7 @@ cimport cython
 from repository.format.columns cimport Column
 from repository.format.table cimport PageTable
 from repository.native cimport *
-from repository.query.cursors cimport Cursor
+from repository.query.cursors cimport END, Cursor
 from repository.query.scoring cimport Evidence, Standing, link_lift
 from repository.query.snippets cimport Prose, show_snippet, show_title
 
@@ -14,5 +14,6 @@ cdef class Inquiry:
     cdef Evidence _evidence
     cdef Standing _standing
     cdef Column _linked_keys, _ranks
+    cdef list _lacking(self, Size page)
     cdef double _popularity(self, u64 key) except -1
     cdef list _explain(self, Size page, bint reranked)

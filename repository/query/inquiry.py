@@ -15,7 +15,7 @@ from repository.query.protocol import RERANKED, Candidate, Plan
 if not cython.compiled:
     from repository.format.columns import Column
     from repository.native import Size, u64
-    from repository.query.cursors import Cursor
+    from repository.query.cursors import END, Cursor
     from repository.query.scoring import Evidence, link_lift
     from repository.query.snippets import Prose, show_snippet, show_title
 
@@ -85,6 +85,7 @@ class Inquiry:
                 self._table.canonicals.get(page),
                 self._table.title_hashes.get(page),
                 self._table.signature(page),
+                tuple(self._lacking(page)),
             )
             candidates.append(tuple.__new__(Candidate, fields))  # Three times as fast as the class's own call.
         return candidates
@@ -115,6 +116,14 @@ class Inquiry:
                 hit.explanation = self._explain(page, candidate.reranked)
             hits.append(hit)
         return hits
+
+    def _lacking(self, page: Size) -> list[int]:
+        lacking = []
+        for i in range(self._evidence.count):
+            word = self._evidence.words + i
+            if word.weight and not word.required and cython.cast(Cursor, word.cursor).seek(page, END, 0) != page:
+                lacking.append(i)
+        return lacking
 
     def _popularity(self, key: u64) -> float:
         if self._linked_keys is None or self._ranks is None:

@@ -29,7 +29,9 @@ _TOKEN = re.compile(
         (?:["“„](?P<quoted>[^"“”]*)["“”]|(?P<bracket>[()])|(?P<bare>[^\s()"“”„]+))""",
     re.VERBOSE,
 )
-_WORD_BREAK = re.compile(r"[\s,;!?、。，；！？]+|['’]s\b")
+_WORD_BREAK = re.compile(r"[\s,;!?、。，；！？]+|['’]s\b|\b(?i:[cdjlmnst]|qu)['’](?=\w\w)")
+_GUILLEMETS = re.compile(r'«([^«»"“”]*)»')
+_PASTED_URL = re.compile(r"https?://\w|www\.\w", re.IGNORECASE)
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?", re.ASCII)
 _END_OF_TIME = 1 << 62
 
@@ -48,7 +50,8 @@ _OR = _Token("", "", "", "", "OR")
 def parse(text: str) -> Query | None:
     """None if the text asks for nothing. Raises QueryError past the limits."""
     _check("characters", len(text), MAX_QUERY_CHARACTERS)
-    query = _group(_balanced([_Token(*groups) for groups in _TOKEN.findall(text)]), "")
+    tokens = [_Token(*groups) for groups in _TOKEN.findall(_GUILLEMETS.sub(r'"\1"', text))]
+    query = _group(_balanced(tokens), "")
     if query is None:
         return None
     words = list(words_of(query, excluded=True))
@@ -103,6 +106,8 @@ def _unit(token: _Token, tokens: deque[_Token], field: Field) -> Query | None:
         return _url(value)
     elif name:
         return _filter(name, value) or _plain(f"{name} {value}", field)
+    elif not field and _PASTED_URL.match(token.bare):  # The page itself, or one that mentions it.
+        return any_of([part for part in (_filter("site", value.partition("#")[0]), _plain(value, field)) if part])
     return _phrase(value, field, quoted=True) if token.quoted else _plain(value, field)
 
 
@@ -110,7 +115,7 @@ def _filter(name: str, value: str) -> Query | None:
     value = value.lower()
     if name == "site":
         host, _, path = value.split("://")[-1].partition("/")
-        return _on_site(host.removeprefix("*."), path)
+        return _on_site(host.removeprefix("*.").strip("."), path)
     if name == "lang":
         return Label("lang", value.partition("-")[0])
     if name == "tag":

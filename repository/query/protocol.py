@@ -75,6 +75,8 @@ class Candidate(NamedTuple):
     canonical: int
     title_hash: int
     signature: int
+    lacks: tuple[int, ...]
+    """Which of the plan's clauses the page does without."""
 
 
 class Matches(NamedTuple):

@@ -11,13 +11,14 @@ from repository.query.parser import parse
 from repository.query.planning import make_plan
 from repository.query.protocol import EXACT_TOTAL, Node
 from repository.query.statistician import Figures
-from repository.query.syntax import Query, Word, all_of, words_of
+from repository.query.syntax import AllOf, AnyOf, Not, Query, Word, words_of
 from repository.text.tokeniser import split
 
 _CONSIDERED = 2 * MAX_COMPLETIONS
 _TRIED_IN_CONTEXT = 30
 _MAX_RESPELT_WORDS = 3
 _SHORTEST_RESPELT = 3
+_QUOTE = re.compile('["“”„]')
 _FILTER_VALUE = re.compile(r"(?:site|lang|type|tag|after|before):\S*\Z", re.IGNORECASE)
 
 
@@ -32,14 +33,16 @@ def complete(nodes: Sequence[Node], text: str, limit: int = 10) -> list[str]:
         return []
     before = text.removesuffix(written)
     words = [Word(term, "exact") for term in set().union(*(node.completions(prefix, _CONSIDERED) for node in nodes))]
-    context = parse(before.rpartition(" ")[0])
-    figures = Figures(nodes, [*words, *(words_of(context) if context else ())])
+    figures = Figures(nodes, words)
     counts = {word: figures.frequency(word) for word in words}
     words = sorted(filter(counts.get, words), key=lambda word: (-counts[word], word))
-    if context is not None:
-        words = words[: max(limit, _TRIED_IN_CONTEXT)]
-        counts = {word: _count(nodes, all_of([context, word]), figures) for word in words}
-        words = sorted(filter(counts.get, words), key=lambda word: -counts[word])
+    if len(typed) > 1:
+        is_joined = not before[-1].isspace()  # Few words fit into a compound, and trying one costs little.
+        tried = words[: _CONSIDERED if is_joined else max(limit, _TRIED_IN_CONTEXT)]
+        queries = {word: query for word in tried if (query := _finished(before, word.term))}
+        figures = Figures(nodes, [word for query in queries.values() for word in words_of(query)])
+        counts = {word: _count(nodes, query, figures) for word, query in queries.items()}
+        words = sorted(filter(counts.get, queries), key=lambda word: -counts[word])
     return [before + unicodedata.normalize("NFC", word.term) for word in words[:limit]]
 
 
@@ -65,6 +68,28 @@ def did_you_mean(nodes: Sequence[Node], text: str, query: Query, figures: Figure
     except QueryError:  # Respelling made it too long.
         return ""
     return respelt if other and _count(nodes, other, Figures(nodes, words_of(other))) else ""
+
+
+def _finished(before: str, term: str) -> Query | None:
+    """The query that a completion makes, with any open quotation closed."""
+    is_open = len(_QUOTE.findall(before)) % 2
+    try:
+        query = parse(before + term + '"' * is_open)
+    except QueryError:  # Finishing the word made it too long.
+        return None
+    return query and _ending_exactly(query)
+
+
+def _ending_exactly(query: Query) -> Query:
+    """Otherwise every form of a word would be offered, and a function word would fit anywhere."""
+    match query:
+        case Word():
+            return query._replace(form="exact")
+        case AllOf(parts) | AnyOf(parts):
+            return query._replace(parts=(*parts[:-1], _ending_exactly(parts[-1])))
+        case Not(part):  # What is worth excluding is what the rest of the query finds.
+            return _ending_exactly(part)
+    return query
 
 
 def _respell(nodes: Sequence[Node], term: str) -> str:

@@ -220,7 +220,8 @@ def test_copies_collapse():
     results = index.search("otter")
     assert {hit.url: len(hit.copies) for hit in results.hits} == {
         full("canonical"): 1,
-        full("original"): 3,
+        full("original"): 2,
+        full("retitled"): 0,
         full("other"): 0,
     }
     assert results.total == len(index.names("otter", collapse=False)) == 7

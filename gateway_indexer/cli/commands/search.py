@@ -46,7 +46,7 @@ def command(
     """Search the indexed pages.
 
     QUERY takes words, "phrases", OR, -exclusion, (brackets), prefix*, site:, title:, url:, lang:, type:, tag:,
-    after: and before:. Quote all of it for the shell.
+    after: and before:. Quote all of it for the shell. If it starts with a hyphen, put it last, after --.
     """
     from dataclasses import asdict
 
