@@ -5,8 +5,9 @@ import re
 from turbohtml.detect import detect_language
 
 _PRIMARY_SUBTAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
-# Bytes to look at, and the confidence that settles it. The time goes with the bytes, and a few are mostly enough.
-_SAMPLES = ((160, 1.0), (1536, 0.5))
+_GLANCE_BYTES = 160
+_SAMPLE_BYTES = 1536
+_LEAST_CONFIDENCE = 0.5
 # The detector gives ISO 639-3 codes, and pages declare the two-letter ones.
 _TWO_LETTERS = dict(
     pair.split(":")
@@ -23,9 +24,11 @@ _TWO_LETTERS = dict(
 def language_of(declared: str, text: bytes) -> str:
     if (subtag := _PRIMARY_SUBTAG.match(declared.lower())) and subtag[1] != "und":
         return _TWO_LETTERS.get(subtag[1], subtag[1])
-    for size, least_confidence in _SAMPLES:
-        start = max(0, (len(text) - size) // 2)  # The middle of a page is the least likely to be menus.
-        guess = detect_language(text[start : start + size].decode(errors="ignore"))
-        if guess.confidence >= least_confidence:
-            return _TWO_LETTERS.get(guess.language or "", "")
-    return ""
+    # The time goes with the bytes. A glance takes technical English for other languages, but seldom the reverse.
+    return "en" if _guess(text, _GLANCE_BYTES, 1.0) == "en" else _guess(text, _SAMPLE_BYTES, _LEAST_CONFIDENCE)
+
+
+def _guess(text: bytes, size: int, least_confidence: float) -> str:
+    start = max(0, (len(text) - size) // 2)  # The middle of a page is the least likely to be menus.
+    guess = detect_language(text[start : start + size].decode(errors="ignore"))
+    return _TWO_LETTERS.get(guess.language or "", "") if guess.confidence >= least_confidence else ""

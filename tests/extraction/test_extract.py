@@ -127,6 +127,7 @@ def test_the_walk_stays_inside_any_input(pieces):
     assert len(Flattened(b"", markup).text()) <= 1 + len(markup)
 
 
+PROSE = "The library is open on Sundays, and anyone with a card can borrow ten books at a time. "
 SAMPLES = {
     "shift_jis": "図書館は日曜日も開いています。本を借りるには学生証が必要です。",
     "gbk": "图书馆星期日也开放。借书需要出示学生证，每次最多可以借十本。",
@@ -191,8 +192,9 @@ def test_pdf():
         ("<html lang=pt-BR>Hello", {"content_language": "de"}, "pt"),
         ("<p>Hello", {"content_language": "de-CH, en"}, "de"),
         ("<p>" + SAMPLES["shift_jis"], {}, "ja"),
-        ("<p>The library is open on Sundays, and anyone with a card can borrow ten books at a time.", {}, "en"),
+        (PROSE, {}, "en"),
         ("<p>404", {}, ""),
+        (f"<p>{PROSE * 6}<q>{SAMPLES['windows-1252'] * 3}</q> {PROSE * 6}", {}, "en"),
     ],
 )
 def test_language(markup, headers, language):
