@@ -5,8 +5,8 @@ import re
 from turbohtml.detect import detect_language
 
 _PRIMARY_SUBTAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
-_GLANCE_BYTES = 160
-_SAMPLE_BYTES = 1536
+_SAMPLES = 4
+_SAMPLE_BYTES = 72
 _LEAST_CONFIDENCE = 0.5
 # The detector gives ISO 639-3 codes, and pages declare the two-letter ones.
 _TWO_LETTERS = dict(
@@ -24,11 +24,8 @@ _TWO_LETTERS = dict(
 def language_of(declared: str, text: bytes) -> str:
     if (subtag := _PRIMARY_SUBTAG.match(declared.lower())) and subtag[1] != "und":
         return _TWO_LETTERS.get(subtag[1], subtag[1])
-    # The time goes with the bytes. A glance takes technical English for other languages, but seldom the reverse.
-    return "en" if _guess(text, _GLANCE_BYTES, 1.0) == "en" else _guess(text, _SAMPLE_BYTES, _LEAST_CONFIDENCE)
-
-
-def _guess(text: bytes, size: int, least_confidence: float) -> str:
-    start = max(0, (len(text) - size) // 2)  # The middle of a page is the least likely to be menus.
-    guess = detect_language(text[start : start + size].decode(errors="ignore"))
-    return _TWO_LETTERS.get(guess.language or "", "") if guess.confidence >= least_confidence else ""
+    # The time goes with the bytes, and a few from all over the page say as much as a long stretch of it.
+    step = max(len(text) // (_SAMPLES + 1), _SAMPLE_BYTES)
+    starts = range(step if len(text) > _SAMPLES * step else 0, len(text), step)[:_SAMPLES]
+    guess = detect_language(b"".join(text[start : start + _SAMPLE_BYTES] for start in starts).decode(errors="ignore"))
+    return _TWO_LETTERS.get(guess.language or "", "") if guess.confidence >= _LEAST_CONFIDENCE else ""
