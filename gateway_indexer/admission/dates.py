@@ -2,10 +2,19 @@
 
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
+
+
+_LONGEST_DATE = 64
 
 
 def parse_date(value: str) -> int:
     """Microseconds since 1970, or 0 if the value is no date after that."""
+    return _parse(value[:_LONGEST_DATE])
+
+
+@lru_cache(maxsize=1024)
+def _parse(value: str) -> int:
     try:
         date = parsedate_to_datetime(value)
         return max(0, int(date.replace(tzinfo=date.tzinfo or UTC).timestamp())) * 1_000_000

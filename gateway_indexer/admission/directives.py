@@ -31,6 +31,8 @@ def parse_directives(value: str) -> Directive:
     Another engine's name covers only the word after it: repeated headers arrive joined, so the next may be for all.
     """
     found = NO_DIRECTIVES
+    if not value:
+        return found
     for word in _SEPARATOR.split(_COLON.sub(":", " ".join(value.lower().split()))):
         found |= _WORDS.get(word.removeprefix(f"{AGENT}:").removeprefix("robots:").removeprefix("*:"), NO_DIRECTIVES)
     return found

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from gateway_indexer.admission import urls, vocabulary
 from gateway_indexer.admission.addresses import unmapped
@@ -24,11 +25,8 @@ def find(case: Case, text: bytes) -> str:
 def _needles(case: Case) -> Iterator[tuple[str, str]]:
     headers = case.exchange.request_headers
     for client in _clients(case):
-        address = ipaddress.ip_address(client)
-        # Manuals are full of 127.0.0.1, and it says nothing about anyone.
-        if not address.is_loopback and client != case.exchange.server:
-            forms = {str(address)} if address.version == 4 else {address.compressed, address.exploded}
-            yield from (("address", form) for form in forms | {form.upper() for form in forms})
+        if client != case.exchange.server:
+            yield from (("address", form) for form in _written_forms(client))
     for _, value in vocabulary.cookies(headers.get("cookie", "")):
         if len(value) >= _SHORTEST_TELLING_COOKIE:
             yield "cookie", value
@@ -36,6 +34,15 @@ def _needles(case: Case) -> Iterator[tuple[str, str]]:
     # A page may well print its own address, or that of a folder above it.
     if (referer := headers.get("referer")) and not case.address.target.startswith(urls.split(referer)[2]):
         yield "referer", referer
+
+
+@lru_cache(maxsize=1024)
+def _written_forms(client: bytes) -> set[str]:
+    address = ipaddress.ip_address(client)
+    if address.is_loopback:  # Manuals are full of 127.0.0.1, and it says nothing about anyone.
+        return set()
+    forms = {address.compressed, address.exploded}
+    return forms | {form.upper() for form in forms}
 
 
 def _clients(case: Case) -> set[bytes]:

@@ -2,17 +2,15 @@
 
 import os
 import pkgutil
-import resource
 import sys
 from importlib import import_module
 
 import click
 
+from gateway_indexer import heap
 from gateway_indexer.cli import commands
 from gateway_indexer.cli.output import printable
 from repository.errors import Error
-
-_M_ARENA_MAX = -8
 
 
 class _LazyGroup(click.Group):
@@ -35,7 +33,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    _spare_address_space()
+    heap.spare_address_space()
     try:
         sys.exit(cli.main(prog_name="gateway-indexer", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
@@ -52,15 +50,6 @@ def main() -> None:
     except OSError as error:
         cause = error.strerror or str(error)
         _fail(f"{os.fsdecode(error.filename)}: {cause}" if isinstance(error.filename, str | bytes) else cause)
-
-
-def _spare_address_space() -> None:
-    """glibc reserves 64 MiB for each thread's heap. Under `ulimit -v` that would leave no room for the data."""
-    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
-        import ctypes
-
-        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            mallopt(_M_ARENA_MAX, 1)
 
 
 def _fail(message: str, status: int = 1) -> None:

@@ -3,7 +3,6 @@
 Parsers have inputs that take minutes or crash them, and nothing inside a process can interrupt compiled code.
 """
 
-import gc
 import os
 import pickle
 import resource
@@ -13,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from gateway_indexer import heap
 from gateway_indexer.exchanges.codings import CodingError
 from gateway_indexer.extraction.jobs import LENGTH, READY, Job
 from gateway_indexer.extraction.links import LinkKeys
@@ -65,5 +65,5 @@ if __name__ == "__main__":
     os.nice(_NICENESS)
     with suppress(OSError):  # Where memory runs out, the kernel should end a worker, which costs one document.
         Path("/proc/self/oom_score_adj").write_text("1000")
-    gc.set_threshold(20_000)
+    heap.favour_speed()
     serve(sys.stdin.buffer, sys.stdout.buffer)

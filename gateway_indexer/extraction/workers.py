@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 import select
 import socket
@@ -20,8 +19,6 @@ MAX_JOBS_A_WORKER = 128
 MAX_UNCLAIMED_BYTES = 16 << 20
 """No job starts while results of this size wait for their turn."""
 _SOCKET_BUFFER_BYTES = 4 << 20
-# Each page's tree is built and freed, and glibc would otherwise hand that memory back and fault it in again.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(4 << 20), "MALLOC_TRIM_THRESHOLD_": str(8 << 20)}
 
 
 @dataclass(slots=True)
@@ -41,7 +38,6 @@ class _Worker:
             # A fresh interpreter holds no packets, keys or channels. A traceback could quote a page, so none is shown.
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "gateway_indexer.extraction.worker"],
-                env=os.environ | _KEEP_FREED_MEMORY,
                 cwd=Path(__file__).parents[2],
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),

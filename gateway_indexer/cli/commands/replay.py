@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from gateway_indexer import heap
 from gateway_indexer.cli import options
 from gateway_indexer.cli.output import print_json
 from gateway_indexer.cli.target import target_options
@@ -45,6 +46,7 @@ def command(
     captures = Captures(files, keylog, settings, crawled_from)
     with open_gateway(target, settings, workers=worker_count(), live=False) as (pipeline, courier):
         courier.greet()
+        heap.favour_speed()
         for exchanges in captures.exchanges(pipeline.wants_body, show_progress=True):
             pipeline.feed(exchanges)
             courier.tick(time.monotonic())
