@@ -4,7 +4,6 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 
-
 _LONGEST_DATE = 64
 
 

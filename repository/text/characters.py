@@ -21,8 +21,7 @@ class Kind(IntEnum):
 _SOLO = (
     "[\u0e01-\u0e4f\u0e80-\u0ecf\u0edc-\u0fff\u1000-\u103f\u1780-\u17df"  # Thai, Lao, Tibetan, Myanmar, Khmer
     "\u3005-\u3007\u3040-\u312f\u31f0-\u31ff\uff66-\uff9f"  # Kana and Bopomofo
-    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Han
-    "\uac00-\ud7a3]"  # Hangul, whose particles join the word before them
+    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"  # Han
 )
 # Accents and optional vowel points. Other marks, such as Indic vowels and Kana voicing, tell words apart.
 _ACCENTS = (
@@ -35,6 +34,9 @@ _UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ":
 
 def describe(character: str) -> tuple[Kind, str]:
     """The character's kind, and what stands for it in a term."""
+    # Common Han and Hangul, whose particles join the word before them, fill most tables and fold to themselves.
+    if "\u4e00" <= character <= "\u9fa5" or "\uac00" <= character <= "\ud7a3":
+        return Kind.SOLO, character
     if character in _INVISIBLE or (re.match(_ACCENTS, character) and _in_words(character)):
         return Kind.MARK, ""
     if not _in_words(character):
@@ -61,7 +63,7 @@ def _in_words(character: str) -> bool:
 
 def _fold(character: str) -> str:
     lower = character.casefold()
-    if lower == "й" or "\uac00" <= character <= "\ud7a3":  # Unicode decomposes these, but their readers do not.
+    if lower == "й":  # Unicode decomposes it, but its readers do not.
         return lower
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
     folded = "".join(filter(_in_words, re.sub(_ACCENTS, "", decomposed))).translate(_UNDECOMPOSED)
