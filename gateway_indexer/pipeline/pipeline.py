@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from gateway_indexer.pipeline.errands import Errands
 
 MAX_LINE_BYTES = 24 << 20
+_ADDRESS_WHOEVER_ASKED = tuple(rule for rule in rules.ADDRESS if rule is not rules.own_request)
 WORKER_IDLE_TIME = 5 * SECOND
 
 
@@ -172,7 +173,9 @@ class Pipeline:
         self._batcher.close()
 
     def _enter(self, case: Case) -> None:
-        if refusal := first_refusal(rules.ADDRESS, case, self.learned):
+        # A replay fetches nothing, so it must learn robots.txt from a daemon's fetch that the capture holds.
+        learns_robots = not self._is_live and case.address.target == "/robots.txt"
+        if refusal := first_refusal(_ADDRESS_WHOEVER_ASKED if learns_robots else rules.ADDRESS, case, self.learned):
             self._join_line(Turn(case, refusal, is_ours=False))
             return
         self.tally.answer(case.exchange)
