@@ -83,7 +83,9 @@ def imported_modules():
 
 
 def test_every_library_that_is_imported_is_a_dependency():
-    declared = {canonicalize_name(Requirement(line).name) for line in PROJECT["project"]["dependencies"]}
+    project = PROJECT["project"]
+    optional = [line for extra, lines in project["optional-dependencies"].items() if extra != "dev" for line in lines]
+    declared = {canonicalize_name(Requirement(line).name) for line in (*project["dependencies"], *optional)}
     providers = packages_distributions()
     # Kernels import cython only until they are compiled, and only a type checker reads _typeshed.
     libraries = set(imported_modules()) - {*PACKAGES, *sys.stdlib_module_names, "cython", "_typeshed"}
