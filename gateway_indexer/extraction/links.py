@@ -14,6 +14,7 @@ MAX_CACHED_BYTES = 16 << 20
 _ENTRY_BYTES = 160
 # A folder and a path with nothing in them that resolving could change.
 _CANONICAL = re.compile(rb"https?://[^/]+(/[\w~-][\w.~-]*+)*+/?")
+_CANONICAL_ORIGIN = re.compile(rb"https?://([a-z0-9-]++\.)++[a-z]++/")
 
 
 class LinkKeys:
@@ -44,11 +45,20 @@ class LinkKeys:
             name: bytes = _cache_name(whole, folders, href)
             key = known.get(name)
             if key is None:
-                url = name.decode() if _CANONICAL.fullmatch(name) else urls.resolve(base, unescape(href.decode()))
-                key = known[name] = self._key(authority, url)
+                key = known[name] = self._key(authority, self._url(authority, base, href, name))
                 self._cached_bytes += len(name) + _ENTRY_BYTES
             keys.append(key)
         return keys
+
+    def _url(self, authority: str, base: str, href: bytes, name: bytes) -> str | None:
+        """Where a link leads, without the URL parser if that is plain. None may also mean another site."""
+        if not href:
+            return base
+        if _CANONICAL.fullmatch(name):
+            return name.decode()
+        if (origin := _CANONICAL_ORIGIN.match(href)) and not own_url(self.hosts, authority, origin[0].decode()):
+            return None
+        return urls.resolve(base, unescape(href.decode()))
 
     def _key(self, authority: str, url: str | None) -> int:
         url = own_url(self.hosts, authority, url)

@@ -12,7 +12,7 @@ from gateway_indexer.pipeline.tally import Tally
 from repository.format.batch import encode_batch
 from repository.model import MAX_BATCH_PAGES, Batch, Page
 
-BATCH_TEXT_BYTES = 4 << 20
+BATCH_TEXT_BYTES = 3 << 20
 MAX_UNWRITTEN_ROWS = 20_000
 
 

@@ -15,6 +15,7 @@ from gateway_indexer.pipeline.publisher import Publisher, Version
 from repository.model import page_key
 
 MAX_REMEMBERED_FAILURES = 10_000
+_SCREEN = rules.KIND + rules.REQUEST
 _UNCHANGED = Refusal(UNCHANGED)
 _STANDING = {rule.__name__ for rule in rules.STANDING}
 
@@ -43,7 +44,7 @@ class Judge:
 
     def screen(self, case: Case) -> Turn:
         exchange = case.exchange
-        turn = Turn(case, first_refusal(rules.KIND + rules.REQUEST, case, self._learned))
+        turn = Turn(case, first_refusal(_SCREEN, case, self._learned))
         if turn.refusal is None and exchange.body is not None:
             turn.coded_hash = body_hash(exchange.body, content_headers(exchange))
         return turn

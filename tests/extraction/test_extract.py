@@ -93,9 +93,9 @@ def test_links_follow_the_base_and_come_from_hidden_menus_frames_and_refreshes()
     assert content.canonical == page_key("http://example.org/v2/main")
 
 
-_PATHS = st.lists(st.sampled_from([*"/?#:ab.\\ ", "../", "./", "//", "http:", "http://example.org", "%2e"])).map(
-    "".join
-)
+_PATHS = st.lists(
+    st.sampled_from([*"/?#:ab.\\ ", "../", "./", "//", "http:", "http://example.org", "http://other.org/", "%2e"])
+).map("".join)
 
 
 @given(st.lists(st.tuples(_PATHS, _PATHS), max_size=8))
