@@ -17,8 +17,8 @@ def favour_speed() -> None:
 
     By default that memory goes back to the kernel each time, only to be faulted in again.
     """
-    _set(_M_MMAP_THRESHOLD, 12 << 20)
-    _set(_M_TRIM_THRESHOLD, 32 << 20)
+    _set(_M_MMAP_THRESHOLD, 8 << 20)
+    _set(_M_TRIM_THRESHOLD, 16 << 20)
     gc.freeze()
     gc.set_threshold(50_000)
 

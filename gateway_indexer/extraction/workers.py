@@ -16,7 +16,7 @@ from gateway_indexer.extraction.jobs import LENGTH, READY, Job, Result
 from repository.errors import Error
 
 MAX_JOBS_A_WORKER = 128
-MAX_UNCLAIMED_BYTES = 16 << 20
+MAX_UNCLAIMED_BYTES = 8 << 20
 """No job starts while results of this size wait for their turn."""
 _SOCKET_BUFFER_BYTES = 4 << 20
 

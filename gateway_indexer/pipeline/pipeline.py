@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from gateway_indexer.config.schema import Config
     from gateway_indexer.pipeline.errands import Errands
 
-MAX_LINE_BYTES = 24 << 20
+MAX_LINE_BYTES = 16 << 20
 _ADDRESS_WHOEVER_ASKED = tuple(rule for rule in rules.ADDRESS if rule is not rules.own_request)
 WORKER_IDLE_TIME = 5 * SECOND
 
