@@ -107,12 +107,13 @@ def test_did_you_mean_keeps_the_filters(browser, site):
 
 def test_markup_in_a_title_url_or_query_stays_text(browser, site):
     with opened(browser, site, **PHONE) as tab:
-        box(tab).fill(f"hostile {MARKUP} hosti")
-        expect(tab.get_by_role("option")).to_have_text([f"hostile {MARKUP} hostile"])
+        typed = f'hostile {MARKUP}"'  # The markup opens a phrase, which the last word is no part of.
+        box(tab).fill(f"{typed} hosti")
+        expect(tab.get_by_role("option")).to_have_text([f"{typed} hostile"])
         tab.get_by_role("option").tap()
         for shown in (titles(tab).first, tab.locator(".snippet").first):
             expect(shown).to_contain_text("<img src=x onerror=alert(1)>")
-        expect(box(tab)).to_have_value(f"hostile {MARKUP} hostile")
+        expect(box(tab)).to_have_value(f"{typed} hostile")
         expect(titles(tab).first.get_by_role("link")).to_have_attribute("href", HOSTILE_URL)
         assert MARKUP in tab.title() and tab.locator("body img, body script").count() == 0
         assert fits(tab)
