@@ -1,0 +1,59 @@
+"""What a release stored opens, whole, in every later one.
+
+Each archive is an index of demo/visits.pcap with its gateway's state, in which one more page is still spooled. When a
+format changes, keep the old archives and add one: `python -m tests.stored.test_formats tests/stored/format-N.tar.xz`.
+"""
+
+import json
+import sys
+import tarfile
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import repository
+from gateway_indexer.delivery.spool import Spool
+from gateway_indexer.delivery.state import embedded_state, open_state
+from gateway_indexer.pipeline.pipeline import Pipeline
+from tests.pipeline.rig import SITE, exchange
+from tests.support.processes import CHECKOUT, GATEWAY_INDEXER, run
+
+CAPTURE = CHECKOUT / "demo" / "visits.pcap"
+GARDEN = "http://garden.example.org"
+
+
+@pytest.mark.parametrize("archive", sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
+def test_index_ledger_and_spool(archive, cli, tmp_path):
+    with tarfile.open(archive) as stored:
+        stored.extractall(tmp_path, filter="data")
+    assert "pages 13" in cli("check", "--index", tmp_path).stdout
+    with repository.connect(tmp_path) as client:
+        hit = client.search('"giant water lilies"').hits[0]
+        assert hit.url == f"{GARDEN}/glasshouses/lily-house.html"
+        assert "The giant water lilies of the Amazon" in hit.snippet
+        assert client.look_up(hit.url).linked_from
+        assert client.search("narwhal").hits == []
+        assert json.loads(cli("explain", f"{GARDEN}/members/", "--index", tmp_path, "--json").stdout)["last_seen"]
+
+        assert json.loads(cli("replay", CAPTURE, "--index", tmp_path, "--json").stdout)["pages_indexed"] == 0
+        assert [hit.url for hit in client.search("narwhal").hits] == [f"{SITE}/spooled"]
+
+
+def make_archive(path):
+    with tempfile.TemporaryDirectory() as index:
+        run(*GATEWAY_INDEXER, "replay", CAPTURE, "--index", index)
+        with (
+            open_state(embedded_state(Path(index))) as db,
+            closing(Pipeline(db, None, workers=1, spool=Spool(db))) as pipeline,
+        ):
+            pipeline.feed([exchange("/spooled", "<p>A narwhal.")])
+            pipeline.flush()
+        with tarfile.open(path, "w:xz") as archive:
+            for member in sorted(Path(index).iterdir()):
+                archive.add(member, member.name)
+
+
+if __name__ == "__main__":
+    make_archive(sys.argv[1])
