@@ -10,6 +10,7 @@ import pytest
 
 import repository
 from benchmarks.support.mishaps import endure
+from repository.call_errors import UnavailableError
 from repository.cluster.shared.log import LEASE_SECONDS, STREAM
 from repository.report.gather import report_on_directory
 from repository.report.model import ReportRequest
@@ -95,4 +96,6 @@ def test_it_answers_as_one_machine_does_and_goes_on_doing_so_through_mishaps(clu
     time.sleep(LEASE_SECONDS)
     with repository.connect(cluster.address) as client:
         results = client.search("compost")
+        with pytest.raises(UnavailableError, match="a node is behind"):
+            client.look_up(results.hits[0].url)
     assert (results.behind, results.partial, bool(results.hits)) == (True, False, True)

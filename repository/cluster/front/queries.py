@@ -150,6 +150,8 @@ class ClusterClient(Client):
                 raise
             if isinstance(reply, Results | Completions):
                 reply.partial, reply.behind = session.partial, session.behind
+            elif session.behind:  # This reply cannot say so, and its page may have been removed since.
+                raise UnavailableError("a node is behind, so the page may be out of date")
             return reply
 
         return self.in_session(answer, timeout)
