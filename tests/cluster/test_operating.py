@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from contextlib import closing
 from dataclasses import replace
 from random import Random
@@ -15,6 +16,8 @@ from repository.access.blocks import make_block
 from repository.access.grants import Grant
 from repository.call_errors import UnavailableError
 from repository.cluster import founding
+from repository.cluster.replica.follower import POLL_SECONDS
+from repository.cluster.shared.entries import Resend
 from repository.cluster.shared.layout import SharedLayout
 from repository.cluster.shared.log import Log
 from repository.cluster.shared.snapshots import Snapshots
@@ -162,6 +165,22 @@ def test_a_cluster_is_restored_from_backups_and_takes_its_blocks_back(small, sen
     assert (receipt.forget_everything, receipt.settings.delivery_mode) == (True, "batch")
 
 
+def test_a_replica_that_is_left_running_keeps_out_of_a_new_cluster(small, send):
+    start(small, 1, 1)
+    send(Sender(), pages={"a": ("text", 1)})
+    small.kill("nats-0")
+    small.wipe("nats-0")
+    small.init()
+    replica = small.processes["replica-0-0"]
+    wait_for(lambda: replica.poll() is not None, "the replica to stop", pause=0.1)
+    assert replica.returncode == 1
+    assert "now hold another cluster" in small.log("replica-0-0").splitlines()[-1]
+    assert words(on_disk(small, "replica-0-0")) == {"a": "text"}
+    with small.bus() as bus:
+        assert not bus.run(SharedLayout(bus).refresh()).replicas
+        assert bus.run(Snapshots(bus, 0).document.read())[0].author == ""
+
+
 def test_what_jetstream_acknowledged_and_then_lost_is_kept(small, send):
     start(small, 1, 2)
     sender, store, synced = Sender(), small.directory / "nats-0", small.directory / "synced"
@@ -187,6 +206,31 @@ def test_what_jetstream_acknowledged_and_then_lost_is_kept(small, send):
     small.wait_until_whole()
     for name in small.named("replica"):
         assert contents(on_disk(small, name)) == {"a": ("first", 1), "b": ("second", 0), "c": ("third", 0)}
+
+
+def test_a_replica_waits_for_entries_under_the_numbers_that_another_node_lost(small, send):
+    start(small, 1, 1, "--nodes", 2)
+    store, synced = small.directory / "nats-0", small.directory / "synced"
+    small.stop("nats-0")
+    shutil.copytree(store, synced)
+    small.start("nats-0")
+    small.wait_for_nats()
+    with small.bus() as bus:
+        for _ in range(100):
+            bus.run(Log(bus, 1).append(Resend()))
+    small.wait_until_whole()
+
+    small.kill("nats-0")
+    wait_for(lambda: small.log("replica-0-0").count("lost the connection") == 2, "the power cut")
+    time.sleep(2 * POLL_SECONDS)
+    shutil.rmtree(store)
+    synced.rename(store)
+    small.start("nats-0")
+    small.wait_until_whole()
+    sender, client = Sender(), repository.connect(small.address)
+    for number in range(1, 4):
+        send(sender, pages={f"{number}": ("text", 1)})
+        assert client.search("text", collapse=False).total == number
 
 
 def test_a_replica_obeys_a_block_that_its_front_end_only_recorded(small, tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from repository.cluster.replica.answers import Answers
 from repository.cluster.replica.copy import Directory
 from repository.cluster.replica.follower import Follower
 from repository.cluster.replica.keeper import Keeper
-from repository.cluster.shared.layout import SharedLayout, node_subject, replica_subject
+from repository.cluster.shared.layout import PinnedLayout, node_subject, replica_subject
 from repository.cluster.shared.log import Log
 from repository.cluster.shared.snapshots import Snapshots
 from repository.cluster.transport.bus import Access, Bus, connected, patiently
@@ -46,22 +46,24 @@ def replicate(settings: Settings, announce: Callable[[str], None]) -> None:
     start_logging()
     service = Service()
     with ExitStack() as closing, connected(settings.access) as bus:
-        bus.run(_start(bus, settings, closing))
+        layout = PinnedLayout(bus)
+        bus.run(_start(bus, layout, settings, closing))
         announce(state := f"{settings.name} follows node {settings.node}")
         service.ready(state)
         while not service.stop_requested:
             select.select([service], [], [], TURN_SECONDS)
             bus.run(asyncio.sleep(0))  # The watchdog is to notice an event loop that hangs.
+            layout.check()
             service.alive()
         service.stopping()
         log.info("stopping")
 
 
-async def _start(bus: Bus, settings: Settings, closing: ExitStack) -> None:
+async def _start(bus: Bus, layout: PinnedLayout, settings: Settings, closing: ExitStack) -> None:
     name, node = settings.name, settings.node
     threads = closing.enter_context(ThreadPoolExecutor(THREADS, "replica"))
     asyncio.get_running_loop().set_default_executor(threads)
-    layout, caller = SharedLayout(bus), Caller(bus)
+    caller = Caller(bus)
     await caller.start()
     known = await patiently(layout.refresh)
     if node >= known.catalog.nodes:
@@ -75,7 +77,7 @@ async def _start(bus: Bus, settings: Settings, closing: ExitStack) -> None:
     await patiently(partial(layout.amend, lambda old: old.with_replica(name, node)))
 
     node_log, snapshots = Log(bus, node), Snapshots(bus, node)
-    follower = Follower(directory, node_log, snapshots)
+    follower = Follower(directory, node_log, snapshots, layout)
     keeper = Keeper(
         name,
         node,

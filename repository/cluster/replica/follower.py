@@ -10,6 +10,7 @@ import msgspec
 from repository.call_errors import UnavailableError
 from repository.cluster.replica.copy import Copy, Directory
 from repository.cluster.shared.entries import Claim, Outcome, Resend, Stamp
+from repository.cluster.shared.layout import PinnedLayout
 from repository.cluster.shared.log import Log, LostPlaceError, Reader
 from repository.cluster.shared.snapshots import Record, Snapshots
 from repository.cluster.transport.bus import RETRY_SECONDS
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class Follower:
-    def __init__(self, directory: Directory, node_log: Log, snapshots: Snapshots) -> None:
+    def __init__(self, directory: Directory, node_log: Log, snapshots: Snapshots, layout: PinnedLayout) -> None:
         self.lock = asyncio.Lock()
         """Held while the copy changes."""
         self.through = 0
@@ -33,9 +34,9 @@ class Follower:
         self.outcomes: dict[bytes, Outcome] = {}
         self.failure = ""
         """Why an entry cannot be applied, through no fault of NATS."""
-        self._directory, self._log, self._snapshots = directory, node_log, snapshots
+        self._directory, self._log, self._snapshots, self._layout = directory, node_log, snapshots, layout
         self._reader: Reader | None = None
-        self._wanted = 0
+        self._wanted = self._applied = 0
         self._hindrance = ""
         self._wake, self._moved = asyncio.Event(), asyncio.Condition()
 
@@ -64,6 +65,8 @@ class Follower:
                 self.failure = self._hindrance = ""
             except UnavailableError as error:
                 self._hindrance = f", but {error}"
+                # JetStream may come back without other nodes' last messages, and give their numbers to ours.
+                self.through, self._wanted = self._applied, 0
                 await asyncio.sleep(RETRY_SECONDS)
                 await self._log.wait_for_leader()
             except Exception as error:
@@ -90,7 +93,8 @@ class Follower:
             self.outcomes[cursor.last.entry] = await asyncio.to_thread(self.copy.apply, cursor, entry)
             if len(self.outcomes) > MAX_OUTCOMES:
                 del self.outcomes[next(iter(self.outcomes))]
-            await self._advance(cursor.last.sequence)
+            self._applied = cursor.last.sequence
+            await self._advance(self._applied)
         if is_at_end:
             await self._advance(wanted)
         if not entries and not self.copy.is_stamp_saved:
@@ -99,13 +103,14 @@ class Follower:
 
     async def rejoin(self) -> None:
         """Settle which is to be believed, the copy or the snapshot. Hold `lock`."""
+        self._start_again()  # Until that is settled, the copy is not known to be current.
+        await self._layout.refresh()  # Another cluster's log must not be taken for one that has lost entries.
         # A new leader may not have read its own log yet. Once it has stored an entry, it has.
         await self._log.append(Claim(Claims(())))
         stamp = self.copy.stamp
         is_in_log = await self._log.holds(*stamp.cursor or ())
         oldest = await self._log.first_from(1)
         record, _ = await self._snapshots.document.read()
-        self._start_again()
         if is_in_log:
             if record.stamp.lineage > stamp.lineage:
                 await self._install(record)
@@ -133,7 +138,8 @@ class Follower:
         log.info("started from a snapshot of %d pages", len(self.copy.node.pages))
 
     def _start_again(self) -> None:
-        self._reader, self.through, self._wanted = None, 0, 0
+        self._reader = None
+        self.through = self._wanted = self._applied = 0
 
     async def _advance(self, sequence: int) -> None:
         self.through = max(self.through, sequence)

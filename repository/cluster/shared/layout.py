@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from repository.access.sites import covers
 from repository.cluster.shared.documents import Document
 from repository.cluster.transport.bus import Bus
+from repository.errors import Error
 from repository.node.catalog import Catalog
 
 
@@ -68,6 +69,21 @@ class SharedLayout:
         if layout.version > self.latest.version:
             self.latest = layout
         return layout
+
+
+class PinnedLayout(SharedLayout):
+    """For a process whose data belongs to the first cluster that it finds. It may reconnect to another."""
+
+    _is_replaced = False
+
+    def check(self) -> None:
+        if self._is_replaced:
+            raise Error("these NATS servers now hold another cluster: start the replica on an empty directory")
+
+    def _note(self, layout: Layout) -> Layout:
+        self._is_replaced |= self.latest.cluster not in (b"", layout.cluster)
+        self.check()
+        return super()._note(layout)
 
 
 def node_subject(node: int) -> str:
