@@ -9,7 +9,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 def spare_address_space() -> None:
     """glibc reserves 64 MiB for each thread's heap. Under `ulimit -v` that would leave no room for the data."""
     if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
-        _set(_M_ARENA_MAX, 1)
+        _call("mallopt", _M_ARENA_MAX, 1)
 
 
 def favour_speed() -> None:
@@ -17,14 +17,19 @@ def favour_speed() -> None:
 
     By default that memory goes back to the kernel each time, only to be faulted in again.
     """
-    _set(_M_MMAP_THRESHOLD, 8 << 20)
-    _set(_M_TRIM_THRESHOLD, 16 << 20)
+    _call("mallopt", _M_MMAP_THRESHOLD, 8 << 20)
+    _call("mallopt", _M_TRIM_THRESHOLD, 16 << 20)
     gc.freeze()
     gc.set_threshold(50_000)
 
 
-def _set(option: int, value: int) -> None:
+def return_free_memory() -> None:
+    """glibc keeps what lies free in the middle of its heap, so the worst burst would set the size for good."""
+    _call("malloc_trim", 0)
+
+
+def _call(name: str, *arguments: int) -> None:
     import ctypes
 
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(option, value)
+    if function := getattr(ctypes.CDLL(None), name, None):
+        function(*arguments)

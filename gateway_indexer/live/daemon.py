@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
 
+from gateway_indexer import heap
 from gateway_indexer.admission.addresses import Addresses
 from gateway_indexer.config.schema import Config
 from gateway_indexer.exchanges.model import Exchange
@@ -108,7 +109,7 @@ class Daemon:
                 self._reconfigure()
             self._uplink.sample(now)
             self._report(now)
-            process.return_free_memory()
+            heap.return_free_memory()
         self._courier.tick(now, self._uplink.load)
 
     def finish(self) -> None:
