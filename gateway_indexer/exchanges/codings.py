@@ -1,9 +1,11 @@
 """Undoes content codings. Every decoder counts its output and must reach its end mark."""
 
+import struct
 from collections.abc import Callable, Generator, Iterator
 from typing import cast
 
 import brotli
+import deflate
 import zstandard
 from isal import isal_zlib
 
@@ -11,6 +13,7 @@ MAX_DECODED_BYTES = 32 << 20
 MAX_CODINGS = 4
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_TRAILER = struct.Struct("<II")
 _GZIP, _ZLIB, _RAW_DEFLATE = 31, 15, -15
 _ZSTD_WINDOW = 32 << 20
 # A decoder gets its input in slices, small enough that none can expand to much more than the limit.
@@ -63,7 +66,24 @@ def _member(
     return start - len(decoder.unused_data)
 
 
+def _lone_member(body: bytes) -> bytes | None:
+    """Nearly every gzip body is one whole member, and libdeflate decodes that in under half the time of a stream."""
+    trailer = body[-_GZIP_TRAILER.size :]
+    if len(body) <= _GZIP_TRAILER.size or body.find(trailer) != len(body) - len(trailer):
+        return None
+    checksum, size = _GZIP_TRAILER.unpack(trailer)
+    try:
+        decoded = deflate.gzip_decompress(body, size) if 0 < size <= MAX_DECODED_BYTES else b""
+    except deflate.DeflateError:
+        return None
+    # It stops after the first member, which is the last only if the body's trailer is that member's.
+    return bytes(decoded) if decoded and (isal_zlib.crc32(decoded), len(decoded)) == (checksum, size) else None
+
+
 def _gzip(body: bytes) -> Iterator[bytes]:
+    if decoded := _lone_member(body):
+        yield decoded
+        return
     end = yield from _member(isal_zlib.decompressobj(_GZIP), body, 0, _GZIP_SLICE)
     while body.startswith(_GZIP_MAGIC, end):  # Anything else after a member is padding, which browsers ignore.
         end = yield from _member(isal_zlib.decompressobj(_GZIP), body, end, _GZIP_SLICE)

@@ -44,8 +44,9 @@ class TestEachCoding:
 
 
 @pytest.mark.parametrize(("coding", "encode"), [("gzip", gzip.compress), ("zstd", zstandard.compress)])
-def test_members_are_joined(coding, encode):
-    assert decode_body(encode(PAGE) + encode(b"more"), coding) == PAGE + b"more"
+@pytest.mark.parametrize("more", [b"more", PAGE, PAGE[::-1], PAGE * 2, b""], ids=len)
+def test_members_are_joined(coding, encode, more):
+    assert decode_body(encode(PAGE) + encode(more), coding) == PAGE + more
 
 
 def test_padding_after_gzip_is_ignored():
