@@ -5,8 +5,12 @@ import re
 from turbohtml.detect import detect_language
 
 _PRIMARY_SUBTAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
-_SAMPLES = 4
-_SAMPLE_BYTES = 72
+_STRETCHES = 4
+# English prose has one of these every 60 bytes or so, and counting them takes a tenth of the detector's time.
+_ONLY_ENGLISH = (b" the ", b" and ", b" that ", b" with ")
+_BYTES_AN_ENGLISH_WORD = 120
+_COUNTED_BYTES = 600
+_DETECTOR_BYTES = 72
 _LEAST_CONFIDENCE = 0.5
 # The detector gives ISO 639-3 codes, and pages declare the two-letter ones.
 _TWO_LETTERS = dict(
@@ -24,8 +28,15 @@ _TWO_LETTERS = dict(
 def language_of(declared: str, text: bytes) -> str:
     if (subtag := _PRIMARY_SUBTAG.match(declared.lower())) and subtag[1] != "und":
         return _TWO_LETTERS.get(subtag[1], subtag[1])
-    # The time goes with the bytes, and a few from all over the page say as much as a long stretch of it.
-    step = max(len(text) // (_SAMPLES + 1), _SAMPLE_BYTES)
-    starts = range(step if len(text) > _SAMPLES * step else 0, len(text), step)[:_SAMPLES]
-    guess = detect_language(b"".join(text[start : start + _SAMPLE_BYTES] for start in starts).decode(errors="ignore"))
+    sample = _sample(text, _COUNTED_BYTES)
+    if sum(map(sample.count, _ONLY_ENGLISH)) * _BYTES_AN_ENGLISH_WORD > max(len(sample), _COUNTED_BYTES):
+        return "en"
+    guess = detect_language(_sample(text, _DETECTOR_BYTES).decode(errors="ignore"))
     return _TWO_LETTERS.get(guess.language or "", "") if guess.confidence >= _LEAST_CONFIDENCE else ""
+
+
+def _sample(text: bytes, stretch: int) -> bytes:
+    """The time goes with the bytes, and a few from all over the page say as much as a long stretch of it."""
+    step = max(len(text) // (_STRETCHES + 1), stretch)
+    starts = range(step if len(text) > _STRETCHES * step else 0, len(text), step)[:_STRETCHES]
+    return b"".join(text[start : start + stretch] for start in starts)

@@ -199,3 +199,15 @@ def test_pdf():
 )
 def test_language(markup, headers, language):
     assert read(markup, **headers).language == language
+
+
+@pytest.mark.parametrize(
+    ("sentence", "language"),
+    [
+        ("The gardeners water the lilies and the ferns with rain that falls on the roof. ", "en"),
+        ("Die Gärtner gießen die Seerosen jeden Morgen mit Regenwasser, wie in Beauty and the Beast. ", "de"),
+    ],
+)
+def test_language_is_guessed_from_most_of_the_text(sentence, language):
+    filler = "Im Frühling werden die Beete umgegraben und neue Sträucher gepflanzt, damit sie im Sommer blühen. "
+    assert read("<p>" + (sentence + filler * 3 * (language == "de")) * 20).language == language
