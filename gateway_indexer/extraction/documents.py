@@ -19,14 +19,15 @@ _XML_ONLY = re.compile(
     re.DOTALL,
 )
 _FIRST_LINE = re.compile(r"^.*\w.*", re.MULTILINE)
-_NEVER_SHOWN = "script, style, template:not([shadowrootmode])"
+_NOT_MARKUP = ("noscript", "script", "style", "template")
+_AS_XML = turbohtml.Html(xml=True)
 
 
 @dataclass(slots=True)
 class Document:
     title: str
-    markup: str
-    """Well-formed XML."""
+    markup: bytes
+    """Well-formed XML, in UTF-8."""
     language: str = ""
 
 
@@ -103,21 +104,23 @@ def _parse(markup: bytes | str, charset: str | None = None) -> turbohtml.Documen
 
 
 def _from_tree(tree: turbohtml.Document) -> Document:
-    root = tree.remove(_NEVER_SHOWN).root
+    root = tree.root
     assert root is not None
-    for fallback in list(
-        root.iter_elements("noscript")
-    ):  # A browser leaves it unparsed, but a `noindex` there is meant.
-        if "robots" in fallback.text.lower():
-            fallback.insert_after(*turbohtml.parse_fragment(fallback.text).select("meta"))
+    for element in list(root.iter_elements(_NOT_MARKUP)):
+        if element.tag == "noscript":
+            if "robots" in element.text.lower():  # A browser leaves it unparsed, but a `noindex` there is meant.
+                element.insert_after(*turbohtml.parse_fragment(element.text).select("meta"))
+        elif element.tag != "template" or element.attr("shadowrootmode") is None:
+            element.extract()
     title = root.select_one("title:not(svg *)")
-    return Document(title.text if title else "", tree.inner_xml, root.attr("lang") or root.attr("xml:lang") or "")
+    language = root.attr("lang") or root.attr("xml:lang") or ""
+    return Document(title.text if title else "", root.encode("utf-8", _AS_XML), language)
 
 
 def _from_text(title: str, text: str) -> Document:
     if not title.strip() and (line := _FIRST_LINE.search(text[:1024])) and len(line[0]) <= _LONGEST_PLAIN_TITLE:
         title = line[0].strip().lstrip("# ")
-    return Document(title, f"<pre>{escape(text, quote=False).replace(chr(0), ' ')}</pre>")
+    return Document(title, f"<pre>{escape(text, quote=False).replace(chr(0), ' ')}</pre>".encode(errors="replace"))
 
 
 def _as_html(match: re.Match[str]) -> str:

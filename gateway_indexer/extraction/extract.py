@@ -34,7 +34,7 @@ def extract(url: str, media_type: str, headers: Headers, body: bytes, link_keys:
     """Raises `Declined` for a page that must not or cannot be indexed. `url` is canonical."""
     document = READERS[media_type](body, charset_of(headers.get("content-type", "")))
     title = _BLANKS.sub(" ", document.title[:MAX_TITLE_CHARACTERS]).strip().encode(errors="replace")
-    flat = Flattened(title, document.markup.encode(errors="replace"))
+    flat = Flattened(title, document.markup)
     metadata = _read_metadata(flat.metadata)
     directives = metadata.directives | parse_directives(headers.get("x-robots-tag", ""))
     if Directive.NOINDEX in directives:

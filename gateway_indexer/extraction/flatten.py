@@ -12,31 +12,31 @@ from typing import Any
 import cython
 from cython.cimports.libc.string import memchr
 
+from gateway_indexer.extraction import meanings
+from gateway_indexer.extraction.meanings import Effect, Purpose
 from repository.model import SpanKind
 
-# What an element does to the text.
-BLOCK = cython.declare(cython.uint, 1 << 0)
-SPACED = cython.declare(cython.uint, 1 << 1)
-UNSEEN = cython.declare(cython.uint, 1 << 2)
-PREFORMATTED = cython.declare(cython.uint, 1 << 3)
-HEADING = cython.declare(cython.uint, 1 << 4)
-NAVIGATION = cython.declare(cython.uint, 1 << 5)
-MAIN = cython.declare(cython.uint, 1 << 6)
-NOSNIPPET = cython.declare(cython.uint, 1 << 7)
-LINK = cython.declare(cython.uint, 1 << 8)
-NOFOLLOW = cython.declare(cython.uint, 1 << 9)
-CONTAINER = cython.declare(cython.uint, 1 << 10)  # Its class or id may say that it is navigation.
-METADATA = cython.declare(cython.uint, 1 << 11)
-WANTED = cython.declare(cython.uint, 1 << 12)  # Metadata that the caller reads.
-UNTIL_FOUND = cython.declare(cython.uint, 1 << 13)
+# As C numbers, for the loops.
+BLOCK = cython.declare(cython.uint, Effect.BLOCK)
+SPACED = cython.declare(cython.uint, Effect.SPACED)
+UNSEEN = cython.declare(cython.uint, Effect.UNSEEN)
+PREFORMATTED = cython.declare(cython.uint, Effect.PREFORMATTED)
+HEADING = cython.declare(cython.uint, Effect.HEADING)
+NAVIGATION = cython.declare(cython.uint, Effect.NAVIGATION)
+MAIN = cython.declare(cython.uint, Effect.MAIN)
+NOSNIPPET = cython.declare(cython.uint, Effect.NOSNIPPET)
+LINK = cython.declare(cython.uint, Effect.LINK)
+NOFOLLOW = cython.declare(cython.uint, Effect.NOFOLLOW)
+CONTAINER = cython.declare(cython.uint, Effect.CONTAINER)
+METADATA = cython.declare(cython.uint, Effect.METADATA)
+WANTED = cython.declare(cython.uint, Effect.WANTED)
+UNTIL_FOUND = cython.declare(cython.uint, Effect.UNTIL_FOUND)
 
-# What an attribute is for.
-TARGET = cython.declare(cython.uint, 1)
-RELATION = cython.declare(cython.uint, 2)
-ROLE = cython.declare(cython.uint, 3)
-LABEL = cython.declare(cython.uint, 4)
-HIDES = cython.declare(cython.uint, 5)
-NO_SNIPPET = cython.declare(cython.uint, 6)
+TARGET = cython.declare(cython.uint, Purpose.TARGET)
+ROLE = cython.declare(cython.uint, Purpose.ROLE)
+LABEL = cython.declare(cython.uint, Purpose.LABEL)
+HIDES = cython.declare(cython.uint, Purpose.HIDES)
+NO_SNIPPET = cython.declare(cython.uint, Purpose.NO_SNIPPET)
 
 HEADING_SPAN = cython.declare(cython.uint, SpanKind.HEADING)
 NAVIGATION_SPAN = cython.declare(cython.uint, SpanKind.NAVIGATION)
@@ -68,7 +68,7 @@ class _Words:
     hashes = cython.declare("unsigned long long[256]")
     meanings = cython.declare("unsigned int[256]")
 
-    def __init__(self, words_by_meaning: dict[int, bytes]) -> None:
+    def __init__(self, words_by_meaning: dict[Any, bytes]) -> None:
         word: bytes
         for meaning, words in words_by_meaning.items():
             for word in words.split():
@@ -94,71 +94,20 @@ class _Words:
     @cython.exceptval(check=False)
     def each(self, data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.uint:
         """The meanings of a list of words, together. A line break between them arrives as `&#10;`."""
-        meanings: cython.uint = 0
+        found: cython.uint = 0
         at: cython.Py_ssize_t
         for at in range(start, end + 1):
             if at == end or data[at] == SPACE or data[at] == ord(",") or data[at] == ord("&") or data[at] == ord(";"):
-                meanings |= self.one(data, start, at)
+                found |= self.one(data, start, at)
                 start = at + 1
-        return meanings
+        return found
 
 
-_TAGS = cython.declare(
-    _Words,
-    _Words(
-        {
-            BLOCK: b"address article aside blockquote br caption center dd details dialog dir div dl dt fieldset "
-            b"figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol p "
-            b"plaintext pre search section summary table tr ul xmp",
-            SPACED: b"button iframe img input label object select svg td textarea th video",
-            UNSEEN: b"annotation annotation-xml audio canvas datalist head iframe noembed noframes noscript rp rt "
-            b"select svg textarea title video",
-            PREFORMATTED: b"listing plaintext pre xmp",
-            HEADING: b"h1 h2 h3 h4 h5 h6",
-            NAVIGATION: b"aside footer nav",
-            MAIN: b"main",
-            LINK: b"a area frame iframe",
-            CONTAINER: b"div header ol table td ul",
-            METADATA: b"base link meta",
-            WANTED: b"base",
-        }
-    ),
-)
-_ATTRIBUTES = cython.declare(
-    _Words,
-    _Words(
-        {
-            TARGET: b"href src",
-            RELATION: b"rel name http-equiv",
-            ROLE: b"role",
-            LABEL: b"class id",
-            HIDES: b"hidden",
-            NO_SNIPPET: b"data-nosnippet",
-        }
-    ),
-)
-_RELATIONS = cython.declare(
-    _Words,
-    _Words(
-        {
-            NOFOLLOW: b"nofollow ugc sponsored",
-            WANTED: b"canonical robots gateway-indexer x-robots-tag refresh content-language",
-            UNTIL_FOUND: b"until-found",
-        }
-    ),
-)
-_ROLES = cython.declare(
-    _Words, _Words({NAVIGATION: b"banner complementary contentinfo menubar navigation search", MAIN: b"main"})
-)
-_LABELS = cython.declare(
-    _Words,
-    _Words(
-        {
-            NAVIGATION: b"breadcrumb breadcrumbs footer main-menu main-nav menu nav navbar navfooter navheader "
-            b"navigation sidebar site-footer site-header site-nav topnav"
-        }
-    ),
-)
+_TAGS = cython.declare(_Words, _Words(meanings.TAGS))
+_ATTRIBUTES = cython.declare(_Words, _Words(meanings.ATTRIBUTES))
+_RELATIONS = cython.declare(_Words, _Words(meanings.RELATIONS))
+_ROLES = cython.declare(_Words, _Words(meanings.ROLES))
+_LABELS = cython.declare(_Words, _Words(meanings.LABELS))
 
 
 @cython.final
@@ -225,6 +174,8 @@ class Flattened:
     @cython.inline
     @cython.exceptval(check=False)
     def _find(self, at: cython.Py_ssize_t, byte: cython.uchar) -> cython.Py_ssize_t:
+        if self._source[at] == byte:  # Often so, and cheaper than a call.
+            return at
         found = cython.cast(cython.p_const_uchar, memchr(self._source + at, byte, self._size - at))
         offset: cython.Py_ssize_t = found - self._source if found else self._size
         return offset
@@ -288,7 +239,7 @@ class Flattened:
         while source[at] == SPACE:
             name_end: cython.Py_ssize_t = self._name_end(at + 1)
             purpose: cython.uint = _ATTRIBUTES.one(source, at + 1, name_end)
-            value: cython.Py_ssize_t = self._after(name_end, ord('"'))
+            value: cython.Py_ssize_t = self._after(min(name_end + 1, self._size), ord('"'))
             value_end: cython.Py_ssize_t = self._find(value, ord('"'))
             if purpose == TARGET:
                 href, href_end = value, value_end
