@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass, field
 
 from gateway_indexer.admission.dates import parse_date
 from gateway_indexer.exchanges.model import Exchange
@@ -56,7 +57,9 @@ class Ranges:
                 self._forget(identity)
                 media_type = document.content_type.partition(";")[0].strip().lower()
                 headers = headers | {"content-type": document.content_type}
-                return replace(exchange, status=200, response_headers=headers, media_type=media_type, body=body)
+                whole = copy(exchange)
+                whole.status, whole.response_headers, whole.media_type, whole.body = 200, headers, media_type, body
+                return whole
             self._keep_limits(identity)
         return None
 

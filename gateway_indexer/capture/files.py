@@ -143,7 +143,9 @@ def _walk_mapped(walker: Walker, file: io.FileIO, progress: Callable[[int], obje
     while not walker.damage and position < (size := os.fstat(file.fileno()).st_size):
         offset = position - position % mmap.ALLOCATIONGRANULARITY
         length = min(window, size - offset)
-        view = memoryview(mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ, offset=offset))
+        view = memoryview(
+            mmap.mmap(file.fileno(), length, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ, offset=offset)
+        )
         end = offset + (yield from _walk(walker, view, position - offset))
         if end > position:
             progress(end - reported)

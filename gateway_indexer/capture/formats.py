@@ -3,10 +3,16 @@
 """Finds the frames in pcap and pcapng data, without copying them."""
 
 from array import array
+from typing import TYPE_CHECKING
 
 import cython
 
 from gateway_indexer.capture.model import FRAME_FIELDS, FrameBlock
+
+if TYPE_CHECKING:
+    from repository.native import memcpy, prefetch, swap_bytes
+else:
+    from cython.cimports.repository.native import memcpy, prefetch, swap_bytes
 
 MAX_RECORD_BYTES = cython.declare(cython.longlong, 64 << 20)
 MAX_INTERFACES = 65_536
@@ -14,6 +20,8 @@ BLOCK_FRAMES = cython.declare(cython.int, 4096)
 
 _FIELDS = cython.declare(cython.int, FRAME_FIELDS)
 _MICROSECONDS = cython.declare(cython.longlong, 1_000_000)
+_RECORDS_AHEAD = cython.declare(cython.int, 6)
+_CACHE_LINE = cython.declare(cython.int, 64)
 _LAST_SECOND = cython.declare(cython.ulonglong, 1 << 33)  # The year 2242; keeps all sums of times in range.
 
 # Each magic number with the clock ticks in a microsecond and the size of a record's header.
@@ -73,18 +81,31 @@ class Walker:
         self.position, self._count, self._secrets = start, 0, []
         try:
             while self._count < BLOCK_FRAMES and self._next_record():
-                pass
+                self._look_ahead(self.position - start)
+                start = self.position
         except DamageError as error:
             self.damage = str(error)
         return FrameBlock(data, self._table[: self._count * _FIELDS], b"".join(self._secrets))
 
     @cython.cfunc
+    @cython.final
+    @cython.exceptval(check=False)
+    def _look_ahead(self, record_size: cython.Py_ssize_t) -> cython.void:
+        """A walk mostly waits for memory. Packets come in runs of one size, so the next headers can be sent for."""
+        ahead: cython.Py_ssize_t
+        for ahead in range(_RECORDS_AHEAD):
+            prefetch(self._data + self.position + ahead * record_size)
+            prefetch(self._data + self.position + ahead * record_size + _CACHE_LINE)
+
+    @cython.cfunc
+    @cython.exceptval(-1)
     def _next_record(self) -> cython.bint:
         """Step over one record, or say that it is not all here yet."""
         raise NotImplementedError
 
     @cython.cfunc
     @cython.final
+    @cython.exceptval(-1)
     def _holds(self, length: cython.longlong) -> cython.bint:
         if length > MAX_RECORD_BYTES:
             raise DamageError(f"a record claims {length} bytes")
@@ -93,19 +114,17 @@ class Walker:
     @cython.cfunc
     @cython.final
     @cython.inline
+    @cython.exceptval(check=False)
     def _number(self, offset: cython.Py_ssize_t, width: cython.int) -> cython.longlong:
-        """The field at `offset` in the current record."""
-        if offset + width > self._size - self.position:
-            raise DamageError("a field lies outside its record")
-        field: cython.p_const_uchar = self._data + self.position + offset
+        """The field at `offset` in the current record; 0 past the end of the data."""
         value: cython.ulonglong = 0
-        i: cython.int
-        for i in range(width):
-            value = value << 8 | field[i if self._big_endian else width - 1 - i]
-        return value
+        if offset + width <= self._size - self.position:
+            memcpy(cython.address(value), self._data + self.position + offset, width)
+        return swap_bytes(value) >> (64 - 8 * width) if self._big_endian else value
 
     @cython.cfunc
     @cython.final
+    @cython.inline
     def _add_frame(
         self,
         offset: cython.Py_ssize_t,
@@ -113,7 +132,7 @@ class Walker:
         length: cython.longlong,
         time: cython.longlong,
         link_type: cython.int,
-    ) -> cython.void:
+    ) -> None:
         row: cython.Py_ssize_t = self._count * _FIELDS
         self._frames[row] = self.position + offset
         self._frames[row + 1] = captured
@@ -131,6 +150,7 @@ class PcapWalker(Walker):
     _record_header: cython.int
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _next_record(self) -> cython.bint:
         if not self._record_header:
             return self._file_header()
@@ -177,6 +197,7 @@ class PcapngWalker(Walker):
     _latest_time: cython.longlong
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _next_record(self) -> cython.bint:
         if not self._holds(12):
             return False
@@ -203,7 +224,7 @@ class PcapngWalker(Walker):
         return True
 
     @cython.cfunc
-    def _start_section(self) -> cython.void:
+    def _start_section(self) -> None:
         self._interfaces = []
         if self._number(8, 4) != _BYTE_ORDER_MARK:
             self._big_endian = not self._big_endian
@@ -217,7 +238,7 @@ class PcapngWalker(Walker):
         return self._interfaces[number]
 
     @cython.cfunc
-    def _packet(self, interface_number: cython.longlong, end: cython.Py_ssize_t) -> cython.void:
+    def _packet(self, interface_number: cython.longlong, end: cython.Py_ssize_t) -> None:
         interface: _Interface = self._interface(interface_number)
         captured: cython.longlong = self._number(20, 4)
         if 28 + captured > end:
@@ -227,14 +248,14 @@ class PcapngWalker(Walker):
         self._add_frame(28, captured, self._number(24, 4), self._latest_time, interface.link_type)
 
     @cython.cfunc
-    def _simple_packet(self, end: cython.Py_ssize_t) -> cython.void:
+    def _simple_packet(self, end: cython.Py_ssize_t) -> None:
         length: cython.longlong = self._number(8, 4)
         # When a packet is cut short, up to three of the block's last bytes may be padding.
         captured: cython.longlong = length if length <= end - 12 else max(end - 15, 0)
         self._add_frame(12, captured, length, self._latest_time, self._interface(0).link_type)
 
     @cython.cfunc
-    def _add_interface(self, end: cython.Py_ssize_t) -> cython.void:
+    def _add_interface(self, end: cython.Py_ssize_t) -> None:
         if len(self._interfaces) >= MAX_INTERFACES:
             raise DamageError(f"more than {MAX_INTERFACES} interfaces")
         interface: _Interface = _Interface()
@@ -252,7 +273,7 @@ class PcapngWalker(Walker):
         self.link_types.add(interface.link_type)
 
     @cython.cfunc
-    def _add_secrets(self, end: cython.Py_ssize_t) -> cython.void:
+    def _add_secrets(self, end: cython.Py_ssize_t) -> None:
         size: cython.longlong = self._number(12, 4)
         if 16 + size > end:
             raise DamageError("secrets are longer than their block")

@@ -7,7 +7,8 @@ import cython
 from cython.cimports.cpython.bytes import PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cython.cimports.libc.string import memcpy
 
-from gateway_indexer.exchanges.model import Exchange
+if not cython.compiled:  # The compiler has this from the .pxd.
+    from gateway_indexer.exchanges.model import Exchange
 
 MAX_BODY_BYTES = cython.declare(cython.longlong, 32 << 20)
 
@@ -21,20 +22,26 @@ class Body:
     """An exchange whose answer is still arriving. `expected` is the declared size, or negative."""
 
     if TYPE_CHECKING:
+        exchange: Exchange
+        wanted: bool
+        expected: int
         size: int
+        _head_weight: int
+        _buffer: bytes
+        """Written in place until `finish` hands it out, so a body of known size is copied once."""
 
-    def __init__(
-        self, exchange: Exchange, wanted: cython.bint, expected: cython.longlong, head_weight: cython.Py_ssize_t
-    ) -> None:
-        self.exchange = exchange
-        self.wanted = wanted
-        self.expected = expected
-        self._head_weight = head_weight
-        self._buffer = b""  # Written in place until `finish` hands it out, so a body of known size is copied once.
+    @staticmethod
+    def of(
+        exchange: Exchange, wanted: cython.bint, expected: cython.longlong, head_weight: cython.Py_ssize_t
+    ) -> "Body":
+        body: Body = Body.__new__(Body)
+        body.exchange, body.wanted, body.expected = exchange, wanted, expected
+        body._head_weight, body._buffer = head_weight, b""
         if expected > MAX_BODY_BYTES:
-            self.lose("body_too_large")
+            body.lose("body_too_large")
+        return body
 
-    def add(self, data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.void:
+    def add(self, data: cython.p_const_uchar, size: cython.Py_ssize_t) -> None:
         """Null `data` stands for a gap."""
         if not data:
             self.lose("gap_in_body")
@@ -46,7 +53,7 @@ class Body:
             memcpy(PyBytes_AS_STRING(self._buffer) + self.size, data, size)
         self.size += size
 
-    def _grow(self, needed: cython.Py_ssize_t) -> cython.void:
+    def _grow(self, needed: cython.Py_ssize_t) -> None:
         capacity: cython.longlong = max(2 * needed, _FIRST_GUESS)
         if self.expected >= needed:
             capacity = min(self.expected, max(4 * needed, _MOST_IN_ADVANCE))
@@ -54,7 +61,7 @@ class Body:
         memcpy(PyBytes_AS_STRING(larger), PyBytes_AS_STRING(self._buffer), self.size)
         self._buffer = larger
 
-    def lose(self, reason: str) -> cython.void:
+    def lose(self, reason: str) -> None:
         """The body cannot be whole. The first reason stands."""
         if self.wanted:
             self.wanted, self._buffer = False, b""

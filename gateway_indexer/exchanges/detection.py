@@ -9,7 +9,6 @@ from cython.cimports.libc.string import memchr, memcmp
 
 from gateway_indexer.exchanges.http1 import Http1
 from gateway_indexer.exchanges.http2 import PREFACE, Http2
-from gateway_indexer.exchanges.https import Https
 from gateway_indexer.exchanges.opaque import Opaque
 from gateway_indexer.exchanges.proxy_protocol import SIGNATURES, parse_proxy_header
 
@@ -48,6 +47,7 @@ class Detector(Receiver):
         self._at_start = not session.tls
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def data(self, side: cython.int, chunk: Chunk) -> cython.bint:
         if side == self._session.client_side:
             self._read_opening(chunk)
@@ -58,7 +58,7 @@ class Detector(Receiver):
         return True
 
     @cython.cfunc
-    def _read_opening(self, chunk: Chunk) -> cython.void:
+    def _read_opening(self, chunk: Chunk) -> None:
         if self._opening:
             chunk.prepend(self._opening)
         if self._at_start and _is_proxy_header(chunk) and not self._read_proxy_header(chunk):
@@ -77,11 +77,14 @@ class Detector(Receiver):
         if may_start_request(chunk.data + blank, chunk.size - blank) and not self._greeting:
             return Http1(session, from_start=not session.joined_late)
         if _is_client_hello(chunk) and session.outlet.keys is not None and not session.tls:
+            from gateway_indexer.exchanges.https import Https
+
             session.tls, session.joined_late = True, False
             return Https(session, Detector(session))
         return Opaque(session, encrypted=_is_tls_record(chunk))
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _read_proxy_header(self, chunk: Chunk) -> cython.bint:
         """Step over the header, if it is all there and well formed."""
         try:
@@ -99,7 +102,7 @@ class Detector(Receiver):
         return True
 
     @cython.cfunc
-    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> cython.void:
+    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> None:
         # Only HTTP/1 can be read without its beginning.
         http1: Receiver = Http1(self._session, from_start=not self._session.joined_late)
         http1.gap(side, offset - len(self._opening), size + len(self._opening))
@@ -124,6 +127,7 @@ class LateDetector(Receiver):
         self._last_unread = -1
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def data(self, side: cython.int, chunk: Chunk) -> cython.bint:
         is_first: cython.bint = self._last_unread < 0
         if _starts_with(chunk, _HTTP2) or (is_first and _is_opening(chunk)):
@@ -142,12 +146,12 @@ class LateDetector(Receiver):
         return False
 
     @cython.cfunc
-    def _hand_over(self, client_side: cython.int, successor: Receiver) -> cython.void:
+    def _hand_over(self, client_side: cython.int, successor: Receiver) -> None:
         self._session.set_client_side(client_side)
         self.successor = successor
 
     @cython.cfunc
-    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> cython.void:
+    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> None:
         self._last_unread = side
 
     @cython.cfunc

@@ -19,19 +19,20 @@ cdef class Framer:
     cdef bint in_body(self) noexcept
     cdef bint is_between_messages(self) noexcept
     cdef bint steps_over(self, long long size) noexcept
+    cdef long long unwanted(self) noexcept
     cdef void resume(self) noexcept
-    cdef void lose(self, str fault)
+    cdef lose(self, str fault)
     cdef Head read_head(self, Chunk chunk)
     cdef void expect_body(self, long long length) noexcept
-    cdef void read_body(self, Chunk chunk)
+    cdef read_body(self, Chunk chunk)
     cdef long long gap(self, long long size)
-    cdef void end(self)
+    cdef end(self)
     cdef Py_ssize_t weight(self) noexcept
 
     cdef Head _parse(self, const unsigned char* data, Py_ssize_t size)
     cdef bint _may_start_head(self, const unsigned char* data, Py_ssize_t size) noexcept
     cdef void _count_off(self, long long size) noexcept
-    cdef void _read_chunk_framing(self, unsigned char byte)
+    cdef _read_chunk_framing(self, unsigned char byte)
 
 
 cdef enum:

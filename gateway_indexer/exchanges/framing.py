@@ -52,11 +52,12 @@ _TRAILER = cython.declare(cython.int, 10)
 def declared_length(head: Head) -> cython.longlong:
     """The length of the body that follows, or UNTIL_CLOSE, CHUNKED or AMBIGUOUS."""
     is_request: cython.bint = head.status == 0
-    coding, length = head.headers.get("transfer-encoding"), head.headers.get("content-length")
+    coding: str | None = head.headers.get("transfer-encoding")
+    length: str | None = head.headers.get("content-length")
     if coding is not None:
         if is_request and (length is not None or head.is_http10):
             return AMBIGUOUS
-        if coding.lower() == "chunked":
+        if coding == "chunked" or coding.lower() == "chunked":
             return CHUNKED
         if is_request or coding.lower() != "identity":
             return AMBIGUOUS
@@ -65,7 +66,20 @@ def declared_length(head: Head) -> cython.longlong:
     if "," in length:  # A repeated field does no harm if it always says the same.
         values = {value.strip(" \t") for value in length.split(",")}
         length = values.pop() if len(values) == 1 else ""
-    return int(length) if length.isdecimal() and len(length) <= _MAX_DIGITS else AMBIGUOUS
+    return _decimal(length)
+
+
+@cython.cfunc
+def _decimal(digits: str) -> cython.longlong:
+    if not 0 < len(digits) <= _MAX_DIGITS:
+        return AMBIGUOUS
+    number: cython.longlong = 0
+    digit: cython.Py_UCS4
+    for digit in digits:
+        if not "0" <= digit <= "9":
+            return AMBIGUOUS
+        number = number * 10 + ord(digit) - ord("0")
+    return number
 
 
 @cython.no_gc
@@ -110,10 +124,15 @@ class Framer:
         )
 
     @cython.exceptval(check=False)
+    def unwanted(self) -> cython.longlong:
+        """How many bytes can be stepped over without reaching the end of the body, or of a chunk."""
+        return self._remaining - 1 if self._state in (_SIZED, _CHUNK_DATA) and self.steps_over(1) else 0
+
+    @cython.exceptval(check=False)
     def resume(self) -> cython.void:
         self._state = _HEAD
 
-    def lose(self, fault: str) -> cython.void:
+    def lose(self, fault: str) -> None:
         self._state, self._partial, self.fault = _LOST, None, fault
         if self.body is not None:
             self.body.lose(fault)
@@ -163,7 +182,7 @@ class Framer:
         elif length:
             self._state = _SIZED if length > 0 else _UNTIL_CLOSE
 
-    def read_body(self, chunk: Chunk) -> cython.void:
+    def read_body(self, chunk: Chunk) -> None:
         """Read until the chunk or the body ends."""
         while chunk.size and self.in_body():
             if self._state in (_SIZED, _CHUNK_DATA, _UNTIL_CLOSE):
@@ -185,7 +204,7 @@ class Framer:
             if not self._remaining:
                 self._state = _HEAD if self._state == _SIZED else _CHUNK_END
 
-    def _read_chunk_framing(self, byte: cython.uchar) -> cython.void:
+    def _read_chunk_framing(self, byte: cython.uchar) -> None:
         digit: cython.int = _hex_digit(byte)
         if self._state in (_CHUNK_START, _CHUNK_SIZE) and digit >= 0 and not self._remaining >> 4 * (_MAX_DIGITS - 1):
             self._state, self._remaining = _CHUNK_SIZE, self._remaining * 16 + digit
@@ -215,7 +234,7 @@ class Framer:
         self._count_off(inside)
         return size - inside
 
-    def end(self) -> cython.void:
+    def end(self) -> None:
         """The stream has ended in good order, which completes a body that has no length and no other."""
         if self._state == _UNTIL_CLOSE:
             self._state = _HEAD

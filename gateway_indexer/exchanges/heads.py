@@ -10,10 +10,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import cython
-from cython.cimports.cpython.unicode import PyUnicode_DecodeLatin1
 from cython.cimports.libc.string import memchr, memcmp
 
 from gateway_indexer.exchanges.model import Headers
+
+if TYPE_CHECKING:
+    from gateway_indexer.exchanges.strings import StringPool
+else:
+    from cython.cimports.gateway_indexer.exchanges.strings import StringPool
 
 MAX_FIELDS = cython.declare(cython.int, 512)
 MAX_NAME_BYTES = cython.declare(cython.int, 256)
@@ -24,6 +28,8 @@ _FIELD_WEIGHT = cython.declare(cython.int, 150)
 _TOKEN = b"!#$%&'*+-.^_`|~0123456789abcdefghijklmnopqrstuvwxyz"
 # Each byte in lower case, or 0 if it cannot be part of a field's name.
 _NAME_BYTES = cython.declare(bytes, bytes(byte if byte in _TOKEN else 0 for byte in bytes(range(256)).lower()))
+_names = cython.declare(StringPool, StringPool())
+_values = cython.declare(StringPool, StringPool())
 
 
 @cython.no_gc
@@ -115,7 +121,8 @@ def _read_fields(
 ) -> cython.bint:
     head.headers, head.weight = {}, _HEAD_WEIGHT + size
     name: str | None = None
-    for _ in range(MAX_FIELDS + 1):
+    _line: cython.int
+    for _line in range(MAX_FIELDS + 1):
         line_end: cython.Py_ssize_t = _find(data, start, size, ord("\n"))
         end: cython.Py_ssize_t = _trim_end(data, start, line_end)
         if line_end >= size - 1:  # The empty line
@@ -142,7 +149,7 @@ def _read_fields(
 
 
 @cython.cfunc
-def _add_field(headers: Headers, name: str, value: str) -> cython.void:
+def _add_field(headers: dict[str, str], name: str, value: str) -> None:
     count: cython.Py_ssize_t = len(headers)
     earlier = headers.setdefault(name, value)
     if len(headers) == count:
@@ -151,7 +158,7 @@ def _add_field(headers: Headers, name: str, value: str) -> cython.void:
 
 @cython.cfunc
 def _name(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> str | None:
-    lower = cython.declare("char[256]")  # MAX_NAME_BYTES
+    lower = cython.declare("unsigned char[256]")  # MAX_NAME_BYTES
     table: cython.p_const_uchar = _NAME_BYTES
     if not 0 < size <= MAX_NAME_BYTES:
         return None
@@ -160,16 +167,13 @@ def _name(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> str | None:
         lower[i] = table[data[i]]
         if not lower[i]:
             return None
-    name: str = PyUnicode_DecodeLatin1(lower, size, cython.NULL)
-    return name
+    return _names.text(lower, size)
 
 
 @cython.cfunc
 def _text(data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> str:
     start = _trim_start(data, start, end)
-    size: cython.Py_ssize_t = _trim_end(data, start, end) - start
-    text: str = PyUnicode_DecodeLatin1(cython.cast(cython.p_const_char, data + start), size, cython.NULL)
-    return text
+    return _values.text(data + start, _trim_end(data, start, end) - start)
 
 
 @cython.cfunc

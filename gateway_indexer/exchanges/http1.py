@@ -50,6 +50,7 @@ class Http1(Receiver):
         self._answer_start = self._chunked_end = -LLONG_MAX
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def data(self, side: cython.int, chunk: Chunk) -> cython.bint:
         size: cython.Py_ssize_t = chunk.size
         from_client: cython.bint = side == self._session.client_side
@@ -61,6 +62,17 @@ class Http1(Receiver):
         return mattered
 
     @cython.cfunc
+    @cython.exceptval(check=False)
+    def unwanted(self, side: cython.int) -> cython.longlong:
+        return 0 if side == self._session.client_side else self._answers.unwanted()
+
+    @cython.cfunc
+    def step_over(self, side: cython.int, size: cython.longlong) -> None:
+        self._answers.gap(size)
+        self._session.outlet.http_bytes += size
+
+    @cython.cfunc
+    @cython.exceptval(-1)
     def _read_requests(self, chunk: Chunk) -> cython.bint:
         framer: Framer = self._requests
         if framer.is_lost() and self._pairing.may_resume_requests and not self._requests_refused:
@@ -85,7 +97,7 @@ class Http1(Receiver):
         return mattered
 
     @cython.cfunc
-    def _start_request(self, head: Head, head_end: cython.longlong) -> cython.void:
+    def _start_request(self, head: Head, head_end: cython.longlong) -> None:
         self._is_http = True
         self._session.note_request(head.headers)
         length: cython.longlong = declared_length(head)
@@ -101,18 +113,19 @@ class Http1(Receiver):
         self._uploading = request
 
     @cython.cfunc
-    def _note_request_end(self, offset: cython.longlong) -> cython.void:
+    def _note_request_end(self, offset: cython.longlong) -> None:
         if self._uploading is not None and not self._requests.in_body():
             if not self._requests.is_lost():
                 self._uploading.end = offset
             self._uploading = None
 
     @cython.cfunc
-    def _lose_requests(self, size: cython.longlong) -> cython.void:
+    def _lose_requests(self, size: cython.longlong) -> None:
         self._uploading = None
         self._pairing.lose_requests(size)
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _read_answers(self, chunk: Chunk) -> cython.bint:
         framer: Framer = self._answers
         if framer.is_lost() and self._pairing.expects_answer_at(chunk.offset):
@@ -143,7 +156,7 @@ class Http1(Receiver):
         return mattered
 
     @cython.cfunc
-    def _start_answer(self, head: Head, chunk: Chunk) -> cython.void:
+    def _start_answer(self, head: Head, chunk: Chunk) -> None:
         self._is_http = True
         if self._session.history_lost:
             self._session.note_challenge(head.headers)
@@ -163,7 +176,7 @@ class Http1(Receiver):
                 self._hand_over(Opaque(self._session))
 
     @cython.cfunc
-    def _start_body(self, body: Body) -> cython.void:
+    def _start_body(self, body: Body) -> None:
         self._answers.body = body
         if body.expected == AMBIGUOUS:
             self._answers.lose("ambiguous_length")
@@ -171,7 +184,7 @@ class Http1(Receiver):
             self._answers.expect_body(body.expected)
 
     @cython.cfunc
-    def _note_answer_end(self, offset: cython.longlong) -> cython.void:
+    def _note_answer_end(self, offset: cython.longlong) -> None:
         body: Body | None = self._answers.body
         if body is not None and not self._answers.in_body():
             self._answers.body = None
@@ -179,24 +192,24 @@ class Http1(Receiver):
             self._pairing.finish(body)
 
     @cython.cfunc
-    def _hand_over(self, successor: Receiver) -> cython.void:
+    def _hand_over(self, successor: Receiver) -> None:
         self._pairing.settle(True)
         self.successor = successor
 
     @cython.cfunc
-    def _count_fault(self, framer: Framer) -> cython.void:
+    def _count_fault(self, framer: Framer) -> None:
         if framer.fault and (self._is_http or framer.fault == "head_too_large"):
             self._session.count(framer.fault)
 
     @cython.cfunc
-    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> cython.void:
+    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> None:
         if side == self._session.client_side:
             self._request_gap(offset, size)
         else:
             self._answer_gap(offset, size)
 
     @cython.cfunc
-    def _request_gap(self, offset: cython.longlong, size: cython.longlong) -> cython.void:
+    def _request_gap(self, offset: cython.longlong, size: cython.longlong) -> None:
         framer: Framer = self._requests
         rest: cython.longlong = framer.gap(size)
         self._note_request_end(offset + size - rest)
@@ -205,7 +218,7 @@ class Http1(Receiver):
             framer.lose("gap_in_body")
 
     @cython.cfunc
-    def _answer_gap(self, offset: cython.longlong, size: cython.longlong) -> cython.void:
+    def _answer_gap(self, offset: cython.longlong, size: cython.longlong) -> None:
         framer: Framer = self._answers
         rest: cython.longlong = framer.gap(size)
         self._note_answer_end(offset + size - rest)
@@ -216,18 +229,18 @@ class Http1(Receiver):
             self._note_answer_end(offset + size)
 
     @cython.cfunc
-    def end(self, side: cython.int) -> cython.void:
+    def end(self, side: cython.int) -> None:
         if side != self._session.client_side:
             self._answers.end()
             self._note_answer_end(LLONG_MAX)
             self._pairing.settle(True)
 
     @cython.cfunc
-    def idle(self) -> cython.void:
+    def idle(self) -> None:
         self._pairing.settle(self._answers.is_between_messages())
 
     @cython.cfunc
-    def close(self, reason: str) -> cython.void:
+    def close(self, reason: str) -> None:
         if reason == "conflicting_data":
             self._pairing.abandon("pairing_abandoned")
         self._answers.lose(reason)

@@ -71,6 +71,7 @@ class Http2(Receiver):
         self.data(1 - session.client_side, chunk)
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def data(self, side: cython.int, chunk: Chunk) -> cython.bint:
         direction: _Direction = self._direction(side)
         self._session.outlet.http_bytes += chunk.size
@@ -94,7 +95,7 @@ class Http2(Receiver):
         return self._client if side == self._session.client_side else self._server
 
     @cython.cfunc
-    def _read_header(self, direction: _Direction, chunk: Chunk) -> cython.void:
+    def _read_header(self, direction: _Direction, chunk: Chunk) -> None:
         header: cython.p_uchar = direction.header
         while chunk.size and direction.header_size < _HEADER_SIZE:
             header[direction.header_size] = chunk.data[0]
@@ -115,6 +116,7 @@ class Http2(Receiver):
             direction.payload = bytearray()
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _read_payload(self, direction: _Direction, chunk: Chunk) -> cython.bint:
         size: cython.Py_ssize_t = min(chunk.size, direction.remaining)
         body = direction.body
@@ -131,13 +133,13 @@ class Http2(Receiver):
         return direction.payload is not None or (body is not None and body.wanted)
 
     @cython.cfunc
-    def _add_to(self, body: Body, data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.void:
+    def _add_to(self, body: Body, data: cython.p_const_uchar, size: cython.Py_ssize_t) -> None:
         self._body_growth -= body.weight()
         body.add(data, size)
         self._body_growth += body.weight()
 
     @cython.cfunc
-    def _end_frame(self, direction: _Direction, time: cython.longlong) -> cython.void:
+    def _end_frame(self, direction: _Direction, time: cython.longlong) -> None:
         payload, body = direction.payload, direction.body
         direction.header_size, direction.payload, direction.body = 0, None, None
         if payload is not None:
@@ -153,7 +155,7 @@ class Http2(Receiver):
         self._weight = self._streams.weight()
 
     @cython.cfunc
-    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> cython.void:
+    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> None:
         direction: _Direction = self._direction(side)
         if direction.lost:
             return
@@ -169,7 +171,7 @@ class Http2(Receiver):
             self._end_frame(direction, 0)
 
     @cython.cfunc
-    def _lose(self, direction: _Direction, reason: str) -> cython.void:
+    def _lose(self, direction: _Direction, reason: str) -> None:
         """The side's header table may have changed unseen, so nothing more from it can be trusted."""
         direction.lost, direction.payload, direction.body = True, None, None
         if not direction.from_client:
@@ -178,11 +180,11 @@ class Http2(Receiver):
             self._weight = self._streams.weight()
 
     @cython.cfunc
-    def end(self, side: cython.int) -> cython.void:
+    def end(self, side: cython.int) -> None:
         self._lose(self._direction(side), "body_cut_short")
 
     @cython.cfunc
-    def close(self, reason: str) -> cython.void:
+    def close(self, reason: str) -> None:
         self._lose(self._server, reason)
 
     @cython.cfunc

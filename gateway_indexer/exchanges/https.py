@@ -47,6 +47,7 @@ class Https(Receiver):
         self._queue = deque()
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def data(self, side: cython.int, chunk: Chunk) -> cython.bint:
         partial: bytearray = self._partial[side]
         while chunk.size and not self._stopped[side]:
@@ -65,23 +66,23 @@ class Https(Receiver):
         return False  # A forged record does not decrypt.
 
     @cython.cfunc
-    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> cython.void:
+    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> None:
         self._stop(side, "gap_in_body")
 
     @cython.cfunc
-    def end(self, side: cython.int) -> cython.void:
+    def end(self, side: cython.int) -> None:
         self._stop(side, "body_cut_short" if self._partial[side] else None)
 
     @cython.cfunc
-    def idle(self) -> cython.void:
+    def idle(self) -> None:
         self._inner.idle()
 
     @cython.cfunc
-    def close(self, reason: str) -> cython.void:
+    def close(self, reason: str) -> None:
         self._stop(1 - self._session.client_side, reason)
 
     @cython.cfunc
-    def _stop(self, side: cython.int, reason: str | None) -> cython.void:
+    def _stop(self, side: cython.int, reason: str | None) -> None:
         if not self._stopped[side]:
             self._stopped[side] = True
             self._session.outlet.encrypted_bytes += len(self._partial[side])
@@ -89,7 +90,7 @@ class Https(Receiver):
             self._enqueue(side, reason, 0)
 
     @cython.cfunc
-    def _enqueue(self, side: cython.int, item: bytes | str | None, time: cython.longlong) -> cython.void:
+    def _enqueue(self, side: cython.int, item: bytes | str | None, time: cython.longlong) -> None:
         self._queue.append((side, item, time))
         if self._is_waiting:
             self._session.outlet.awaiting_keys.grow(self, _QUEUED_WEIGHT + (len(item) if item else 0))
@@ -128,7 +129,7 @@ class Https(Receiver):
         self.successor = Opaque(self._session, encrypted=True)
 
     @cython.cfunc
-    def _read_record(self, side: cython.int, record: bytes, time: cython.longlong) -> cython.void:
+    def _read_record(self, side: cython.int, record: bytes, time: cython.longlong) -> None:
         client: cython.int = self._session.client_side
         texts = self._tls.read(side == client, record)
         self._session.logged_in |= self._tls.client_certificate
@@ -137,7 +138,7 @@ class Https(Receiver):
             self._deliver(client if from_client else 1 - client, text, time)
 
     @cython.cfunc
-    def _deliver(self, side: cython.int, text: bytes | None, time: cython.longlong) -> cython.void:
+    def _deliver(self, side: cython.int, text: bytes | None, time: cython.longlong) -> None:
         if text is None:
             self._inner.end(side)
         elif text:
@@ -149,7 +150,7 @@ class Https(Receiver):
             self._inner = self._inner.latest()
 
     @cython.cfunc
-    def _end_inner(self, side: cython.int, reason: str | None) -> cython.void:
+    def _end_inner(self, side: cython.int, reason: str | None) -> None:
         """Records are numbered as they come, so after a gap none can be decrypted. Earlier requests are still good."""
         if reason is None:
             self._inner.end(side)

@@ -1,40 +1,78 @@
+# cython: boundscheck=True, wraparound=False, nonecheck=True
 """A request with its final answer: what every source hands to admission."""
 
-from dataclasses import dataclass
+import cython
 
 Headers = dict[str, str]
 """Lower-case names to values read as Latin-1. Repeated fields are joined with ", ", and cookies with "; "."""
 
+_FIELD_WEIGHT = cython.declare(cython.int, 128)
 
-@dataclass(slots=True)
+
+@cython.no_gc
+@cython.cclass
 class Exchange:
-    time: int
-    """Capture time of the answer's head, in microseconds since 1970."""
-    client: bytes
-    """The packed address, 4 or 16 bytes, as is `server`."""
-    server: bytes
-    method: str
-    url: str
-    """Scheme, host and target as they were on the wire, not normalised. Bytes past ASCII are percent-encoded."""
-    request_headers: Headers
-    status: int
-    response_headers: Headers
-    media_type: str | None
-    """From `Content-Type`, in lower case and without parameters."""
-    body: bytes | None = None
-    """Without chunking but still content-coded. None unless it was wanted and is whole."""
-    body_size: int = 0
-    """The bytes of body that the server sent, kept or not."""
-    body_fault: str | None = None
-    """The stable name of the reason why a wanted body is missing."""
-    logged_in: bool = False
-    """The connection carried a client certificate, or an NTLM or Negotiate login before this request."""
-    history_lost: bool = False
-    """Something that the client sent earlier on this connection was not seen, so a login cannot be ruled out."""
-    proxied_client: bytes | None = None
-    """The client that a PROXY protocol header named. Anyone can send one: admission decides whether to believe it."""
-    proxied_tls: bool = False
-    """That header said that the client used TLS."""
-    server_port: int = 0
-    tls: bool = False
-    """We decrypted this connection. The scheme in `url` proves nothing: a target in proxy form names its own."""
+    def __init__(
+        self,
+        time: int,
+        client: bytes,
+        server: bytes,
+        method: str,
+        url: str,
+        request_headers: Headers,
+        status: int,
+        response_headers: Headers,
+        media_type: str | None,
+        body: bytes | None = None,
+        body_size: int = 0,
+        body_fault: str | None = None,
+        logged_in: bool = False,
+        history_lost: bool = False,
+        proxied_client: bytes | None = None,
+        proxied_tls: bool = False,
+        server_port: int = 0,
+        tls: bool = False,
+    ) -> None:
+        self.time = time
+        """Capture time of the answer's head, in microseconds since 1970."""
+        self.client = client
+        """The packed address, 4 or 16 bytes, as is `server`."""
+        self.server = server
+        self.method = method
+        self.url = url
+        """Scheme, host and target as they were on the wire, not normalised. Bytes past ASCII are percent-encoded."""
+        self.request_headers = request_headers
+        self.status = status
+        self.response_headers = response_headers
+        self.media_type = media_type
+        """From `Content-Type`, in lower case and without parameters."""
+        self.body = body
+        """Without chunking but still content-coded. None unless it was wanted and is whole."""
+        self.body_size = body_size
+        """The bytes of body that the server sent, kept or not."""
+        self.body_fault = body_fault
+        """The stable name of the reason why a wanted body is missing."""
+        self.logged_in = logged_in
+        """The connection carried a client certificate, or an NTLM or Negotiate login before this request."""
+        self.history_lost = history_lost
+        """Something that the client sent earlier on this connection was not seen, so a login cannot be ruled out."""
+        self.proxied_client = proxied_client
+        """The client that a PROXY protocol header named. Anyone can send one: admission decides what to believe."""
+        self.proxied_tls = proxied_tls
+        """That header said that the client used TLS."""
+        self.server_port = server_port
+        self.tls = tls
+        """We decrypted this connection. The scheme in `url` proves nothing: a target in proxy form names its own."""
+
+    @property
+    def head_size(self) -> int:
+        """About how much memory the URL and the headers take."""
+        return len(self.url) + _weight(self.request_headers) + _weight(self.response_headers)
+
+
+@cython.cfunc
+def _weight(headers: Headers) -> cython.Py_ssize_t:
+    weight: cython.Py_ssize_t = 0
+    for name, value in headers.items():
+        weight += _FIELD_WEIGHT + len(name) + len(value)
+    return weight

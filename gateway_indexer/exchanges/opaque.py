@@ -26,6 +26,7 @@ class Opaque(Receiver):
         self._encrypted = encrypted
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def data(self, side: cython.int, chunk: Chunk) -> cython.bint:
         if self._encrypted:
             self._outlet.encrypted_bytes += chunk.size

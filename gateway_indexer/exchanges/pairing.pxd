@@ -25,20 +25,20 @@ cdef class Pairing:
     cdef char may_resume_requests, _abandoned, _in_step, _on_trial, _suspect, _pipelined, _had_loss
     cdef char _joined_in_answer, _requests_missing, _unexplained_answer
 
-    cdef void add_request(self, Request request, long long head_size, bint overlaps_answer)
-    cdef void lose_requests(self, long long size)
-    cdef void lose_answers(self, bint answer_began)
-    cdef void note_stray_bytes(self)
-    cdef bint expects_answer_at(self, long long offset)
+    cdef add_request(self, Request request, long long head_size, bint overlaps_answer)
+    cdef lose_requests(self, long long size)
+    cdef lose_answers(self, bint answer_began)
+    cdef note_stray_bytes(self)
+    cdef bint expects_answer_at(self, long long offset) except? -1
     cdef Request pair(self, long long earliest, long long start, long long ack)
-    cdef void finish(self, Body body)
-    cdef void settle(self, bint complete)
-    cdef void abandon(self, str reason)
+    cdef finish(self, Body body)
+    cdef settle(self, bint complete)
+    cdef abandon(self, str reason)
     cdef Py_ssize_t weight(self) noexcept
 
-    cdef bint _find_step(self, long long earliest, long long start)
-    cdef void _start_trial(self)
-    cdef void _count(self, long long requests)
+    cdef bint _find_step(self, long long earliest, long long start) except? -1
+    cdef _start_trial(self)
+    cdef _count(self, long long requests)
     cdef Request _pop(self)
-    cdef void _release(self)
-    cdef void _withdraw(self)
+    cdef _release(self)
+    cdef _withdraw(self)

@@ -78,7 +78,7 @@ class Pairing:
         self._balance = 0 if from_start else _TOO_MANY_TO_COUNT
         self.may_resume_requests = True
 
-    def add_request(self, request: Request, head_size: cython.longlong, overlaps_answer: cython.bint) -> cython.void:
+    def add_request(self, request: Request, head_size: cython.longlong, overlaps_answer: cython.bint) -> None:
         if self._unexplained_answer and self._on_trial:
             self.abandon("answer_without_request")
         if self._pending >= MAX_PENDING_REQUESTS:
@@ -101,7 +101,7 @@ class Pairing:
         self._pending += 1
         self._pending_weight += request.head.weight
 
-    def lose_requests(self, size: cython.longlong) -> cython.void:
+    def lose_requests(self, size: cython.longlong) -> None:
         """The client sent bytes that we cannot place.
 
         What looks like a request after them may be the body of one whose head is lost, until an answer has begun.
@@ -113,7 +113,7 @@ class Pairing:
         self._session.history_lost = self._requests_missing = True
         self.may_resume_requests = self._unexplained_answer = False
 
-    def lose_answers(self, answer_began: cython.bint) -> cython.void:
+    def lose_answers(self, answer_began: cython.bint) -> None:
         """The server sent bytes that we cannot place."""
         if answer_began:
             self._count(-1)
@@ -123,7 +123,7 @@ class Pairing:
         self._in_step = False
         self.may_resume_requests = True
 
-    def note_stray_bytes(self) -> cython.void:
+    def note_stray_bytes(self) -> None:
         """The server sent something else where a head was due."""
         if self._pending and not self._in_step:
             self._pipelined = True  # The client spoke in the middle of an answer.
@@ -169,7 +169,7 @@ class Pairing:
         self._start_trial()
         return True
 
-    def _start_trial(self) -> cython.void:
+    def _start_trial(self) -> None:
         if self._suspect:
             if self._balance:
                 self._withdraw()  # This loss may hide the answer too many.
@@ -178,7 +178,7 @@ class Pairing:
             self._suspect = True
         self._on_trial, self._balance = True, 0
 
-    def _count(self, requests: cython.longlong) -> cython.void:
+    def _count(self, requests: cython.longlong) -> None:
         if self._balance < _TOO_MANY_TO_COUNT:
             self._balance = max(min(self._balance + requests, _TOO_MANY_TO_COUNT), -_TOO_MANY_TO_COUNT)
 
@@ -192,7 +192,7 @@ class Pairing:
         self._pending_weight -= request.head.weight
         return request
 
-    def finish(self, body: Body) -> cython.void:
+    def finish(self, body: Body) -> None:
         """Pass on an exchange whose body has ended, or hold it while it is on trial."""
         if not self._on_trial:
             self._session.outlet.exchanges.append(body.finish())
@@ -220,7 +220,7 @@ class Pairing:
         if not (self._had_loss or self._pipelined or self._joined_in_answer):
             self._release()
 
-    def settle(self, complete: cython.bint) -> cython.void:
+    def settle(self, complete: cython.bint) -> None:
         """End the trial, since the connection is quiet or over. It is `complete` unless we stopped watching early."""
         is_even: cython.bint = self._in_step and not self._pending and not self._requests_missing
         if self._unexplained_answer or (self._pipelined and self._had_loss):
@@ -231,7 +231,7 @@ class Pairing:
         elif not self._pipelined and (is_even or not self._suspect or not self._had_loss):
             self._release()
 
-    def abandon(self, reason: str) -> cython.void:
+    def abandon(self, reason: str) -> None:
         """Pair nothing more on this connection."""
         if not self._abandoned:
             self._session.count(reason)
@@ -240,13 +240,13 @@ class Pairing:
             self._pop()
         self._withdraw()
 
-    def _release(self) -> cython.void:
+    def _release(self) -> None:
         if self._held is not None:
             for body in self._held:
                 self._session.outlet.exchanges.append(body.finish())
         self._held, self._held_weight = None, 0
 
-    def _withdraw(self) -> cython.void:
+    def _withdraw(self) -> None:
         if self._held is not None:
             self._session.outlet.counters["pairing_withdrawn"] += len(self._held)
         self._held, self._held_weight = None, 0

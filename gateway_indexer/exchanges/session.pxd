@@ -2,6 +2,7 @@ cimport cython
 
 from gateway_indexer.exchanges.body cimport Body
 from gateway_indexer.exchanges.heads cimport Head
+from gateway_indexer.exchanges.model cimport Exchange
 
 
 @cython.final
@@ -21,9 +22,9 @@ cdef class Session:
     cdef char client_side, joined_late
     cdef bint tls, logged_in, history_lost, proxied_tls
 
-    cdef void set_client_side(self, int side)
-    cpdef void count(self, str name)
-    cpdef void note_request(self, dict headers)
-    cpdef void note_challenge(self, dict headers)
+    cdef set_client_side(self, int side)
+    cpdef count(self, str name)
+    cpdef note_request(self, dict[str, str] headers)
+    cpdef note_challenge(self, dict[str, str] headers)
     cpdef Body start_exchange(self, Head request, Head answer, long long time)
     cdef str _url(self, str method, str target, str host)

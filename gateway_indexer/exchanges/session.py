@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import cython
 
-from gateway_indexer.exchanges.model import Exchange, Headers
+from gateway_indexer.exchanges.fields import media_type_of
 from gateway_indexer.tls.keys import KeyStore
 from gateway_indexer.tls.resumptions import Resumptions
 from gateway_indexer.tls.waiting import KeyWaiters
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gateway_indexer.exchanges.body import Body
     from gateway_indexer.exchanges.framing import declared_length
     from gateway_indexer.exchanges.heads import Head, opens_tunnel
+    from gateway_indexer.exchanges.model import Exchange
     from gateway_indexer.exchanges.pairing import Pairing
 else:
     from cython.cimports.gateway_indexer.exchanges.framing import declared_length
@@ -60,46 +61,39 @@ class Session:
         self._server, self._server_port = second
         self.joined_late = self.history_lost = not from_start
 
-    def set_client_side(self, side: cython.int) -> cython.void:
+    def set_client_side(self, side: cython.int) -> None:
         if side != self.client_side:
             self.client_side = side
             self._client, self._server = self._server, self._client
             self._client_port, self._server_port = self._server_port, self._client_port
 
-    def count(self, name: str) -> cython.void:
+    def count(self, name: str) -> None:
         self.outlet.counters[name] += 1
 
-    def note_request(self, headers: Headers) -> cython.void:
+    def note_request(self, headers: dict[str, str]) -> None:
         if _names_login(headers.get("authorization")) or _names_login(headers.get("proxy-authorization")):
             self.logged_in = True
 
-    def note_challenge(self, headers: Headers) -> cython.void:
+    def note_challenge(self, headers: dict[str, str]) -> None:
         """When requests are missing, an answer may still show that a login is under way."""
         if _names_login(headers.get("www-authenticate")) or "persistent-auth" in headers:
             self.logged_in = True
 
     def start_exchange(self, request: Head, answer: Head, time: cython.longlong) -> Body:
         """Make the exchange for a final answer, and ask whether its body is wanted."""
-        url = self._url(request.method, request.target, request.headers.get("host", ""))
-        media_type = _media_type(answer.headers.get("content-type", ""))
-        exchange = Exchange(
-            time,
-            self._client,
-            self._server,
-            request.method,
-            url,
-            request.headers,
-            answer.status,
-            answer.headers,
-            media_type,
-        )
+        exchange: Exchange = Exchange.__new__(Exchange)
+        exchange.time, exchange.client, exchange.server = time, self._client, self._server
+        exchange.method, exchange.request_headers = request.method, request.headers
+        exchange.url = self._url(request.method, request.target, request.headers.get("host", ""))
+        exchange.status, exchange.response_headers = answer.status, answer.headers
+        exchange.media_type = media_type_of(answer.headers)
         exchange.logged_in, exchange.history_lost = self.logged_in, self.history_lost
         exchange.proxied_client, exchange.proxied_tls = self.proxied_client, self.proxied_tls
         exchange.server_port, exchange.tls = self._server_port, self.tls
         weight: cython.Py_ssize_t = request.weight + answer.weight
         if answer.status in (204, 304) or request.method == "HEAD" or opens_tunnel(request, answer):
-            return Body(exchange, False, 0, weight)
-        return Body(exchange, self.outlet.wants_body(exchange), declared_length(answer), weight)
+            return Body.of(exchange, False, 0, weight)
+        return Body.of(exchange, self.outlet.wants_body(exchange), declared_length(answer), weight)
 
     def _url(self, method: str, target: str, host: str) -> str:
         if not _is_plain(target, False):
@@ -134,10 +128,3 @@ def _is_plain(text: str, is_host: cython.bint) -> cython.bint:
 
 def _percent_encode(character: re.Match[str]) -> str:
     return f"%{ord(character[0]):02X}"
-
-
-@cython.cfunc
-def _media_type(content_type: str) -> str | None:
-    end: cython.Py_ssize_t = content_type.find(";")
-    essence = content_type if end < 0 else content_type[:end]
-    return essence[essence.rfind(",") + 1 :].strip().lower() or None  # Of repeated fields, browsers take the last.

@@ -17,30 +17,32 @@ cdef class Connection:
     cdef Endpoint first, second
     cdef Connection next_in_bucket
     cdef long long last_seen
-    cdef int charged
-    cdef char closed, _flowing, _reopening, _idle
+    cdef int charged, _unwanted, _stepped
+    cdef char closed, _flowing, _reopening, _idle, _stepping_side
     cdef Stream _forward, _backward
     cdef Receiver _receiver
     cdef Environment _environment
 
-    cdef bint is_superseded_by(self, int side, Segment segment)
-    cdef bint add(self, int side, Segment segment)
-    cdef void wait_no_longer(self, long long deadline)
-    cdef void finish(self, str reason)
-    cdef void close(self, str reason)
+    cdef bint steps_over(self, int side, Segment segment) except? -1
+    cdef bint is_superseded_by(self, int side, Segment segment) except? -1
+    cdef bint add(self, int side, Segment segment) except? -1
+    cdef wait_no_longer(self, long long deadline)
+    cdef finish(self, str reason)
+    cdef close(self, str reason)
     cdef bint has_data(self) noexcept
     cdef bint is_finished(self) noexcept
     cdef Py_ssize_t weight(self) noexcept
 
     cdef Stream _stream(self, int side)
-    cdef void _synchronise(self, int side, Segment segment)
+    cdef _catch_up(self)
+    cdef _synchronise(self, int side, Segment segment)
     cdef long long _note_ack(self, Stream peer, Segment segment)
-    cdef void _accept(self, int side, Chunk chunk)
-    cdef void _advance(self)
-    cdef void _flush(self)
-    cdef bint _drain(self, int side)
-    cdef void give_up(self, long long deadline, bint unconfirmed)
-    cdef int _earlier_side(self)
-    cdef void _skip_to(self, int side, long long offset)
-    cdef void _deliver(self, int side, Chunk chunk)
+    cdef _accept(self, int side, Chunk chunk)
+    cdef _advance(self)
+    cdef _flush(self)
+    cdef bint _drain(self, int side) except? -1
+    cdef give_up(self, long long deadline, bint unconfirmed)
+    cdef int _earlier_side(self) except? -1
+    cdef _skip_to(self, int side, long long offset)
+    cdef _deliver(self, int side, Chunk chunk)
     cdef Receiver _opened(self)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import cython
-from cython.cimports.libc.limits import LLONG_MAX
+from cython.cimports.libc.limits import INT_MAX, LLONG_MAX
 
 if not cython.compiled:  # The compiler has these from the .pxd.
     from gateway_indexer.packets.segment import Endpoint, Segment, address_of
@@ -48,11 +48,44 @@ class Connection:
         """Both streams' starts are settled. Until then an earlier segment may still turn up, and nothing moves."""
         _reopening: bool
         _idle: bool
+        _unwanted: int
+        """How many more bytes of `_stepping_side` the receiver would only count."""
+        _stepping_side: int
+        _stepped: int
+        """How many it has yet to hear of."""
         _receiver: Receiver | None
 
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
         self._forward, self._backward = Stream(), Stream()
+
+    def steps_over(self, side: cython.int, segment: Segment) -> cython.bint:
+        """Take a segment quickly, if it is just the next piece of a body that nobody wants or an acknowledgment of one.
+
+        Most segments are. The receiver hears of the whole run at once.
+        """
+        if not self._unwanted or segment.syn or segment.fin or segment.reset or not _tells_ack(segment):
+            return False
+        if segment.size != segment.length or segment.size > (self._unwanted if side == self._stepping_side else 0):
+            return False
+        stream: Stream = self._stream(side)
+        peer: Stream = self._stream(1 - side)
+        ack: cython.longlong = peer.offset_of(segment.ack)
+        if stream.offset_of(segment.seq) != stream.next or not peer.acked <= ack <= peer.next:
+            return False
+        if ack > peer.acked:
+            peer.acknowledge(ack)
+        stream.next += segment.size
+        stream.sent = max(stream.sent, stream.next)
+        self._unwanted -= segment.size
+        self._stepped += segment.size
+        return True
+
+    def _catch_up(self) -> None:
+        """End a run of stepping over. This comes before anything else moves."""
+        if self._stepped:
+            self._opened().step_over(self._stepping_side, self._stepped)
+        self._unwanted = self._stepped = 0
 
     def is_superseded_by(self, side: cython.int, segment: Segment) -> cython.bint:
         """Whether the segment belongs to a new connection between the same ports."""
@@ -76,6 +109,7 @@ class Connection:
 
     def add(self, side: cython.int, segment: Segment) -> cython.bint:
         """Take a segment, and say whether it belongs here."""
+        self._catch_up()
         stream: Stream = self._stream(side)
         offset: cython.longlong = stream.offset_of(segment.seq + segment.syn)
         if not stream.in_window(offset) or (segment.syn and self._flowing and offset != stream.start):
@@ -87,7 +121,8 @@ class Connection:
         if not self._flowing:
             self._synchronise(side, segment)
         chunk: Chunk = self._environment.chunk
-        chunk.ack = self._note_ack(self._stream(1 - side), segment)
+        peer: Stream = self._stream(1 - side)
+        chunk.ack = self._note_ack(peer, segment)
         if segment.reset:
             if stream.next <= offset and not stream.next <= stream.reset_at < offset:
                 stream.reset_at = offset
@@ -98,7 +133,7 @@ class Connection:
             if segment.size:
                 chunk.data, chunk.size, chunk.offset, chunk.time = segment.data, segment.size, offset, segment.time
                 self._accept(side, chunk)
-        if _may_move(stream) or _may_move(self._stream(1 - side)):
+        if _may_move(stream) or _may_move(peer):
             self._advance()
         waiting: cython.Py_ssize_t = self._forward.weight + self._backward.weight
         if waiting > MAX_WAITING_BYTES or (stream.waiting is not None and len(stream.waiting) > MAX_WAITING_CHUNKS):
@@ -106,9 +141,12 @@ class Connection:
             self._flush()
         elif waiting > MAX_UNSETTLED_BYTES and not self._flowing:
             self.give_up(LLONG_MAX, False)
+        elif self._receiver is not None and not (_awaits_something(stream) or _awaits_something(peer)):
+            self._stepping_side = side if segment.size else 1 - side
+            self._unwanted = min(self._receiver.unwanted(self._stepping_side), INT_MAX)
         return True
 
-    def wait_no_longer(self, deadline: cython.longlong) -> cython.void:
+    def wait_no_longer(self, deadline: cython.longlong) -> None:
         """Give up on bytes that arrived at the other side, and that the capture has lacked since `deadline`."""
         if self._idle or self.closed:
             return
@@ -123,7 +161,7 @@ class Connection:
         if self._receiver is not None:
             self._receiver.idle()
 
-    def finish(self, reason: str) -> cython.void:
+    def finish(self, reason: str) -> None:
         """Stop watching. Now even one side's word that more was sent is reason to doubt that we saw it all."""
         self._flush()
         if self._receiver is not None:
@@ -131,13 +169,13 @@ class Connection:
             self._skip_to(1, self._backward.claimed())
         self.close(reason)
 
-    def _flush(self) -> cython.void:
+    def _flush(self) -> None:
         """Deliver all that waits, with gaps for whatever it waits for."""
         self.give_up(LLONG_MAX, True)
         self._forward.release()
         self._backward.release()
 
-    def close(self, reason: str) -> cython.void:
+    def close(self, reason: str) -> None:
         """End the connection. It stays in the table for a while, so that late copies do not pass for a new one."""
         receiver = self._receiver
         self.closed, self._receiver = True, None
@@ -162,7 +200,7 @@ class Connection:
     def _stream(self, side: cython.int) -> Stream:
         return self._backward if side else self._forward
 
-    def _synchronise(self, side: cython.int, segment: Segment) -> cython.void:
+    def _synchronise(self, side: cython.int, segment: Segment) -> None:
         stream: Stream = self._stream(side)
         peer: Stream = self._stream(1 - side)
         stream.locate_start(segment.seq + segment.syn, segment.syn)
@@ -178,7 +216,7 @@ class Connection:
                 return ack
         return peer.sent  # With no acknowledgment to go by, the capture's order stands in.
 
-    def _accept(self, side: cython.int, chunk: Chunk) -> cython.void:
+    def _accept(self, side: cython.int, chunk: Chunk) -> None:
         stream: Stream = self._stream(side)
         peer: Stream = self._stream(1 - side)
         if stream.weight and not stream.agrees_with(chunk):
@@ -195,7 +233,7 @@ class Connection:
             stream.enqueue(chunk)
             self._flowing = self._flowing or (_has_its_start(stream) and _has_its_start(peer))
 
-    def _advance(self) -> cython.void:
+    def _advance(self) -> None:
         """Deliver whatever has become due, and notice the connection's end."""
         while self._flowing and self._drain(0) | self._drain(1):
             pass
@@ -221,12 +259,13 @@ class Connection:
                 self._receiver.end(side)
         return stream.next != before
 
-    def give_up(self, deadline: cython.longlong, unconfirmed: cython.bint) -> cython.void:
+    def give_up(self, deadline: cython.longlong, unconfirmed: cython.bint) -> None:
         """Declare the gaps that hold up chunks from before `deadline`.
 
         A hole that the other side has not acknowledged is missing there too, and will be resent. It becomes a gap
         only if `unconfirmed` says so.
         """
+        self._catch_up()
         while True:
             side: cython.int = self._earlier_side()
             stream: Stream = self._stream(side)
@@ -255,7 +294,7 @@ class Connection:
         # Neither knew of the other. One that was never acknowledged may be noise, and must not hold up the rest.
         return 1 if forward.offset > self._forward.acked else 0
 
-    def _skip_to(self, side: cython.int, offset: cython.longlong) -> cython.void:
+    def _skip_to(self, side: cython.int, offset: cython.longlong) -> None:
         stream: Stream = self._stream(side)
         chunk = stream.first_waiting()
         if chunk is not None:
@@ -266,7 +305,7 @@ class Connection:
             self._receiver = self._opened().latest()
             stream.next = offset
 
-    def _deliver(self, side: cython.int, chunk: Chunk) -> cython.void:
+    def _deliver(self, side: cython.int, chunk: Chunk) -> None:
         stream: Stream = self._stream(side)
         data: cython.p_const_uchar = chunk.data
         owner = chunk.owner  # Keeps `data` alive if a layer points the chunk elsewhere.
@@ -297,6 +336,14 @@ class Connection:
 @cython.exceptval(check=False)
 def _may_move(stream: Stream) -> cython.bint:
     return stream.waiting is not None or stream.next >= min(stream.fin_at, stream.reset_at)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _awaits_something(stream: Stream) -> cython.bint:
+    """Whether it holds chunks, or has heard of its end."""
+    return stream.waiting is not None or min(stream.fin_at, stream.reset_at) != LLONG_MAX
 
 
 @cython.cfunc

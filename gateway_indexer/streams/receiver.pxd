@@ -11,19 +11,21 @@ cdef class Chunk:
     cdef long long end(self) noexcept
     cdef void skip(self, Py_ssize_t size) noexcept
     cdef bytes take(self, Py_ssize_t size)
-    cdef void hold(self, bytes data)
-    cdef void prepend(self, bytes data)
+    cdef hold(self, bytes data)
+    cdef prepend(self, bytes data)
     cdef Chunk copy(self, long long start, long long end)
 
 
 cdef class Receiver:
     cdef Receiver successor
 
-    cdef bint deliver(self, int side, Chunk chunk)
+    cdef bint deliver(self, int side, Chunk chunk) except? -1
     cdef Receiver latest(self)
-    cdef bint data(self, int side, Chunk chunk)
-    cdef void gap(self, int side, long long offset, long long size)
-    cdef void end(self, int side)
-    cdef void idle(self)
-    cdef void close(self, str reason)
+    cdef bint data(self, int side, Chunk chunk) except? -1
+    cdef long long unwanted(self, int side) noexcept
+    cdef step_over(self, int side, long long size)
+    cdef gap(self, int side, long long offset, long long size)
+    cdef end(self, int side)
+    cdef idle(self)
+    cdef close(self, str reason)
     cdef Py_ssize_t weight(self) noexcept

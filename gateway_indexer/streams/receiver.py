@@ -36,11 +36,11 @@ class Chunk:
         self.skip(size)
         return taken
 
-    def hold(self, data: bytes) -> cython.void:
+    def hold(self, data: bytes) -> None:
         self.owner = data
         self.data, self.size = data, len(data)
 
-    def prepend(self, data: bytes) -> cython.void:
+    def prepend(self, data: bytes) -> None:
         """Put back bytes that came just before these."""
         self.hold(data + self.data[: self.size])
         self.offset -= len(data)
@@ -80,16 +80,24 @@ class Receiver:
         """Read a chunk, and say whether its content mattered. If so, a resent copy that differs ends the connection."""
         return False
 
-    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> cython.void:
+    @cython.exceptval(check=False)
+    def unwanted(self, side: cython.int) -> cython.longlong:
+        """How many of the side's next bytes the layer would do nothing with but count."""
+        return 0
+
+    def step_over(self, side: cython.int, size: cython.longlong) -> None:
+        """Count bytes that were `unwanted`. This comes in place of their chunks, and before any other call."""
+
+    def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> None:
         """These bytes were sent, but the capture lacks them."""
 
-    def end(self, side: cython.int) -> cython.void:
+    def end(self, side: cython.int) -> None:
         """The side has finished its stream in good order."""
 
-    def idle(self) -> cython.void:
+    def idle(self) -> None:
         """Both sides have been quiet for a while."""
 
-    def close(self, reason: str) -> cython.void:
+    def close(self, reason: str) -> None:
         """Nothing more will come."""
 
     @cython.exceptval(check=False)

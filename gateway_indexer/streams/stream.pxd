@@ -16,11 +16,11 @@ cdef class Stream:
     cdef void locate_start(self, unsigned int seq, bint in_handshake) noexcept
     cdef long long confirmed(self) noexcept
     cdef long long claimed(self) noexcept
-    cdef bint agrees_with(self, Chunk chunk)
-    cdef void enqueue(self, Chunk chunk)
+    cdef bint agrees_with(self, Chunk chunk) except? -1
+    cdef enqueue(self, Chunk chunk)
     cdef Chunk first_waiting(self)
     cdef Chunk dequeue(self)
-    cdef void remember(self, Chunk chunk)
-    cdef void acknowledge(self, long long offset)
-    cdef void forget_before(self, long long offset)
-    cdef void release(self)
+    cdef remember(self, Chunk chunk)
+    cdef acknowledge(self, long long offset)
+    cdef forget_before(self, long long offset)
+    cdef release(self)

@@ -80,7 +80,7 @@ class Stream:
             self._unacked is None or chunk.offset >= self.next or _agrees(self._unacked, chunk)
         )
 
-    def enqueue(self, chunk: Chunk) -> cython.void:
+    def enqueue(self, chunk: Chunk) -> None:
         """Keep the parts of the chunk that no waiting chunk has."""
         waiting = self.waiting if self.waiting is not None else []
         start: cython.longlong = chunk.offset
@@ -108,7 +108,7 @@ class Stream:
             self.waiting = None
         return chunk
 
-    def remember(self, chunk: Chunk) -> cython.void:
+    def remember(self, chunk: Chunk) -> None:
         if self._unacked is None:
             self._unacked = []
         self._unacked.append(chunk)
@@ -116,12 +116,12 @@ class Stream:
         if len(self._unacked) > MAX_UNACKED_CHUNKS:
             self.forget_before(self._unacked[MAX_UNACKED_CHUNKS // 2].offset)
 
-    def acknowledge(self, offset: cython.longlong) -> cython.void:
+    def acknowledge(self, offset: cython.longlong) -> None:
         if offset > self.acked:
             self.acked = offset
             self.forget_before(offset)
 
-    def forget_before(self, offset: cython.longlong) -> cython.void:
+    def forget_before(self, offset: cython.longlong) -> None:
         if self._unacked is None:
             return
         count: cython.Py_ssize_t
@@ -133,7 +133,7 @@ class Stream:
             self.weight -= chunk.size + _CHUNK_WEIGHT
         self._unacked = None
 
-    def release(self) -> cython.void:
+    def release(self) -> None:
         self.waiting = self._unacked = None
         self.weight = 0
 

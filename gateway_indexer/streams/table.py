@@ -56,8 +56,11 @@ class ConnectionTable(SegmentSink):
         return count
 
     @cython.cfunc
-    def add(self, segment: Segment) -> cython.void:
-        self.advance(segment.time)
+    def add(self, segment: Segment) -> None:
+        if self.now <= segment.time < self._next_sweep:
+            self.now, self._lag_start = segment.time, 0
+        else:
+            self.advance(segment.time)
         source, destination = cython.address(segment.source), cython.address(segment.destination)
         side: cython.int = 0
         connection: Connection | None = self._buckets[self._bucket(source, destination)]
@@ -66,6 +69,9 @@ class ConnectionTable(SegmentSink):
             if side >= 0:
                 break
             connection = connection.next_in_bucket
+        if connection is not None and connection.steps_over(side, segment):
+            connection.last_seen = self.now
+            return
         if connection is not None and connection.is_superseded_by(side, segment):
             self._remove(connection, "connection_replaced")
             connection = None
@@ -81,7 +87,7 @@ class ConnectionTable(SegmentSink):
                 self._free_memory()
 
     @cython.ccall
-    def advance(self, now: cython.longlong) -> cython.void:
+    def advance(self, now: cython.longlong) -> None:
         if now < self.now - PATIENCE:
             self._note_lag(now)
         else:
@@ -91,7 +97,7 @@ class ConnectionTable(SegmentSink):
             self._sweep()
 
     @cython.cfunc
-    def _note_lag(self, time: cython.longlong) -> cython.void:
+    def _note_lag(self, time: cython.longlong) -> None:
         """Follow a clock that was set back, but not one interface that lags behind another."""
         if not self._lag_start or time < self._lag_start:
             self._lag_start = time
@@ -137,20 +143,20 @@ class ConnectionTable(SegmentSink):
         return connection
 
     @cython.cfunc
-    def _link(self, connection: Connection) -> cython.void:
+    def _link(self, connection: Connection) -> None:
         bucket: cython.Py_ssize_t = self._bucket(cython.address(connection.first), cython.address(connection.second))
         connection.next_in_bucket = self._buckets[bucket]
         self._buckets[bucket] = connection
 
     @cython.cfunc
-    def _rehash(self, bits: cython.int) -> cython.void:
+    def _rehash(self, bits: cython.int) -> None:
         self._compact()
         self._buckets, self._bucket_bits = [None] * (1 << bits), bits
         for connection in self._connections:
             self._link(connection)
 
     @cython.cfunc
-    def _remove(self, connection: Connection, reason: str) -> cython.void:
+    def _remove(self, connection: Connection, reason: str) -> None:
         """Close the connection and take it out of its bucket. The next `_compact` lets go of it."""
         if not connection.charged:
             return
@@ -168,17 +174,17 @@ class ConnectionTable(SegmentSink):
         connection.next_in_bucket = None
 
     @cython.cfunc
-    def _compact(self) -> cython.void:
+    def _compact(self) -> None:
         self._connections = [connection for connection in self._connections if connection.charged]
 
     @cython.cfunc
-    def _charge(self, connection: Connection) -> cython.void:
+    def _charge(self, connection: Connection) -> None:
         weight: cython.Py_ssize_t = connection.weight()
         self._memory += weight - connection.charged
         connection.charged = weight
 
     @cython.cfunc
-    def _sweep(self) -> cython.void:
+    def _sweep(self) -> None:
         for connection in self._connections:
             if self.now - connection.last_seen > (FINISHED_TIMEOUT if connection.is_finished() else IDLE_TIMEOUT):
                 self._remove(connection, "connection_expired")
@@ -188,7 +194,7 @@ class ConnectionTable(SegmentSink):
         self._compact()
 
     @cython.cfunc
-    def _make_room(self) -> cython.void:
+    def _make_room(self) -> None:
         """Drop connections that are closed or never carried data. If those are few, drop the quietest too."""
         self._compact()
         connection: Connection
@@ -204,7 +210,7 @@ class ConnectionTable(SegmentSink):
         self._compact()
 
     @cython.cfunc
-    def _free_memory(self) -> cython.void:
+    def _free_memory(self) -> None:
         """Make the heaviest connections stop waiting for lost bytes. If that is not enough, forget them."""
         target: cython.Py_ssize_t = MAX_MEMORY * 15 // 16
         self._compact()

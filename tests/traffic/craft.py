@@ -130,6 +130,10 @@ def outcomes(exchanges: Iterable[Exchange]) -> list[tuple[str, str | bytes | Non
     return [("/" + exchange.url.split("/", 3)[3], exchange.body_fault or exchange.body) for exchange in exchanges]
 
 
+def fields_of(exchange: Exchange) -> dict[str, object]:
+    return {name: getattr(exchange, name) for name in dir(exchange) if not name.startswith("_")}
+
+
 def pages(*paths: str) -> list[tuple[str, bytes]]:
     return [(path, page(path)) for path in paths]
 

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from gateway_indexer.exchanges.reader import TrafficReader
-from tests.traffic.craft import Talk, block, chunked, get, ok, outcomes, page, pages, read, want_all
+from tests.traffic.craft import Talk, block, chunked, fields_of, get, ok, outcomes, page, pages, read, want_all
 
 EMPTY = b"HTTP/1.1 204 No Content\r\n\r\n"
 CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -19,7 +19,8 @@ def converse(*messages, counters=None, **options):
         talk.send(index % 2 == 0, message)
     exchanges = read(talk.packets, counters, **options)
     if sum(map(len, messages)) < 5000:
-        assert read([piece for packet in talk.packets for piece in packet.cut(1)], **options) == exchanges
+        by_bytes = read([piece for packet in talk.packets for piece in packet.cut(1)], **options)
+        assert list(map(fields_of, by_bytes)) == list(map(fields_of, exchanges))
     return exchanges
 
 
