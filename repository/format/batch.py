@@ -129,7 +129,7 @@ def build_segment(pages: list[Page], network: str = "") -> bytes:
 def _encode_pages(pages: list[Page], time: int) -> tuple[list[PageRow], int, list[bytes]]:
     paths = [f"\n{readable_path(''.join(page.url.split('/', 3)[3:]))}".encode() for page in pages]
     _check_text_size(sum(len(page.text) for page in pages))
-    words, postings, streams = invert([page.text + path for page, path in zip(pages, paths, strict=True)])
+    words, postings, streams = invert([(page.text, path) for page, path in zip(pages, paths, strict=True)])
     rows = [
         PageRow(
             url=page.url,

@@ -29,6 +29,8 @@ cdef class Writer:
     cdef int raw(self, const void* data, Size size) except -1 nogil
     cdef int long(self, u64 value) except -1 nogil
     cdef int varint(self, u64 value) except -1 nogil
+    cdef int varints(self, Numbers values, Size count) except -1 nogil
+    cdef Buffer extend(self, Size size) except NULL nogil
     cdef int bits(self, u64 value, int width) except -1 nogil
     cdef int copy(self, Bytes data, Size bit, Size count) except -1 nogil
     cdef int rice(self, Numbers values, Size count, int width) except -1 nogil
@@ -49,6 +51,7 @@ cdef class Reader:
     cdef void align(self) noexcept nogil
     cdef Bytes raw(self, Size size) except NULL nogil
     cdef Size varint(self, Size limit) except -1 nogil
+    cdef int varints(self, Numbers values, Size count, Size limit) except -1 nogil
     cdef Size bits(self, int width) except -1 nogil
     cdef int rice(self, Numbers values, Size count, int width) except -1 nogil
     cdef int column(self, Numbers values, Size count) except -1 nogil
@@ -56,6 +59,7 @@ cdef class Reader:
     cdef int _many_unaries(self, Numbers values, Size count) except -1 nogil
     cdef int _unaries(self, Numbers values, Size count) except -1 nogil
 
+cdef Size _put_varint(Buffer at, u64 value) noexcept nogil
 cdef void _put(Pen* pen, u64 value, u64 width) noexcept nogil
 cdef void _put_unary(Pen* pen, u64 zeros, u64 ones) noexcept nogil
 cdef Size positions_size(u32 count, u32 words) noexcept nogil

@@ -103,14 +103,20 @@ class Writer:
 
     def varint(self, value: u64) -> None:
         self.reserve(0)
-        at = self.data + self.size
-        size: Size = 0
-        while value >= 0x80:
-            at[size] = value & 0x7F | 0x80
-            value >>= 7
-            size += 1
-        at[size] = value
-        self.size += size + 1
+        self.size += _put_varint(self.data + self.size, value)
+
+    def varints(self, values: Numbers, count: Size) -> None:
+        self.reserve(5 * count)
+        data, size = self.data, self.size
+        for i in range(count):
+            size += _put_varint(data + size, values[i])
+        self.size = size
+
+    def extend(self, size: Size) -> Buffer:
+        """Add `size` bytes for the caller to fill, before anything else is written."""
+        self.reserve(size)
+        self.size += size
+        return self.data + (self.size - size)
 
     def bits(self, value: u64, width: cython.int) -> None:
         self.reserve(0)
@@ -174,6 +180,16 @@ class Writer:
         self._pending, self._filled = pen.pending, pen.filled
 
 
+def _put_varint(at: Buffer, value: u64) -> Size:
+    size: Size = 0
+    while value >= 0x80:
+        at[size] = value & 0x7F | 0x80
+        value >>= 7
+        size += 1
+    at[size] = value
+    return size + 1
+
+
 def _put(pen: cython.pointer[Pen], value: u64, width: u64) -> None:
     pending: u64 = pen.pending | value << pen.filled
     filled: u64 = pen.filled + width
@@ -233,6 +249,20 @@ class Reader:
         if byte >= 0x80 or cython.cast(cython.longlong, value) > limit:
             self.fail(b"a number is out of range")
         return value
+
+    def varints(self, values: Numbers, count: Size, limit: Size) -> None:
+        """The same for many, most of which take one byte."""
+        data, at, end = self.data, self.at >> 3, self.end >> 3
+        small: Size = min(limit, 0x7F)
+        for i in range(count):
+            if at < end and data[at] <= small:
+                values[i] = data[at]
+                at += 1
+            else:
+                self.at = 8 * at
+                values[i] = self.varint(limit)
+                at = self.at >> 3
+        self.at = 8 * at
 
     def bits(self, width: cython.int) -> Size:
         return low_bits(load_bits(self.data, self.skip(width)), width)

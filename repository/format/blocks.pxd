@@ -7,6 +7,13 @@ cdef Size BLOCK_BITS, BLOCK_POSTINGS, SHORT_RUN
 cdef u32 NAVIGATION_THIRDS, IN_HEADING, IN_TITLE, IN_URL
 cdef double NAVIGATION_WEIGHT, HEADING_WEIGHT, TITLE_WEIGHT, TITLE_FACTOR, URL_WEIGHT, LENGTH_SHARE, PEAK_STEPS
 
+cdef struct Extent:
+    Size size
+    Size key, suffixes, letters_end
+    Size shape, pages, counts
+    Size places, places_end
+
+cdef int _copy_bytes(Writer out, Bytes data, Size first_bit, Size end_bit) except -1 nogil
 cdef double strength(u32 count, u32 fields, u32 length, double average) noexcept nogil
 
 @cython.final
@@ -32,9 +39,12 @@ cdef class ListWriter:
     cdef void start_term(self, Bytes term, Size size) noexcept nogil
     cdef int add(self, u32 page, u32 count, u32 fields) except -1 nogil
     cdef int copy(self, Block block, Size index, u32 page, u32 fields) except -1 nogil
+    cdef int splice(self, Block source, Extent extent, Numbers pages, Numbers counts, Numbers fields) except -1 nogil
     cdef int finish(self) except -1 nogil
     cdef int _start_run(self) except -1 nogil
+    cdef int _enter_in_directory(self) except -1 nogil
     cdef int _write_block(self) except -1 nogil
+    cdef int _write_counts(self) except -1 nogil
     cdef int _write_pages(self, Numbers pages, Size count) except -1 nogil
 
 @cython.final
@@ -66,6 +76,8 @@ cdef class Scanner:
     cdef Block block
     cdef Size first, last
     cdef bint term_is_new
+    cdef Extent extent
     cdef Size _unread, _run
     cdef bint next_run(self) except -1 nogil
     cdef int _next_block(self) except -1 nogil
+    cdef int _read_block(self) except -1 nogil

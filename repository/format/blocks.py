@@ -13,6 +13,8 @@ one stretch of the file.
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
 import cython
 
 if not cython.compiled:
@@ -31,6 +33,9 @@ if not cython.compiled:
         u64,
     )
     from repository.text.tokeniser import MAX_TERM_BYTES
+
+    Extent: TypeAlias = cython.struct
+    """The bits at which the parts of a block lie in a batch's streams."""
 
 BLOCK_BITS = 7
 BLOCK_POSTINGS = 1 << BLOCK_BITS
@@ -116,6 +121,20 @@ class ListWriter:
         self.positions.copy(block.places.data, start, block.position_starts[index + 1] - start)
         self.add(page, block.counts[index], fields)
 
+    def splice(self, source: Block, extent: Extent, pages: Numbers, counts: Numbers, fields: Numbers) -> None:
+        """Add a whole block of a batch, with other fields. Its terms, pages and positions need no coding again."""
+        self._size = extent.size
+        for i in range(self._size):
+            self._pages[i], self._counts[i], self._fields[i] = pages[i], counts[i] - 1, fields[i]
+        self._enter_in_directory()
+        letters = source.letters.data
+        _copy_bytes(self._letters, letters, extent.key, extent.suffixes)
+        _copy_bytes(self._numbers, source.numbers.data, extent.shape, extent.pages)
+        _copy_bytes(self._letters, letters, extent.suffixes, extent.letters_end)
+        self._numbers.copy(source.numbers.data, extent.pages, extent.counts - extent.pages)
+        self._write_counts()
+        _copy_bytes(self._places, source.places.data, extent.places, extent.places_end)
+
     def finish(self) -> None:
         if self._size:
             self._write_block()
@@ -139,7 +158,7 @@ class ListWriter:
         self._last_term_size = self._term_size
         self._term_is_new = False
 
-    def _write_block(self) -> None:
+    def _enter_in_directory(self) -> None:
         if self._lengths:
             peak = 0.0
             for i in range(self._size):
@@ -149,6 +168,8 @@ class ListWriter:
             self._first_pages.long(self._pages[0])
             self._peaks.long(cython.cast(u64, peak * PEAK_STEPS) + 1)
 
+    def _write_block(self) -> None:
+        self._enter_in_directory()
         key_size: Size = self._suffix_sizes[0] + 1
         self._letters.varint(key_size)
         self._letters.raw(self._suffixes.data, key_size)
@@ -163,16 +184,20 @@ class ListWriter:
         for run in range(self._runs):
             self._write_pages(self._pages + first, self._run_lengths[run] + 1)
             first += self._run_lengths[run] + 1
-        self._numbers.column(self._counts, self._size)
-        self._numbers.column(self._fields, self._size)
-        self._numbers.align()
+        self._write_counts()
         self.positions.align()
         self._places.raw(self.positions.data, self.positions.size)
 
-        self.total += self._size
-        self._size = self._runs = 0
+        self._runs = 0
         self._suffixes.clear()
         self.positions.clear()
+
+    def _write_counts(self) -> None:
+        self._numbers.column(self._counts, self._size)
+        self._numbers.column(self._fields, self._size)
+        self._numbers.align()
+        self.total += self._size
+        self._size = 0
 
     def _write_pages(self, pages: Numbers, count: Size) -> None:
         """The first page in full, and the gaps to the others."""
@@ -183,6 +208,10 @@ class ListWriter:
             self._numbers.column(pages + 1, count - 1)
         elif count > 1:
             self._numbers.rice(pages + 1, count - 1, rice_width(self._page_count - pages[0], count + 1))
+
+
+def _copy_bytes(out: Writer, data: Bytes, first_bit: Size, end_bit: Size) -> None:
+    out.raw(data + (first_bit >> 3), (end_bit - first_bit) >> 3)
 
 
 class Block:
@@ -304,6 +333,9 @@ class Block:
 class Scanner:
     """Walks a whole list, a run at a time: the postings from `first` up to `last` in `block`."""
 
+    if not cython.compiled:
+        extent: Extent
+
     def __init__(self, block: Block, postings: Size) -> None:
         self.block = block
         self._unread = postings
@@ -328,13 +360,25 @@ class Scanner:
         last_size = self.block.term_size
         last_page = self.block.pages[BLOCK_POSTINGS - 1]
         memcpy(last_term, self.block.term, last_size)
-        self.block.read_terms(min(self._unread, BLOCK_POSTINGS))
-        self.block.read_pages()
-        self.block.read_counts()
-        self.block.pass_positions()
+        self._read_block()
         order = compare(last_term, last_size, self.block.term, self.block.term_size)
         if order > 0 or (order == 0 and self.block.pages[0] <= last_page):
             self.block.letters.fail(b"its blocks are out of order")
         self.term_is_new = order < 0
         self._unread -= self.block.size
         self._run = 0
+
+    def _read_block(self) -> None:
+        extent = cython.address(self.extent)
+        extent.size = min(self._unread, BLOCK_POSTINGS)
+        extent.key, extent.shape, extent.places = self.block.letters.at, self.block.numbers.at, self.block.places.at
+        self.block.read_terms(extent.size)
+        if self.block.letters.data[extent.key >> 3] != self.block.term_size:
+            self.block.letters.fail(b"the size of a block's first term takes more than a byte")
+        extent.suffixes = extent.key + 8 * (1 + self.block.term_size)
+        extent.letters_end, extent.pages = self.block.letters.at, self.block.numbers.at
+        self.block.read_pages()
+        extent.counts = self.block.numbers.at
+        self.block.read_counts()
+        self.block.pass_positions()
+        extent.places_end = self.block.places.at

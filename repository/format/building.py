@@ -53,15 +53,16 @@ def build(name: str, rows: list[PageRow], streams: list[memoryview], postings: i
     restorer = Restorer(name, streams, sizes, postings)
     try:
         columns = restorer.run()
-        texts = restorer.texts.take()
-        titles, errors = [], []
-        bounds = pairwise(columns["texts.starts"])
-        for (start, end), prose, length in zip(bounds, columns.pop("prose_start"), columns["length"], strict=True):
-            title = str(memoryview(texts)[start:end], "utf-8")[:MAX_TITLE_CHARACTERS].partition("\n")[0]
-            titles.append(title.encode())
-            errors.append(is_error_page(title, memoryview(texts)[start + prose : end], length))
     except UnicodeDecodeError:
         raise damaged(name, "its text is not UTF-8") from None
+    texts = restorer.texts.take()
+    titles, errors = [], []
+    bounds = pairwise(columns["texts.starts"])
+    for (start, end), prose, length in zip(bounds, columns.pop("prose_start"), columns["length"], strict=True):
+        first_line = texts[start : min(end, start + 4 * MAX_TITLE_CHARACTERS)].partition(b"\n")[0]
+        title = first_line.decode(errors="ignore")[:MAX_TITLE_CHARACTERS]
+        titles.append(title.encode())
+        errors.append(is_error_page(title, memoryview(texts)[start + prose : end], length))
 
     profiles: dict[Profile, int] = {}
     columns["profile"] = array("Q")

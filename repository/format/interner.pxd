@@ -6,7 +6,7 @@ from repository.native cimport *
 cdef struct Slot:
     u64 digest
     u32 size
-    u32 number
+    u32 ordinal  # The string's number plus one, or 0 in an empty slot.
 
 cdef struct Sortable:
     u64 head
@@ -25,6 +25,7 @@ cdef class Strings:
     cdef int add(self, Bytes data, Size size) except -1 nogil
     cdef Bytes data(self, Size number) noexcept nogil
     cdef Size size(self, Size number) noexcept nogil
+    cdef bint equal(self, Size one, Size other) noexcept nogil
     cdef Numbers order(self, Arena arena) except NULL nogil
     cdef void _sort(self, Sortable* entries, Sortable* spare, Size count, Size depth) noexcept nogil
 
@@ -37,6 +38,7 @@ cdef class Interner:
     cdef Size intern(self, Bytes data, Size size) except -1 nogil
     cdef int intern_all(self, Bytes text, Numbers starts, Numbers ends, Size count, Numbers numbers) except -1 nogil
     cdef inline Size _intern(self, Bytes data, Size size, u64 digest) except -1 nogil
+    cdef Size _add(self, Bytes data, Size size, u64 digest, Slot* slot) except -1 nogil
     cdef Slot* _find(self, u64 digest, u32 size) noexcept nogil
     cdef int _grow(self) except -1 nogil
 

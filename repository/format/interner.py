@@ -16,8 +16,11 @@ if not cython.compiled:
         Longs,
         Numbers,
         Size,
+        bit_length,
         load,
         low_bits,
+        memcmp,
+        memcpy,
         memset,
         prefetch,
         swap_bytes,
@@ -43,8 +46,9 @@ class Strings:
         self.starts.long(0)
 
     def add(self, data: Bytes, size: Size) -> None:
-        self.joined.raw(data, size)
-        self.joined.bits(0, 8)
+        copy = self.joined.extend(size + 1)
+        memcpy(copy, data, size)
+        copy[size] = 0
         self.starts.long(self.joined.size)
         self.count += 1
 
@@ -55,8 +59,11 @@ class Strings:
         starts = cython.cast(Longs, self.starts.data)
         return starts[number + 1] - starts[number] - 1
 
+    def equal(self, one: Size, other: Size) -> bool:
+        return self.size(one) == self.size(other) and not memcmp(self.data(one), self.data(other), self.size(one))
+
     def order(self, arena: Arena) -> Numbers:
-        """The strings' numbers, in the order of the strings."""
+        """The strings' numbers, in the order of the strings. Equal ones keep their order."""
         entries = cython.cast(cython.pointer[Sortable], arena.allocate(2 * self.count * cython.sizeof(Sortable)))
         for i in range(self.count):
             entries[i].number = i
@@ -115,17 +122,18 @@ def _radix_sort(entries: cython.pointer[Sortable], spare: cython.pointer[Sortabl
 
 
 class Interner:
-    """Numbers distinct strings, none of them empty, in order of first use.
+    """Numbers distinct strings in order of first use.
 
     Strings are told apart by size and hash. That is exact up to eight bytes, which hash one to one. Among a million
     longer ones, two agree once in thirty million tables, and a page cannot be written to that end without SEED.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, expected: Size = 0) -> None:
         self.strings = Strings()
         self._arena = Arena()
-        self._mask = FIRST_SLOTS - 1
-        self._slots = cython.cast(cython.pointer[Slot], self._arena.allocate(FIRST_SLOTS * cython.sizeof(Slot)))
+        slots: Size = max(FIRST_SLOTS, 2 << bit_length(expected))
+        self._mask = slots - 1
+        self._slots = cython.cast(cython.pointer[Slot], self._arena.allocate(slots * cython.sizeof(Slot)))
 
     def intern(self, data: Bytes, size: Size) -> Size:
         return self._intern(data, size, hash_bytes(data, size, SEED))
@@ -141,10 +149,11 @@ class Interner:
 
     def _intern(self, data: Bytes, size: Size, digest: u64) -> Size:
         slot = self._find(digest, size)
-        if slot.size:
-            return slot.number
-        slot[0] = Slot(digest, size, self.strings.count)
+        return slot.ordinal - 1 if slot.ordinal else self._add(data, size, digest, slot)
+
+    def _add(self, data: Bytes, size: Size, digest: u64, slot: cython.pointer[Slot]) -> Size:
         self.strings.add(data, size)
+        slot[0] = Slot(digest, size, self.strings.count)
         if cython.cast(u64, 2 * self.strings.count) > self._mask:
             self._grow()
         return self.strings.count - 1
@@ -154,7 +163,7 @@ class Interner:
         index = digest
         while True:
             slot = self._slots + (index & self._mask)
-            if (slot.digest == digest and slot.size == size) or not slot.size:
+            if (slot.digest == digest and slot.size == size) or not slot.ordinal:
                 return slot
             index += 1
 
@@ -164,7 +173,7 @@ class Interner:
         self._mask = 4 * count - 1
         self._slots = cython.cast(cython.pointer[Slot], self._arena.allocate(4 * count * cython.sizeof(Slot)))
         for i in range(count):
-            if old[i].size:
+            if old[i].ordinal:
                 self._find(old[i].digest, old[i].size)[0] = old[i]
 
 
@@ -203,4 +212,5 @@ def mix(value: u64) -> u64:
 
 
 def _head(data: Bytes, size: Size) -> u64:
-    return load(data) & (~cython.cast(u64, 0) >> max(0, 64 - 8 * size))
+    half: Size = 4 * min(size, 8)  # One shift by 64 bits would be undefined.
+    return load(data) & ~(~cython.cast(u64, 0) << half << half)

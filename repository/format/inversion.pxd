@@ -7,7 +7,7 @@ from repository.format.spelling cimport SpellingWriter
 from repository.native cimport *
 from repository.text.tokeniser cimport next_words
 
-ctypedef u32 Lot[64]
+ctypedef u32 Lot[65]
 
 @cython.final
 cdef class _Inverter:
@@ -15,8 +15,11 @@ cdef class _Inverter:
     cdef SpellingWriter spelling
     cdef ListWriter postings
     cdef Size pages, total
-    cdef Numbers words, spellings, separators, last_separators
+    cdef Numbers words
+    cdef Writer spellings, separators
     cdef int tokenise(self, Size page, Bytes text, Size size) except -1 nogil
     cdef int write_styles(self) except -1 nogil
     cdef int write_postings(self) except -1 nogil
     cdef int write_term(self, Size term, Longs places, Size count, Numbers positions) except -1 nogil
+
+cdef Numbers _extend(Writer numbers, Size count) except NULL nogil

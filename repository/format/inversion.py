@@ -1,7 +1,10 @@
 # cython: infer_types=True
+# mypy: no-warn-return-any
 """The gateway's half of the wire format: from pages' texts to postings and spellings."""
 
 from __future__ import annotations
+
+from itertools import chain
 
 import cython
 
@@ -17,14 +20,17 @@ if not cython.compiled:
     Lot = Numbers
 
 
-def invert(texts: list[bytes]) -> tuple[list[int], int, list[bytes]]:
-    """Each text's number of words, the number of postings, and the six streams that `Restorer` reads."""
-    joined = View(b"".join([*texts, bytes(8)]))
+BYTES_FOR_A_SPELLING = 64  # About so much of a large batch's text goes by for each new one.
+
+
+def invert(texts: list[tuple[bytes, bytes]]) -> tuple[list[int], int, list[bytes]]:
+    """From each page's text and path: its number of words, the number of postings, and `Restorer`'s six streams."""
+    joined = View(b"".join([*chain.from_iterable(texts), bytes(8)]))
     letters, numbers, places = Writer(), Writer(), Writer()
     inverter = _Inverter(ListWriter(letters, numbers, places, len(texts)), len(texts), joined.size)
     sizes = inverter.arena.numbers(inverter.pages)
     for page in range(inverter.pages):
-        sizes[page] = len(texts[page])
+        sizes[page] = sum(map(len, texts[page]))
     with cython.nogil:
         text = joined.data
         for page in range(inverter.pages):
@@ -41,69 +47,68 @@ def invert(texts: list[bytes]) -> tuple[list[int], int, list[bytes]]:
 class _Inverter:
     def __init__(self, postings: ListWriter, pages: Size, text_size: Size) -> None:
         self.arena = Arena()
-        self.spelling = SpellingWriter()
+        self.spelling = SpellingWriter(text_size // BYTES_FOR_A_SPELLING)
         self.postings = postings
         self.pages = pages
         self.words = self.arena.numbers(pages)
-        self.last_separators = self.arena.numbers(pages)
-        # For each word of the batch: how it is spelt, and what stands before it.
         self.total = 0
-        self.spellings = self.arena.numbers(text_size)
-        self.separators = self.arena.numbers(text_size)
+        # For each word of the batch, how it is spelt and what stands before it. A page's end has a separator too.
+        self.spellings, self.separators = Writer(), Writer()
+        self.spellings.reserve(text_size // 2)
+        self.separators.reserve(text_size // 2)
 
     def tokenise(self, page: Size, text: Bytes, size: Size) -> None:
         starts = cython.declare(Lot)
-        ends = cython.declare(Lot)
-        at: Size = 0
+        bounds = cython.declare(Lot)  # Where the separator before each word starts, and so where the last word ends.
+        bounds[0] = 0
         count = LOT
         while count == LOT:
-            count = next_words(text, at, size, starts, ends, LOT)
-            self.spelling.spellings.intern_all(text, starts, ends, count, self.spellings + self.total)
-            for i in range(count):
-                self.separators[self.total + i] = self.spelling.separator(text + at, starts[i] - at)
-                at = ends[i]
-            self.total += count
+            count = next_words(text, bounds[0], size, starts, bounds + 1, LOT)
+            self.spelling.spellings.intern_all(text, starts, bounds + 1, count, _extend(self.spellings, count))
+            starts[count] = size
+            gaps: Size = min(count + 1, LOT)
+            self.spelling.separators.intern_all(text, bounds, starts, gaps, _extend(self.separators, gaps))
+            bounds[0] = bounds[count]
             self.words[page] += count
-        self.last_separators[page] = self.spelling.separator(text + at, size - at)
+        self.total += self.words[page]
 
     def write_styles(self) -> None:
-        word: Size = 0
+        spellings, separators = cython.cast(Numbers, self.spellings.data), cython.cast(Numbers, self.separators.data)
         for page in range(self.pages):
-            for _ in range(self.words[page]):
-                self.spelling.write_word(self.separators[word], self.spellings[word])
-                word += 1
-            self.spelling.write_end(self.last_separators[page])
+            self.spelling.write_page(spellings, separators, self.words[page])
+            spellings += self.words[page]
+            separators += self.words[page] + 1
 
     def write_postings(self) -> None:
         """Sort the words' places by term, with a counting sort, and write them."""
-        terms = self.spelling.terms.strings.count
+        terms = self.spelling.terms.count
         term_of = self.spelling.term_of
+        term_at = cython.cast(Numbers, self.spellings.data)  # The spellings are written by now.
         ends = self.arena.numbers(terms)
         for word in range(self.total):
-            ends[term_of[self.spellings[word]]] += 1
+            term_at[word] = term_of[term_at[word]]
+            ends[term_at[word]] += 1
         start: u32 = 0
-        for rank in range(terms):
-            term = self.spelling.order[rank]
+        for term in range(terms):
             ends[term], start = start, start + ends[term]
 
         places = self.arena.longs(self.total)
-        spellings = self.spellings
         for page in range(self.pages):
             for position in range(self.words[page]):
-                term = term_of[spellings[position]]
+                term = term_at[position]
                 places[ends[term]] = cython.cast(u64, page) << 32 | position
                 ends[term] += 1
-            spellings += self.words[page]
+            term_at += self.words[page]
 
+        positions = cython.cast(Numbers, self.separators.data)  # So are the separators.
         start = 0
-        for rank in range(terms):
-            term = self.spelling.order[rank]
-            self.write_term(term, places + start, ends[term] - start, self.separators)  # Those are written by now.
+        for term in range(terms):
+            self.write_term(term, places + start, ends[term] - start, positions)
             start = ends[term]
         self.postings.finish()
 
     def write_term(self, term: Size, places: Longs, count: Size, positions: Numbers) -> None:
-        self.postings.start_term(self.spelling.terms.strings.data(term), self.spelling.terms.strings.size(term))
+        self.postings.start_term(self.spelling.terms.data(term), self.spelling.terms.size(term))
         found: u32 = 0
         for i in range(count):
             page: u32 = places[i] >> 32
@@ -113,3 +118,7 @@ class _Inverter:
                 self.postings.positions.positions(positions, found, self.words[page])
                 self.postings.add(page, found, 0)
                 found = 0
+
+
+def _extend(numbers: Writer, count: Size) -> Numbers:
+    return cython.cast(Numbers, numbers.extend(4 * count))

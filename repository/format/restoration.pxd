@@ -1,29 +1,33 @@
 cimport cython
 from repository.format.bits cimport Reader, Writer
-from repository.format.blocks cimport NAVIGATION_THIRDS, Block, ListWriter, Scanner
+from repository.format.blocks cimport NAVIGATION_THIRDS, Block, Extent, ListWriter, Scanner
 from repository.format.interner cimport Strings, hash_bytes
-from repository.format.memory cimport Arena, View, to_bytes
+from repository.format.memory cimport Arena, View
 from repository.format.outline cimport OutlineReader, OutlineWriter
 from repository.format.spelling cimport SpellingReader
 from repository.format.survey cimport Survey
 from repository.native cimport *
 
 cdef Size FOLDING_GROWTH
+cdef u32 FIELD_BITS
 
 @cython.final
 cdef class Restorer:
     cdef readonly Writer texts, outlines, passages, blocks
     cdef readonly ListWriter postings
-    cdef Writer _rows
+    cdef Writer _rows, _extents
+    cdef Scanner _scanner
     cdef list _views, _readers
     cdef Arena _arena
     cdef Strings _terms
     cdef Survey _survey
-    cdef Size _pages, _posting_count, _size
-    cdef Numbers _text_sizes, _sizes, _words, _first_words, _lengths, _term_at, _positions
+    cdef Size _pages, _size
+    cdef Numbers _text_sizes, _sizes, _words, _first_words, _lengths, _posting_at, _scratch
+    cdef Numbers _term_of, _page_of, _count_of, _fields_of
     cdef Buffer _fields_at
-    cdef Scanner _scan(self)
-    cdef int _place_terms(self, Scanner scanner) except -1 nogil
+    cdef int _place_postings(self) except -1 nogil
+    cdef int _add_term(self, Block block) except -1 nogil
     cdef int _restore_pages(self, SpellingReader spelling, OutlineReader outline, OutlineWriter copy) except -1 nogil
-    cdef int _write_postings(self, Scanner scanner) except -1 nogil
-    cdef u32 _fields(self, u32 page, u32 count) noexcept nogil
+    cdef Numbers _terms_at(self, Numbers postings, Size words) except NULL nogil
+    cdef void _gather_fields(self, Numbers postings, Buffer fields, Size words) noexcept nogil
+    cdef int _write_postings(self) except -1 nogil

@@ -23,19 +23,8 @@ if TYPE_CHECKING:
 MAGIC = b"GISG"
 VERSION = 1
 
-PAGE_COLUMNS = (
-    "key",
-    "seen_at",
-    "modified_at",
-    "canonical",
-    "words",
-    "length",
-    "title_words",
-    "text_words",
-    "title_hash",
-    "signature_low",
-    "signature_high",
-)
+SURVEY_COLUMNS = ("words", "length", "title_words", "text_words", "title_hash", "signature_low", "signature_high")
+PAGE_COLUMNS = ("key", "seen_at", "modified_at", "canonical", *SURVEY_COLUMNS)
 """The columns whose values do not depend on a page's segment."""
 BLOBS = ("urls", "titles", "passages")
 _PLAIN_COLUMNS = ("words", "length")

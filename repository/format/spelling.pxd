@@ -1,23 +1,27 @@
 cimport cython
 from repository.format.bits cimport Reader, Writer
 from repository.format.interner cimport Interner, Strings
-from repository.format.memory cimport Arena
+from repository.format.memory cimport Arena, to_bytes
 from repository.native cimport *
-from repository.text.tokeniser cimport fold
+from repository.text.tokeniser cimport MAX_TERM_BYTES, fold
 
-cdef u32 LOWER, CAPITALISED, UPPER, LISTED, CASE_BITS, NO_SEPARATOR, SPACE
+cdef Size IMPLIED_SEPARATORS
+
+cdef struct Table:
+    Bytes joined
+    Longs starts
 
 @cython.final
 cdef class SpellingWriter:
     cdef Writer styles, choices, tables
-    cdef Interner spellings, terms, _separators
-    cdef Numbers term_of, order, _case_of, _single_bytes
+    cdef Interner spellings, separators
+    cdef Strings terms, _folded
+    cdef Numbers term_of, _case_of
     cdef Arena _arena
-    cdef Size separator(self, Bytes text, Size size) except -1 nogil
     cdef int fold_spellings(self) except -1 nogil
-    cdef int write_word(self, u32 separator, u32 spelling) except -1 nogil
-    cdef int write_end(self, u32 separator) except -1 nogil
-    cdef int _write_tables(self) except -1 nogil
+    cdef int write_page(self, Numbers spellings, Numbers separators, Size words) except -1 nogil
+    cdef int _write_separators(self) except -1 nogil
+    cdef int _write_listed(self, Numbers order) except -1 nogil
     cdef int _write_difference(self, Size spelling) except -1 nogil
 
 @cython.final
@@ -30,7 +34,8 @@ cdef class SpellingReader:
     cdef int read_tables(self, Size text_size) except -1 nogil
     cdef int spell(self, Numbers terms, Size words, Buffer text, Size size, Numbers starts, Numbers ends) except -1 nogil
     cdef int _read_difference(self, Size term, Size limit) except -1 nogil
-    cdef inline Size _copy(self, Strings strings, Size number, Buffer text, Size at, Size end) except -1 nogil
+    cdef inline Size _copy(self, Table table, Size number, Buffer text, Size at, Size end) except -1 nogil
 
+cdef Table _table(Strings strings) noexcept nogil
 cdef u32 _case(Bytes word, Size size, Bytes term, Size term_size) noexcept nogil
 cdef u8 _upper(u8 byte) noexcept nogil

@@ -1,4 +1,5 @@
 # cython: infer_types=True, cdivision=True
+# mypy: no-warn-return-any
 """What postings leave out of a text: case, accents and whatever stands between the words.
 
 styles   for each word, the separator before it and its case; then the separator that ends the page
@@ -8,100 +9,105 @@ tables   the separators, and the listed spellings as differences from their term
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
 import cython
 
 if not cython.compiled:
     from repository.format.bits import Reader, Writer
     from repository.format.interner import Interner, Strings
-    from repository.format.memory import Arena
+    from repository.format.memory import Arena, to_bytes
     from repository.native import Buffer, Bytes, Longs, Numbers, Size, low_bits, memcmp, memcpy, u8, u32
-    from repository.text.tokeniser import fold
+    from repository.text.tokeniser import MAX_TERM_BYTES, fold
 
-LOWER = 0
-CAPITALISED = 1
-UPPER = 2
-LISTED = 3
-CASE_BITS = 2
+    Table: TypeAlias = cython.struct
+    """The pointers of some Strings, copied out so that a loop can keep them in registers."""
 
-NO_SEPARATOR = 0
-SPACE = 1  # The table's separators are numbered after this one.
+LOWER = cython.declare(cython.const[u32], 0)
+CAPITALISED = cython.declare(cython.const[u32], 1)
+UPPER = cython.declare(cython.const[u32], 2)
+LISTED = cython.declare(cython.const[u32], 3)
+CASE_BITS = cython.declare(cython.const[u32], 2)
+
+IMPLIED_SEPARATORS = 2  # Nothing, and a space. The table's are numbered after these.
 
 
 class SpellingWriter:
-    """Intern every word in `spellings` and number every separator, then fold, then write the words in order."""
+    """Intern every word in `spellings` and what precedes it in `separators`, then fold, then write each page."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected_spellings: Size) -> None:
         self.styles, self.choices, self.tables = Writer(), Writer(), Writer()
-        self.spellings, self.terms, self._separators = Interner(), Interner(), Interner()
+        self.spellings, self.separators = Interner(expected_spellings), Interner()
+        self.terms, self._folded = Strings(), Strings()
         self._arena = Arena()
-        self._single_bytes = self._arena.numbers(256)
-        self._single_bytes[ord(" ")] = SPACE
-
-    def separator(self, text: Bytes, size: Size) -> Size:
-        if size == 1 and self._single_bytes[text[0]]:
-            return self._single_bytes[text[0]]
-        number: Size = SPACE + 1 + self._separators.intern(text, size) if size else NO_SEPARATOR
-        if size == 1:
-            self._single_bytes[text[0]] = number
-        return number
+        space = self._arena.buffer(1)
+        space[0] = ord(" ")
+        for size in range(IMPLIED_SEPARATORS):
+            self.separators.intern(space, size)
 
     def fold_spellings(self) -> None:
-        """Fill `terms`, their sorted `order`, and `term_of` each spelling."""
-        term = self._arena.buffer(64)
-        self.term_of = self._arena.numbers(self.spellings.strings.count)
-        self._case_of = self._arena.numbers(self.spellings.strings.count)
-        for spelling in range(self.spellings.strings.count):
+        """Fill `terms`, in order, and `term_of` each spelling."""
+        count = self.spellings.strings.count
+        term = self._arena.buffer(MAX_TERM_BYTES)
+        self._case_of = self._arena.numbers(count)
+        for spelling in range(count):
             word = self.spellings.strings.data(spelling)
             size = self.spellings.strings.size(spelling)
             term_size = fold(word, size, term)
-            self.term_of[spelling] = self.terms.intern(term, term_size)
+            self._folded.add(term, term_size)
             self._case_of[spelling] = _case(word, size, term, term_size)
-        self.order = self.terms.strings.order(self._arena)
-        self._write_tables()
 
-    def write_word(self, separator: u32, spelling: u32) -> None:
-        case = self._case_of[spelling]
-        self.styles.varint(separator << CASE_BITS | min(case, LISTED))
-        if case >= LISTED:
-            self.choices.varint(case - LISTED)
+        self.term_of = self._arena.numbers(count)
+        order = self._folded.order(self._arena)
+        for i in range(count):
+            if not (i and self._folded.equal(order[i - 1], order[i])):
+                self.terms.add(self._folded.data(order[i]), self._folded.size(order[i]))
+            self.term_of[order[i]] = self.terms.count - 1
+        self._write_separators()
+        self._write_listed(order)
 
-    def write_end(self, separator: u32) -> None:
-        self.styles.varint(separator << CASE_BITS)
+    def write_page(self, spellings: Numbers, separators: Numbers, words: Size) -> None:
+        """There is one more separator than words. They are overwritten."""
+        case_of = self._case_of
+        for word in range(words):
+            case = case_of[spellings[word]]
+            separators[word] = separators[word] << CASE_BITS | min(case, LISTED)
+            if case >= LISTED:
+                self.choices.varint(case - LISTED)
+        separators[words] <<= CASE_BITS
+        self.styles.varints(separators, words + 1)
 
-    def _write_tables(self) -> None:
-        self.tables.varint(self._separators.strings.count)
-        for i in range(self._separators.strings.count):
-            self.tables.varint(self._separators.strings.size(i))
-            self.tables.raw(self._separators.strings.data(i), self._separators.strings.size(i))
+    def _write_separators(self) -> None:
+        self.tables.varint(self.separators.strings.count - IMPLIED_SEPARATORS)
+        for i in range(IMPLIED_SEPARATORS, self.separators.strings.count):
+            self.tables.varint(self.separators.strings.size(i))
+            self.tables.raw(self.separators.strings.data(i), self.separators.strings.size(i))
 
-        # Chain each term's listed spellings, earliest first. A link is a spelling's number plus one.
-        first = self._arena.numbers(self.terms.strings.count)
-        following = self._arena.numbers(self.spellings.strings.count)
+    def _write_listed(self, order: Numbers) -> None:
+        """`order` has the spellings by term, and each term's in order of first use."""
         listed: Size = 0
-        for i in range(self.spellings.strings.count - 1, -1, -1):
-            if self._case_of[i] == LISTED:
-                following[i] = first[self.term_of[i]]
-                first[self.term_of[i]] = i + 1
-                listed += 1
+        for spelling in range(self.spellings.strings.count):
+            listed += self._case_of[spelling] == LISTED
         self.tables.varint(listed)
-        last_rank: Size = 0
-        for rank in range(self.terms.strings.count):
-            link = first[self.order[rank]]
-            choice: u32 = 0
-            while link:
-                self._case_of[link - 1] = LISTED + choice
-                self.tables.varint(rank - last_rank)
-                self._write_difference(link - 1)
-                last_rank = rank
-                link = following[link - 1]
+        last_term: u32 = 0
+        choice: u32 = 0
+        for i in range(self.spellings.strings.count):
+            spelling = order[i]
+            if self._case_of[spelling] == LISTED:
+                term = self.term_of[spelling]
+                choice = choice if term == last_term else 0
+                self._case_of[spelling] += choice
+                self.tables.varint(term - last_term)
+                self._write_difference(spelling)
+                last_term = term
                 choice += 1
 
     def _write_difference(self, spelling: Size) -> None:
         """How much of the term's start and end the spelling keeps, and what it has between them."""
         word = self.spellings.strings.data(spelling)
         size = self.spellings.strings.size(spelling)
-        term = self.terms.strings.data(self.term_of[spelling])
-        term_size = self.terms.strings.size(self.term_of[spelling])
+        term = self.terms.data(self.term_of[spelling])
+        term_size = self.terms.size(self.term_of[spelling])
         head: Size = 0
         tail: Size = 0
         while head < min(size, term_size) and word[head] == term[head]:
@@ -143,29 +149,41 @@ class SpellingReader:
         for term in range(self._terms.count):
             self._first_listed[term + 1] += self._first_listed[term]
 
+    def check_encoding(self) -> None:
+        """Raise UnicodeDecodeError unless all that texts are made of is UTF-8, as they then are themselves."""
+        strings: Strings
+        for strings in self._terms, self._separators, self._listed:
+            to_bytes(strings.joined.data, strings.joined.size).decode()
+
     def spell(self, terms: Numbers, words: Size, text: Buffer, size: Size, starts: Numbers, ends: Numbers) -> None:
         """Write the `size` bytes of the page whose words have these terms, and where each word starts and ends.
 
         `text` needs sixteen spare bytes.
         """
         last_style = (self._separators.count << CASE_BITS) - 1
+        styles = ends  # Each is read before its place is needed.
+        self._styles.varints(styles, words, last_style)
+        separators, plain, listed = _table(self._separators), _table(self._terms), _table(self._listed)
         at: Size = 0
         for word in range(words):
             term = terms[word]
-            style = self._styles.varint(last_style)
-            start = self._copy(self._separators, style >> CASE_BITS, text, at, size)
-            case: u32 = low_bits(style, CASE_BITS)
+            start = self._copy(separators, styles[word] >> CASE_BITS, text, at, size)
+            case: u32 = low_bits(styles[word], CASE_BITS)
             if case == LISTED:
                 first: Size = self._first_listed[term]
                 choice = self._choices.varint(self._first_listed[term + 1] - first - 1)
-                at = self._copy(self._listed, first + choice, text, start, size)
+                at = self._copy(listed, first + choice, text, start, size)
             else:
-                at = self._copy(self._terms, term, text, start, size)
-                for i in range(start, at if case == UPPER else start + case):
-                    text[i] = _upper(text[i])
+                at = self._copy(plain, term, text, start, size)
+                if case == UPPER:
+                    for i in range(start, at):
+                        text[i] = _upper(text[i])
+                else:
+                    initial = plain.joined[plain.starts[term]]
+                    text[start] = initial - (initial - _upper(initial)) * case  # No branch could foresee a capital.
             starts[word] = start
             ends[word] = at
-        if self._copy(self._separators, self._styles.varint(last_style) >> CASE_BITS, text, at, size) != size:
+        if self._copy(separators, self._styles.varint(last_style) >> CASE_BITS, text, at, size) != size:
             self._styles.fail(b"a page's text is shorter than it says")
 
     def _read_difference(self, term: Size, limit: Size) -> None:
@@ -178,16 +196,20 @@ class SpellingReader:
         self._scratch.raw(self._tables.raw(middle), middle)
         self._scratch.raw(self._terms.data(term) + (size - tail), tail)
 
-    def _copy(self, strings: Strings, number: Size, text: Buffer, at: Size, end: Size) -> Size:
-        bounds = cython.cast(Longs, strings.starts.data) + number
+    def _copy(self, table: Table, number: Size, text: Buffer, at: Size, end: Size) -> Size:
+        bounds = table.starts + number
         size: Size = bounds[1] - bounds[0] - 1
         if size > end - at:
             self._styles.fail(b"a page's text is longer than it says")
         if size <= 16:  # One move, into the spare bytes if need be.
-            memcpy(text + at, strings.joined.data + bounds[0], 16)
+            memcpy(text + at, table.joined + bounds[0], 16)
         else:
-            memcpy(text + at, strings.joined.data + bounds[0], size)
+            memcpy(text + at, table.joined + bounds[0], size)
         return at + size
+
+
+def _table(strings: Strings) -> Table:
+    return Table(strings.joined.data, cython.cast(Longs, strings.starts.data))
 
 
 def _case(word: Bytes, size: Size, term: Bytes, term_size: Size) -> u32:
@@ -202,4 +224,4 @@ def _case(word: Bytes, size: Size, term: Bytes, term_size: Size) -> u32:
 
 
 def _upper(byte: u8) -> u8:
-    return byte - 0x20 if ord("a") <= byte <= ord("z") else byte
+    return byte - 0x20 * (cython.cast(u8, byte - ord("a")) < 26)

@@ -8,7 +8,7 @@ from repository.native cimport *
 
 ctypedef u64 Buckets[32]
 
-cdef Size PASSAGE_WORDS, BUCKETS, SHINGLE_SHIFT
+cdef Size PASSAGE_WORDS
 
 @cython.final
 cdef class Survey:

@@ -16,19 +16,19 @@ if not cython.compiled:
     Buckets = Longs
 
 PASSAGE_WORDS = 64
-BUCKETS = 32
-SHINGLE_SHIFT = 22  # A word's hash has left a 64-bit shingle three words later.
+BUCKETS = cython.declare(cython.const[Size], 32)
+SHINGLE_SHIFT = cython.declare(cython.const[Size], 22)  # A word's hash has left a 64-bit shingle three words later.
 
 
 class Survey:
-    """Fill `text`, and the `starts` and `ends` of its words, and then call the methods in order."""
+    """Point `text` at a page, fill the `starts` and `ends` of its words, and then call the methods in order."""
 
     if not cython.compiled:
+        text: Buffer
         signature: Longs
 
-    def __init__(self, most_bytes: Size, most_words: Size) -> None:
+    def __init__(self, most_words: Size) -> None:
         self._arena = Arena()
-        self.text = self._arena.buffer(most_bytes + 8)
         self.starts = self._arena.numbers(most_words)
         self.ends = self._arena.numbers(most_words)
 
@@ -44,6 +44,7 @@ class Survey:
         self.text_words = words
         while self.text_words and self.starts[self.text_words - 1] >= text_size:
             self.text_words -= 1
+        memset(fields, 0, words)
         memset(fields, IN_TITLE, self.title_words)
         memset(fields + self.text_words, IN_URL, words - self.text_words)
 

@@ -13,7 +13,20 @@ import cython
 from repository.text import characters
 
 if not cython.compiled:
-    from repository.native import Buffer, Bytes, Numbers, Pointer, Size, TermBuffer, memcpy, u8, u32
+    from repository.native import (
+        Buffer,
+        Bytes,
+        Numbers,
+        Pointer,
+        Size,
+        TermBuffer,
+        load,
+        memcpy,
+        trailing_zeros,
+        u8,
+        u32,
+        u64,
+    )
 
     _tables: Pointer[Bytes] = cython.NULL
 
@@ -23,6 +36,11 @@ LETTER = characters.Kind.LETTER
 MARK = characters.Kind.MARK
 SOLO = characters.Kind.SOLO
 REPLACEMENT = 0xFFFD
+WINDOW_BYTES = cython.declare(cython.const[Size], 56)
+EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
+GATHER = cython.declare(
+    cython.const[u64], 0x0102040810204080
+)  # A product with this has the low bit of each byte in its top byte.
 
 # Describing all of Unicode would take seconds, so a table of 256 code points is made when one of them first shows.
 _table_owners: dict[int, bytes] = {}
@@ -51,12 +69,50 @@ def terms(text: str) -> list[str]:
 def next_words(text: Bytes, at: Size, end: Size, starts: Numbers, ends: Numbers, most: Size) -> Size:
     """Find the bounds of up to `most` words between `at` and `end`, and return how many there are."""
     start: Size = 0
-    for count in range(most):
+    count: Size = 0
+    while count < most:
+        if found := _ascii_words(text, at, end, starts + count, ends + count, most - count):
+            count += found
+            at = ends[count - 1]
+            continue
         at = _next_word(text, at, end, cython.address(start))
         if start == at:
-            return count
+            break
         starts[count], ends[count] = start, at
-    return most
+        count += 1
+    return count
+
+
+def _ascii_words(text: Bytes, at: Size, end: Size, starts: Numbers, ends: Numbers, most: Size) -> Size:
+    """A short cut with no branch a byte: the words within a window of ASCII, up to one that may have a sign."""
+    letters: u64 = 0  # A bit a byte.
+    size: Size = 0
+    while size < WINDOW_BYTES and at + size + 8 <= end and not load(text + at + size) & 0x80 * EACH_BYTE:
+        letters |= _letter_bits(load(text + at + size)) << size
+        size += 8
+    firsts: u64 = letters & ~(letters << 1)
+    stops: u64 = ~letters & letters << 1 & ~(cython.cast(u64, 1) << size)
+    count: Size = 0
+    while stops and count < most:
+        stop = at + trailing_zeros(stops)
+        if text[stop] == ord("+") or text[stop] == ord("#"):
+            break
+        starts[count], ends[count] = at + trailing_zeros(firsts), stop
+        firsts &= firsts - 1
+        stops &= stops - 1
+        count += 1
+    return count
+
+
+def _letter_bits(eight: u64) -> u64:
+    """`_is_ascii_letter` of eight ASCII bytes at once."""
+    tops = _within(eight | 0x20 * EACH_BYTE, ord("a"), ord("z")) | _within(eight, ord("0"), ord("9"))
+    return (tops >> 7 & EACH_BYTE) * GATHER >> 56
+
+
+def _within(eight: u64, low: u8, high: u8) -> u64:
+    """The top bit of each byte says whether it is from `low` to `high`."""
+    return (eight + (0x80 - low) * EACH_BYTE) & ~(eight + (0x7F - high) * EACH_BYTE)
 
 
 def _next_word(text: Bytes, at: Size, end: Size, start: Pointer[Size]) -> Size:

@@ -2,6 +2,7 @@ import contextlib
 from array import array
 from random import Random
 
+import msgpack
 import pytest
 import xxhash
 import zstandard
@@ -104,6 +105,35 @@ def test_a_merge_erases_dropped_pages():
 def test_the_largest_page_round_trips(unit):
     text = b"\n" + unit.encode() * ((MAX_TEXT_BYTES - 1) // len(unit.encode()))
     assert Segment(build_segment([Page("http://example.org/", 1, text)])).text(0) == text
+
+
+@given(st.lists(st.text("aZ09 .+#@[`{/:", max_size=90) | st.sampled_from(["é", "\u0301", "東", "—"]), max_size=8))
+def test_long_stretches_of_ascii_are_cut_as_queries_are(pieces):
+    text = "\n" + "".join(pieces)
+    segment = Segment(build_segment([Page("http://example.org/", 1, text.encode())]))
+    assert segment.column("words")[0] == len(terms(text))
+    assert {term.decode() for term, _, _ in segment.postings.terms(b"")} == set(terms(text))
+
+
+def test_a_text_that_ends_inside_a_character_is_refused():
+    data = encode_batch(batch([Page("http://example.org/", 1, "\nabcdeé".encode())]))
+    content = zstandard.decompress(data[4:])
+    sizes = bytes([8, 1, 1])  # Of the text and the path, and the number of words.
+    assert content.count(sizes) == 1
+    with pytest.raises(FormatError, match="not UTF-8"):
+        decode_batch(data[:4] + zstandard.compress(content.replace(sizes, bytes([7, 2, 1]))))
+
+
+def test_a_padded_size_of_a_first_term_is_refused():
+    """A segment keeps a batch's blocks, and a search takes that size for one byte."""
+    data = encode_batch(batch([Page("http://example.org/", 1, b"\nword")]))
+    content = zstandard.decompress(data[4:])
+    end = 4 + int.from_bytes(content[:4], "little")
+    header = msgpack.unpackb(content[4:end])
+    header[7][0] += 1  # The size of the letters.
+    forged = content[:4] + msgpack.packb(header) + content[end:].replace(b"\x04word", b"\x84\x00word")
+    with pytest.raises(FormatError, match="more than a byte"):
+        decode_batch(data[:4] + zstandard.compress(forged))
 
 
 def test_a_visit_takes_ten_bytes():
