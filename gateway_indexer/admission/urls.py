@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False
 """The canonical form of a URL, and what its shape gives away."""
 
 import re
@@ -18,6 +19,7 @@ _SESSION = re.compile(
     r"|/\(([a-z]\([\w-]+\))+\)(/|$)",  # ASP.NET without cookies.
     re.IGNORECASE,
 )
+_PLAIN = re.compile(r"https?://(?:(?:[a-z0-9]++-?+)++\.)++[a-z]++/(?:[\w~-][\w.~-]*+/?+)*+", re.ASCII)
 _DOT_SEGMENT = re.compile(r"/\.\.?([/;]|$)")
 _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})?")
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
@@ -45,8 +47,15 @@ def split_authority(authority: str) -> tuple[str, str]:
     return (host, port) if colon and "]" not in port else (authority, "")
 
 
+def is_plain(url: str) -> bool:
+    """Whether the URL is canonical as it stands, with no query, port or escape. Most are, and need no parser."""
+    return _PLAIN.fullmatch(url) is not None
+
+
 def resolve(base: str, reference: str) -> str | None:
     """The canonical URL that a link or redirect leads to, or None if that is no web address or names a person."""
+    if is_plain(reference):
+        return reference
     try:
         url = ada_url.join_url(base, reference)
     except ValueError:

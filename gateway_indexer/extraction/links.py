@@ -12,8 +12,6 @@ from repository.model import MAX_URL_BYTES, page_key
 
 MAX_CACHED_BYTES = 16 << 20
 _ENTRY_BYTES = 160
-# A folder and a path with nothing in them that resolving could change.
-_CANONICAL = re.compile(rb"https?://[^/]+(/[\w~-][\w.~-]*+)*+/?")
 _CANONICAL_ORIGIN = re.compile(rb"https?://([a-z0-9-]++\.)++[a-z]++/")
 
 
@@ -54,8 +52,8 @@ class LinkKeys:
         """Where a link leads, without the URL parser if that is plain. None may also mean another site."""
         if not href:
             return base
-        if _CANONICAL.fullmatch(name):
-            return name.decode()
+        if urls.is_plain(joined := name.decode()):
+            return joined
         if (origin := _CANONICAL_ORIGIN.match(href)) and not own_url(self.hosts, authority, origin[0].decode()):
             return None
         return urls.resolve(base, unescape(href.decode()))

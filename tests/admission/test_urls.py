@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gateway_indexer.admission import urls
@@ -68,3 +68,20 @@ def test_looks_secret(target):
 )
 def test_does_not_look_secret(target):
     assert not urls.looks_secret(target)
+
+
+@given(
+    st.sampled_from(["http://", "https://", "HTTP://"]),
+    st.lists(st.sampled_from(["a", "b1", "xn", "0x1", "7", "-", ".", ".org", "A", "_", ":80"]), max_size=6),
+    st.lists(st.sampled_from(["/", "/", "a", "Z", "_", "~", "-", ".", "..", "%41", "é", "?", "#", "\n"]), max_size=8),
+)
+@example("http://", ["www.my-site", ".org"], ["/", "a.b", "/", "c~"])
+@example("http://", ["xn--a", ".org"], ["/"])
+def test_the_parser_would_leave_a_plain_url_as_it_is(scheme, host, path):
+    url = scheme + "".join(host + path)
+    # A fragment is dropped, but keeps the URL from being plain.
+    assert urls.resolve(BASE, url) == urls.resolve(BASE, url + "#")
+
+
+def test_an_ordinary_url_is_plain():
+    assert urls.is_plain("http://www.my-site.org/a.b/c~")
