@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False
 """An exchange as admission sees it: which page it is about, and who asked."""
 
 import re
@@ -13,14 +14,13 @@ from repository.model import MAX_URL_BYTES, page_key
 MAX_CACHED_ADDRESSES = 32_768
 _LONGEST_CACHED_URL = 256
 _CASE_BYTES = 2048
-_FIELD_BYTES = 128
 _USUAL_HEADERS = vocabulary.HARMLESS_HEADERS | vocabulary.FORWARDING_HEADERS
 _AUTHORITY = re.compile(r"([\w.-]{1,253}|\[[0-9a-fA-F:.]+\])(:\d{0,5})?", re.ASCII)
 _PRINTABLE_TARGET = re.compile(r"/[!-~]*")
 _UPSTREAM_NAME = re.compile(r"[\w-]+|[\d.]+|\[.*\]")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Address:
     """What follows from the URL alone."""
 
@@ -52,7 +52,7 @@ class Commission:
     """Set when the exchange has had its turn."""
 
 
-@dataclass(slots=True)
+@dataclass
 class Case:
     seen: Exchange
     """As it was on the wire."""
@@ -80,9 +80,7 @@ class Case:
     @property
     def size(self) -> int:
         """About how much memory it takes to keep."""
-        request, response = self.exchange.request_headers, self.exchange.response_headers
-        heads = sum(map(len, (self.exchange.url, *request, *request.values(), *response, *response.values())))
-        return _CASE_BYTES + _FIELD_BYTES * (len(request) + len(response)) + heads + len(self.exchange.body or b"")
+        return _CASE_BYTES + self.exchange.head_size + len(self.exchange.body or b"")
 
 
 class Cases:

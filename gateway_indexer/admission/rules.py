@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False
 """Every reason to keep an exchange out of the index, in the order in which they are asked.
 
 A rule returns something true to refuse: a string, if a name helps the operator. Its own name is the stable name of
@@ -5,7 +6,7 @@ the refusal, which `verdicts` explains.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from gateway_indexer.admission import echoes, urls, vocabulary
@@ -46,7 +47,7 @@ class Refusal(NamedTuple):
 Rule = Callable[[Case, Knowledge], object]
 
 
-def first_refusal(rules: Iterable[Rule], case: Case, known: Knowledge) -> Refusal | None:
+def first_refusal(rules: tuple[Rule, ...], case: Case, known: Knowledge) -> Refusal | None:
     for rule in rules:
         if found := rule(case, known):
             return Refusal(rule.__name__, vocabulary.shown_name(found) if isinstance(found, str) else "")

@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False, annotation_typing=False
 """What the gateway knows of each URL. A URL that is not indexed is known by its key alone."""
 
 import sqlite3
@@ -21,7 +22,7 @@ CREATE INDEX IF NOT EXISTS ledger_by_host ON ledger (host);
 """
 
 
-@dataclass(slots=True)
+@dataclass
 class Entry:
     """Times are capture times, in microseconds."""
 

@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False
 """Decides whether a page has changed, and when a page that keeps changing is sent."""
 
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ EDIT_INTERVAL = 60_000_000
 _LONGEST_VALIDATOR = 256
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Hashes:
     """Of a body as it was sent, once decoded, and of the content read from it. Each is dearer than the one before."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -25,13 +24,6 @@ from repository.wording import counted
 
 if TYPE_CHECKING:
     from gateway_indexer.config.schema import Config
-
-MAX_WORKERS = 8
-"""One process feeds them, and cannot keep more busy."""
-
-
-def worker_count() -> int:
-    return min(len(os.sched_getaffinity(0)), MAX_WORKERS)
 
 
 class Captures:

@@ -12,7 +12,7 @@ import click
 
 from gateway_indexer.admission.rules import Refusal
 from gateway_indexer.admission.verdicts import INDEXED, UNCHANGED
-from gateway_indexer.cli.captures import Captures, worker_count
+from gateway_indexer.cli.captures import Captures
 from gateway_indexer.cli.output import printable
 from gateway_indexer.cli.summary import advice, refusal_lines
 from gateway_indexer.delivery.state import scratch_state
@@ -24,9 +24,10 @@ from repository.wording import counted, size
 
 if TYPE_CHECKING:
     from gateway_indexer.config.schema import Config
+    from gateway_indexer.extraction.workers import Workers
 
 
-def dry_run(captures: Captures, config: Config | None, *, as_json: bool) -> None:
+def dry_run(captures: Captures, config: Config | None, workers: Workers, *, as_json: bool) -> None:
     """A page that waits for a listing is printed when that is settled, so its line may come out of order."""
     facts: dict[int, dict[str, object]] = {}
 
@@ -38,7 +39,7 @@ def dry_run(captures: Captures, config: Config | None, *, as_json: bool) -> None
             line = printable(f"{line} {exchange.url}")
         sys.stdout.write(f"{line}\n")
 
-    with scratch_state() as db, closing(Pipeline(db, config, workers=worker_count(), listener=show)) as pipeline:
+    with scratch_state() as db, closing(Pipeline(db, config, workers=workers, listener=show)) as pipeline:
         for exchanges in captures.exchanges(
             lambda exchange: _is_text(exchange) or pipeline.wants_body(exchange), show_progress=not sys.stdout.isatty()
         ):

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 
 from gateway_indexer.config.schema import Config
 from gateway_indexer.delivery.courier import Courier
+from gateway_indexer.extraction.workers import Workers
 from gateway_indexer.pipeline.gateway import open_gateway
 from gateway_indexer.pipeline.pipeline import Pipeline
 from gateway_indexer.pipeline.target import Target
@@ -54,7 +55,7 @@ def open_fetching(target: Target, config: Config) -> Iterator[Fetching]:
         with lock_directory(target.state_directory, hint):
             pass
     with (
-        open_gateway(target, config, workers=1, live=False) as (pipeline, courier),
+        open_gateway(target, config, workers=Workers(1), live=False) as (pipeline, courier),
         closing(Refresher(pipeline)) as refresher,
     ):
         courier.greet()

@@ -9,6 +9,7 @@ import resource
 import signal
 import sys
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
 
@@ -65,5 +66,6 @@ if __name__ == "__main__":
     os.nice(_NICENESS)
     with suppress(OSError):  # Where memory runs out, the kernel should end a worker, which costs one document.
         Path("/proc/self/oom_score_adj").write_text("1000")
+    import_module("gateway_indexer.extraction.extract")  # Now, and not when the first job is waiting.
     heap.favour_speed()
     serve(sys.stdin.buffer, sys.stdout.buffer)

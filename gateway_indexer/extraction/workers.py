@@ -7,6 +7,7 @@ import select
 import socket
 import subprocess
 import sys
+import time
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,9 @@ MAX_JOBS_A_WORKER = 128
 MAX_UNCLAIMED_BYTES = 8 << 20
 """No job starts while results of this size wait for their turn."""
 _SOCKET_BUFFER_BYTES = 4 << 20
+# To wake for each result would cost a tenth of what the job does, so behind long queues they are collected together.
+_LONG_QUEUE = 32
+_GATHER_SECONDS = 0.004
 
 
 @dataclass(slots=True)
@@ -30,7 +34,7 @@ class Task:
 
 
 class _Worker:
-    def __init__(self, hosts: Hosts | None) -> None:
+    def __init__(self) -> None:
         self.socket, theirs = socket.socketpair()
         with theirs:
             for end in (self.socket, theirs):
@@ -45,12 +49,14 @@ class _Worker:
             )
         self.socket.setblocking(False)
         self.tasks: deque[Task] = deque()
-        self.outgoing = bytearray(pickle.dumps(hosts))
-        self.has_started = self.was_used = False
+        self.outgoing = bytearray()
+        self.has_started = self.was_used = self.knows_hosts = False
         self._incoming = bytearray()
 
-    def assign(self, task: Task) -> None:
-        self.was_used = True
+    def assign(self, task: Task, hosts: Hosts | None) -> None:
+        if not self.knows_hosts:
+            self.outgoing += pickle.dumps(hosts)
+        self.was_used = self.knows_hosts = True
         self.tasks.append(task)
         self.outgoing += pickle.dumps(task.job, pickle.HIGHEST_PROTOCOL)
 
@@ -92,11 +98,16 @@ class _Worker:
 class Workers:
     """Processes start when there is work for them. A job that kills one fails, and the rest go to its successor."""
 
-    def __init__(self, count: int, hosts: Hosts | None) -> None:
-        self._count, self._hosts = count, hosts
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._hosts: Hosts | None = None
         self._workers: list[_Worker] = []
         self._backlog: deque[Task] = deque()
         self._unclaimed_bytes = 0
+
+    def start(self) -> None:
+        """Start them all now, so that they load the parsers while the caller loads the rest."""
+        self._workers += [_Worker() for _ in range(self._count - len(self._workers))]
 
     def submit(self, job: Job) -> Task:
         task = Task(job)
@@ -106,7 +117,7 @@ class Workers:
     def submit_now(self, job: Job) -> Task:
         """Start a job that others wait behind, whatever the limits."""
         task = Task(job)
-        self._least_busy().assign(task)
+        self._least_busy().assign(task, self._hosts)
         return task
 
     def claim(self, task: Task) -> Result | str | None:
@@ -117,11 +128,11 @@ class Workers:
 
     def rename(self, hosts: Hosts | None) -> None:
         """Have links judged by other names, from the next job that starts."""
-        if hosts != self._hosts:
-            self._hosts = hosts
+        if hosts != self._hosts and any(worker.knows_hosts for worker in self._workers):
             unfinished = [task for worker in self._workers for task in worker.tasks]
             self.close()
             self._backlog.extendleft(reversed(unfinished))
+        self._hosts = hosts
 
     @property
     def has_unsent_jobs(self) -> bool:
@@ -142,6 +153,8 @@ class Workers:
     def pump(self, timeout: float = 0.0) -> None:
         """Move jobs and results along, waiting up to `timeout` seconds for a worker to have something to say."""
         self._dispatch()
+        if timeout and self._workers and min(len(worker.tasks) for worker in self._workers) >= _LONG_QUEUE:
+            time.sleep(_GATHER_SECONDS)
         poll = select.poll()
         for worker in self._workers:
             poll.register(worker.socket, select.POLLIN | (select.POLLOUT if worker.outgoing else 0))
@@ -163,14 +176,14 @@ class Workers:
             worker = self._least_busy()
             if len(worker.tasks) >= MAX_JOBS_A_WORKER or len(worker.outgoing) > _SOCKET_BUFFER_BYTES:
                 break
-            worker.assign(self._backlog.popleft())
+            worker.assign(self._backlog.popleft(), self._hosts)
         for worker in self._workers:
             if worker.outgoing:
                 worker.send()
 
     def _least_busy(self) -> _Worker:
         if len(self._workers) < self._count and all(worker.tasks for worker in self._workers):
-            self._workers.append(_Worker(self._hosts))
+            self._workers.append(_Worker())
         return min(self._workers, key=lambda worker: len(worker.tasks))
 
     def _bury(self, worker: _Worker) -> None:
@@ -181,4 +194,4 @@ class Workers:
         if worker.tasks:
             worker.tasks.popleft().result = "reader_failed"
         for task in worker.tasks:
-            self._least_busy().assign(task)
+            self._least_busy().assign(task, self._hosts)

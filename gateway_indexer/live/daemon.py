@@ -14,6 +14,7 @@ from gateway_indexer.admission.addresses import Addresses
 from gateway_indexer.config.schema import Config
 from gateway_indexer.exchanges.model import Exchange
 from gateway_indexer.exchanges.reader import TrafficReader
+from gateway_indexer.extraction.workers import Workers
 from gateway_indexer.live import netlink, process
 from gateway_indexer.live.keylog import KeyLog
 from gateway_indexer.live.readings import Readings
@@ -74,7 +75,7 @@ class Daemon:
         self._keylog = resources.enter_context(closing(KeyLog(settings.keylog))) if settings.keylog else None
         self._config_in_force, self._is_out_of_date = self._config_with_inside(), False
         self._pipeline, self._courier = resources.enter_context(
-            open_gateway(settings.target, self._config_in_force, workers=settings.gateway.workers, live=True)
+            open_gateway(settings.target, self._config_in_force, workers=Workers(settings.gateway.workers), live=True)
         )
         self._check_target()
         self._sources = Sources(self._pipeline, self._config_in_force, resources)

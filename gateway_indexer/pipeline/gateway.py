@@ -14,11 +14,12 @@ from gateway_indexer.pipeline.target import Target
 
 if TYPE_CHECKING:
     from gateway_indexer.config.schema import Config
+    from gateway_indexer.extraction.workers import Workers
 
 
 @contextmanager
 def open_gateway(
-    target: Target, config: Config | None, *, workers: int, live: bool
+    target: Target, config: Config | None, *, workers: Workers, live: bool
 ) -> Iterator[tuple[Pipeline, Courier]]:
     """Leaving the block flushes and drains nothing: the caller knows how long it can wait."""
     with open_state(target.state_directory) as db:

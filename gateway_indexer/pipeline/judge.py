@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False
 """Takes one exchange from admission's first verdict to its last, asking a worker to read the body where it must."""
 
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ _UNCHANGED = Refusal(UNCHANGED)
 _STANDING = {rule.__name__ for rule in rules.STANDING}
 
 
-@dataclass(slots=True)
+@dataclass
 class Turn:
     """An exchange in the line."""
 

@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False
 """Keeps exchanges in capture order while workers read their bodies, and gives each stage its turn."""
 
 from __future__ import annotations
@@ -35,6 +36,10 @@ _ADDRESS_WHOEVER_ASKED = tuple(rule for rule in rules.ADDRESS if rule is not rul
 WORKER_IDLE_TIME = 5 * SECOND
 
 
+def _may_be_sitemap(exchange: Exchange) -> bool:
+    return exchange.body is not None and exchange.media_type != "text/html"
+
+
 class Pipeline:
     """One thread uses it, and gives it the time.
 
@@ -47,7 +52,7 @@ class Pipeline:
         db: sqlite3.Connection,
         config: Config | None,
         *,
-        workers: int,
+        workers: Workers,
         spool: Spool | None = None,
         live: bool = False,
         listener: Listener | None = None,
@@ -59,11 +64,12 @@ class Pipeline:
         self._is_live = live
         self.cases = Cases(scope)
         self._ranges = Ranges(self.tally.totals)
-        self.workers = Workers(workers, scope.hosts)
+        self.workers = workers
+        workers.rename(scope.hosts)
         self._batcher = Batcher(db, spool, self.learned, self.tally)
         self._publisher = Publisher(self.learned, self._batcher, self.tally)
         self._commits = Commits(self._batcher, self._publisher, spool, self.workers.pump, live=live)
-        self._judge = Judge(self.learned, self._publisher, self.workers)
+        self._judge = Judge(self.learned, self._publisher, workers)
         self._sweeps = Sweeps(db, self.learned, self._publisher)
         self.site_files = SiteFiles(db, self.learned, self._publisher, self._sweeps)
         self._errands: Errands | None = None
@@ -205,11 +211,11 @@ class Pipeline:
     def _advance(self) -> None:
         while self._line and self._settle(self._line[0]):
             self._line_bytes -= self._line.popleft().size
+        if self._batcher.is_full:
+            self._commits.turn_over()
 
     def _settle(self, turn: Turn) -> bool:
         case = turn.case
-        if self._batcher.is_full:
-            self._commits.turn_over()
         if not turn.is_ours or self._commits.is_stuck:
             if turn.task and self.workers.claim(turn.task) is None:
                 return False
@@ -230,7 +236,7 @@ class Pipeline:
             self.site_files.see_robots(case)
             if not self._is_live:
                 self._finish_sweeps()
-        elif case.exchange.media_type != "text/html" and not self._read_if_sitemap(turn):
+        elif _may_be_sitemap(case.exchange) and not self._read_if_sitemap(turn):
             return False
         return self._judge.settle(turn)
 

@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False
 """Acts on what admission decided: sends, holds, confirms and removes pages, and records why in the ledger."""
 
 from collections import deque
@@ -62,19 +63,20 @@ class Publisher:
         self.record(case, verdict)
         self._tally.verdict(case, verdict)
         exchange, key = case.exchange, case.address.key
+        entry = self._ledger.edit(key)
         is_broken = exchange.status in (404, 410)
-        if (is_broken or self._ledger.get(key).is_broken) and self._is_latest_word(case):
-            self._ledger.edit(key).is_broken = is_broken
+        if (is_broken or entry.is_broken) and self._is_latest_word(case):
+            entry.is_broken = is_broken
             self._batcher.add_link_state(key, is_broken)
         if (
             exchange.status in (200, 304)
             and exchange.method == "GET"
             and not case.commission
-            and self._ledger.get(key).url
+            and entry.url
             and not vocabulary.crawler_name(exchange.request_headers.get("user-agent", ""))
             and self._visitors.is_first(case.clients[0], key, exchange.time)
         ):
-            self._ledger.edit(key).visits += 1
+            entry.visits += 1
             self._batcher.add_visit(key)
 
     def confirm(self, case: Case, hashes: Hashes | None) -> None:

@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False
 """Counts what became of the exchanges. Totals only: nothing here is about a page or a person."""
 
 from collections import Counter

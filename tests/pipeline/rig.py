@@ -12,6 +12,7 @@ from gateway_indexer.config.load import load_config
 from gateway_indexer.delivery.spool import Spool
 from gateway_indexer.delivery.state import scratch_state
 from gateway_indexer.exchanges.model import Exchange
+from gateway_indexer.extraction.workers import Workers
 from gateway_indexer.pipeline.pipeline import Pipeline
 from repository.format.batch import decode_batch
 from repository.format.segment import Segment
@@ -84,7 +85,7 @@ class Rig(ExitStack):
 
     def start(self, config=None, live=False):
         """As after a restart: only the database carries over."""
-        pipeline = Pipeline(self.db, config, workers=1, spool=self.spool, live=live, listener=self._hear)
+        pipeline = Pipeline(self.db, config, workers=Workers(1), spool=self.spool, live=live, listener=self._hear)
         self.pipeline = self.enter_context(closing(pipeline))
 
     def see(self, *arguments, after=1, **keywords):

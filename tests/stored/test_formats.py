@@ -16,6 +16,7 @@ import pytest
 import repository
 from gateway_indexer.delivery.spool import Spool
 from gateway_indexer.delivery.state import embedded_state, open_state
+from gateway_indexer.extraction.workers import Workers
 from gateway_indexer.pipeline.pipeline import Pipeline
 from tests.pipeline.rig import SITE, exchange
 from tests.support.processes import CHECKOUT, GATEWAY_INDEXER, run
@@ -46,7 +47,7 @@ def make_archive(path):
         run(*GATEWAY_INDEXER, "replay", CAPTURE, "--index", index)
         with (
             open_state(embedded_state(Path(index))) as db,
-            closing(Pipeline(db, None, workers=1, spool=Spool(db))) as pipeline,
+            closing(Pipeline(db, None, workers=Workers(1), spool=Spool(db))) as pipeline,
         ):
             pipeline.feed([exchange("/spooled", "<p>A narwhal.")])
             pipeline.flush()

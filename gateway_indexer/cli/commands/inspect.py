@@ -20,8 +20,12 @@ def command(
 
     This is a dry run of replay into an empty index: it writes nothing. A summary follows on standard error.
     """
+    from gateway_indexer.cli.workers import start_workers
+
+    workers = start_workers()
+
     from gateway_indexer.cli.captures import Captures
     from gateway_indexer.cli.dry_run import dry_run
 
     settings = options.load_optional_config(config)
-    dry_run(Captures(files, keylog, settings, crawled_from), settings, as_json=as_json)
+    dry_run(Captures(files, keylog, settings, crawled_from), settings, workers, as_json=as_json)

@@ -34,8 +34,12 @@ def command(
 
     Each FILE is pcap, pcapng or WARC, plain or compressed. Several are read as one. - is a capture on standard input.
     """
+    from gateway_indexer.cli.workers import start_workers
+
+    workers = start_workers()
+
     from gateway_indexer.admission.verdicts import INDEXED, UNCHANGED
-    from gateway_indexer.cli.captures import Captures, worker_count
+    from gateway_indexer.cli.captures import Captures
     from gateway_indexer.cli.summary import advice, refusal_lines
     from gateway_indexer.pipeline.gateway import open_gateway
     from gateway_indexer.pipeline.target import Target
@@ -44,7 +48,7 @@ def command(
     settings = options.load_optional_config(config)
     target = Target(index, address, credentials, state).completed_by(settings)
     captures = Captures(files, keylog, settings, crawled_from)
-    with open_gateway(target, settings, workers=worker_count(), live=False) as (pipeline, courier):
+    with open_gateway(target, settings, workers=workers, live=False) as (pipeline, courier):
         courier.greet()
         heap.favour_speed()
         for exchanges in captures.exchanges(pipeline.wants_body, show_progress=True):

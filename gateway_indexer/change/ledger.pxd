@@ -1,0 +1,22 @@
+cimport cython
+
+
+@cython.final
+cdef class Entry:
+    cdef public str url, host, verdict, detail
+    cdef public long long seen_at, decided_at, sent_at, edited_at, extractor, coded_hash, body_hash, content_hash
+    cdef public str etag, last_modified
+    cdef public bint is_broken, is_denied
+    cdef public long long indexed_at, edits, visits
+    cdef public str tags
+
+
+@cython.final
+cdef class Ledger:
+    cdef readonly object pages
+    cdef object _db
+    cdef dict _cache, _changed, _sealed, _new, _sealed_new
+    cdef long long _rows
+
+    cpdef Entry get(self, key)
+    cpdef Entry edit(self, key)
