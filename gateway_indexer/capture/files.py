@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import zstandard
 
 from gateway_indexer.capture.formats import Walker, walker_for
+from gateway_indexer.capture.mapping import FileChangedError, MappedFile
 from gateway_indexer.capture.model import FrameBlock, LinkType
 from repository.errors import Error
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 BLOCK_BYTES = 1 << 20
+WINDOW_BYTES = 2 << 20
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -128,6 +130,9 @@ def _blocks(
         yield from _walk_mapped(walker, file, progress) if can_map else _walk_stream(walker, magic, read_into)
     except EOFError:
         warn(f"{label}: the capture is cut short; read everything before the cut")
+    except FileChangedError:
+        walker.damage = None  # What the walker last saw was not the file.
+        warn(f"{label}: the capture was truncated or overwritten while it was read; kept what came before")
     except _COMPRESSION_DAMAGE:
         walker.damage = "it does not decompress"
     if walker.damage:
@@ -139,19 +144,17 @@ def _blocks(
 def _walk_mapped(walker: Walker, file: io.FileIO, progress: Callable[[int], object]) -> Iterator[FrameBlock]:
     """Maps a window at a time. Most of a capture is bodies that nobody wants, and these are then never touched."""
     reported = file.tell()
-    position, window = reported - _MAGIC_BYTES, BLOCK_BYTES
-    while not walker.damage and position < (size := os.fstat(file.fileno()).st_size):
+    position, length = reported - _MAGIC_BYTES, WINDOW_BYTES
+    mapped = MappedFile(file.fileno())
+    while not walker.damage and position < (size := mapped.size()):
         offset = position - position % mmap.ALLOCATIONGRANULARITY
-        length = min(window, size - offset)
-        view = memoryview(
-            mmap.mmap(file.fileno(), length, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ, offset=offset)
-        )
-        end = offset + (yield from _walk(walker, view, position - offset))
+        with mapped.window(offset, min(length, size - offset)) as view:
+            end = offset + (yield from _walk(walker, view, position - offset, mapped.is_unchanged))
         if end > position:
             progress(end - reported)
             position = reported = end
         elif offset + length < size:  # One record is larger than the window.
-            window *= 2
+            length *= 2
         elif not walker.damage:
             raise EOFError
 
@@ -171,9 +174,11 @@ def _walk_stream(walker: Walker, magic: bytes, read_into: ReadInto) -> Iterator[
         raise EOFError
 
 
-def _walk(walker: Walker, view: memoryview, start: int) -> Generator[FrameBlock, None, int]:
+def _walk(
+    walker: Walker, view: memoryview, start: int, is_sound: Callable[[], bool] | None = None
+) -> Generator[FrameBlock, None, int]:
     """Yields the whole records from `start` on, and returns where they end."""
     while (block := walker.walk(view, start)) and walker.position > start:
         start = walker.position
-        yield block
+        yield block._replace(is_sound=is_sound)
     return start

@@ -1,7 +1,8 @@
 """What a capture file and the kernel's ring both hand to the packet decoder."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from enum import IntEnum
+from typing import NamedTuple
 
 FRAME_FIELDS = 5
 
@@ -24,8 +25,7 @@ class LinkType(IntEnum):
     LINUX_SLL2 = 276
 
 
-@dataclass(frozen=True, slots=True)
-class FrameBlock:
+class FrameBlock(NamedTuple):
     """Frames that lie in one buffer. The source reuses the buffer and the table for its next block."""
 
     data: bytes | bytearray | memoryview
@@ -34,3 +34,5 @@ class FrameBlock:
     time in microseconds since 1970, link type."""
     secrets: bytes = b""
     """Lines of a TLS key log that the capture itself held."""
+    is_sound: Callable[[], bool] | None = None
+    """For `data` that others can change. Once it has been read, this says whether they left it alone."""

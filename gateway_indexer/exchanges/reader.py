@@ -58,6 +58,9 @@ class TrafficReader:
         self._try_new_keys()
         self._packets += len(block.frames) // FRAME_FIELDS
         self._decoder.decode(block)
+        if block.is_sound and not block.is_sound():
+            self._decoder.forget_fragments()
+            self.finish()  # Whatever is open may have taken in false bytes, and is thrown away.
         return self._collect(self._table.now)
 
     def advance(self, now: int) -> list[Exchange]:

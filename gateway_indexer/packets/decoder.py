@@ -82,6 +82,9 @@ class Decoder:
                 self._counters[self._oddity] += 1
                 self._oddity = None
 
+    def forget_fragments(self) -> None:
+        self._fragments = Fragments(self._counters)
+
     def _take(self, size: cython.Py_ssize_t) -> cython.p_const_uchar:
         """Step over a header and return it. Null if the packet does not hold it: the only way to a packet's bytes."""
         self._headers += 1

@@ -1,15 +1,18 @@
 import gzip
 import os
+import signal
 import struct
+import subprocess
+import sys
 import threading
 from collections import Counter
 
 import pytest
 import zstandard
 
-from gateway_indexer.capture.files import BLOCK_BYTES, CaptureError, read_captures
+from gateway_indexer.capture.files import BLOCK_BYTES, WINDOW_BYTES, CaptureError, read_captures
 from gateway_indexer.exchanges.reader import TrafficReader
-from tests.traffic.craft import START, Talk, outcomes, pages, pcap, pcapng, pcapng_block, want_all
+from tests.traffic.craft import START, Talk, get, ok, outcomes, pages, pcap, pcapng, pcapng_block, want_all
 
 TIME = START + 123_456
 WRITERS = {
@@ -126,6 +129,71 @@ def test_several_files_are_one_capture_in_order_of_time(replay):
     (exchange,), _ = replay(*files)
     assert outcomes([exchange]) == pages("/a")
     assert not exchange.history_lost
+
+
+def long_bodies(filler, time=START):
+    """Six windows of them, so that one is under way wherever a window ends."""
+    talk = Talk()
+    for number in range(6 * WINDOW_BYTES // 200_000):
+        talk.client(get(f"/{number}"))
+        talk.server(ok(filler * 200_000))
+    return pcap([piece for packet in talk.packets for piece in packet.cut(9000)], time=time)
+
+
+CHANGES = {
+    "emptied": lambda path: os.truncate(path, 0),
+    "cut in the window": lambda path: os.truncate(path, WINDOW_BYTES * 3 // 2 + 100),
+    "cut further on": lambda path: os.truncate(path, 5 * WINDOW_BYTES),
+    "overwritten": lambda path: path.write_bytes(long_bodies(b"b", START + 1)),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("is_mid_block", [True, False])
+def test_a_file_that_changes_while_it_is_read(tmp_path, change, is_mid_block):
+    path, following = tmp_path / "capture0", tmp_path / "capture1"
+    path.write_bytes(long_bodies(b"a"))
+    talk = Talk(port=5)
+    talk.fetch("/next")
+    following.write_bytes(pcap(talk.packets, time=START + 2))
+
+    def wants_body(exchange):
+        if is_mid_block and exchange.url.endswith("/12"):
+            CHANGES[change](path)
+        return True
+
+    reader, warnings, exchanges = TrafficReader(wants_body, Counter()), [], []
+    for number, block in enumerate(read_captures([path, following], warnings.append)):
+        exchanges += reader.feed(block)
+        if number == 0 and not is_mid_block:
+            CHANGES[change](path)
+    whole = [outcome for outcome in outcomes(exchanges + reader.finish()) if isinstance(outcome[1], bytes)]
+    assert whole == [(f"/{number}", b"a" * 200_000) for number in range(10)] + pages("/next")
+    assert warnings == [f"{path}: the capture was truncated or overwritten while it was read; kept what came before"]
+
+
+def test_a_file_that_grows_while_it_is_read(tmp_path):
+    path, content = tmp_path / "capture", pcap(visit("/a", "/b"))
+    path.write_bytes(content[: len(pcap(visit("/a")))])
+    reader, blocks = TrafficReader(want_all, Counter()), read_captures([path], pytest.fail)
+    exchanges = reader.feed(next(blocks))
+    with path.open("ab") as file:
+        file.write(content[file.tell() :])
+    assert outcomes(exchanges + reader.feed(next(blocks))) == pages("/a", "/b")
+
+
+def test_a_bus_error_elsewhere_is_not_hidden(tmp_path):
+    (tmp_path / "capture").write_bytes(pcap(visit("/a")))
+    script = """if True:
+        import mmap, os, resource, sys
+        from gateway_indexer.capture.files import read_captures
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        for _ in read_captures([sys.argv[1]], print):
+            os.ftruncate(other := os.memfd_create("other"), 1)
+            memory = mmap.mmap(other, 1)
+            os.ftruncate(other, 0)
+            memory[0]"""
+    assert subprocess.run([sys.executable, "-c", script, tmp_path / "capture"]).returncode == -signal.SIGBUS
 
 
 def test_a_pipe_gives_packets_as_they_come(tmp_path):
