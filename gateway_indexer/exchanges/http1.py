@@ -14,14 +14,19 @@ from gateway_indexer.exchanges.opaque import Opaque
 if TYPE_CHECKING:
     from gateway_indexer.exchanges.body import Body
     from gateway_indexer.exchanges.framing import AMBIGUOUS, Framer, declared_length
-    from gateway_indexer.exchanges.heads import Head, may_start_response, opens_tunnel
+    from gateway_indexer.exchanges.heads import Head, may_start_request, may_start_response, opens_tunnel
     from gateway_indexer.exchanges.pairing import Pairing, Request
     from gateway_indexer.exchanges.session import Session
     from gateway_indexer.streams.receiver import Chunk, Receiver
 else:
     from cython.cimports.gateway_indexer.exchanges.body import Body
     from cython.cimports.gateway_indexer.exchanges.framing import AMBIGUOUS, Framer, declared_length
-    from cython.cimports.gateway_indexer.exchanges.heads import Head, may_start_response, opens_tunnel
+    from cython.cimports.gateway_indexer.exchanges.heads import (
+        Head,
+        may_start_request,
+        may_start_response,
+        opens_tunnel,
+    )
     from cython.cimports.gateway_indexer.exchanges.pairing import Pairing, Request
     from cython.cimports.gateway_indexer.exchanges.session import Session
     from cython.cimports.gateway_indexer.streams.receiver import Chunk, Receiver
@@ -39,15 +44,16 @@ class Http1(Receiver):
     _pairing: Pairing
     _uploading: Request | None
     _answer_start: cython.longlong  # Where the last final answer ended, or where we found our place again.
-    _chunked_end: cython.longlong  # Where, while lost, we last saw what ends a chunked body.
+    _unread_end: cython.longlong  # Where an answer that we could not follow is known to end.
     _is_http: cython.bint
     _requests_refused: cython.bint
+    _is_cut_off: cython.bint  # The server closes unasked, so it may leave requests unanswered.
 
     def __init__(self, session: Session, from_start: bool) -> None:
         self._session = session
         self._requests, self._answers = Framer(True), Framer(False)
         self._pairing = Pairing(session, from_start)
-        self._answer_start = self._chunked_end = -LLONG_MAX
+        self._answer_start = self._unread_end = -LLONG_MAX
 
     @cython.cfunc
     @cython.exceptval(-1)
@@ -90,9 +96,9 @@ class Http1(Receiver):
                 self._count_fault(framer)
                 # A server may have found other requests in a malformed one than we did.
                 self._requests_refused = framer.fault in ("bad_head", "bad_chunk", "ambiguous_length")
-                self._lose_requests(chunk.offset - framer.head_start)
+                self._lose_requests(chunk.offset - framer.head_start, False)
         if framer.is_lost():
-            self._lose_requests(chunk.size)
+            self._lose_requests(chunk.size, chunk.size >= _SHORTEST_HEAD and may_start_request(chunk.data, chunk.size))
             chunk.skip(chunk.size)
         return mattered
 
@@ -120,9 +126,9 @@ class Http1(Receiver):
             self._uploading = None
 
     @cython.cfunc
-    def _lose_requests(self, size: cython.longlong) -> None:
+    def _lose_requests(self, size: cython.longlong, request_began: cython.bint) -> None:
         self._uploading = None
-        self._pairing.lose_requests(size)
+        self._pairing.lose_requests(size, request_began)
 
     @cython.cfunc
     @cython.exceptval(-1)
@@ -130,11 +136,11 @@ class Http1(Receiver):
         framer: Framer = self._answers
         if framer.is_lost() and self._pairing.expects_answer_at(chunk.offset):
             framer.resume()
-            self._answer_start = chunk.offset
+            self._answer_start, self._unread_end = chunk.offset, -LLONG_MAX
         elif self._answer_start == -LLONG_MAX:
             self._answer_start = chunk.offset
         if framer.is_lost():
-            self._pairing.lose_answers(chunk.offset == self._chunked_end or _starts_final_answer(chunk))
+            self._lose_answers(chunk.offset, chunk.size, _starts_final_answer(chunk))
         mattered: cython.bint = not framer.steps_over(chunk.size)
         while chunk.size and not framer.is_lost() and self.successor is None:
             if framer.in_body():
@@ -151,9 +157,17 @@ class Http1(Receiver):
             self._note_answer_end(chunk.offset)
         if framer.is_lost() and self.successor is None:
             if chunk.size >= 5 and memcmp(chunk.data + chunk.size - 5, b"0\r\n\r\n", 5) == 0:
-                self._chunked_end = chunk.end()
+                self._unread_end = chunk.end()
             chunk.skip(chunk.size)
         return mattered
+
+    @cython.cfunc
+    def _lose_answers(self, offset: cython.longlong, size: cython.longlong, starts_answer: cython.bint) -> None:
+        """Step over bytes of the server's, and tell whether an answer surely began among them."""
+        began: cython.bint = starts_answer or offset <= self._unread_end < offset + size
+        if began:
+            self._unread_end = -LLONG_MAX
+        self._pairing.lose_answers(began)
 
     @cython.cfunc
     def _start_answer(self, head: Head, chunk: Chunk) -> None:
@@ -165,11 +179,15 @@ class Http1(Receiver):
         request = self._pairing.pair(self._answer_start, self._answers.head_start, chunk.ack)
         if request is None:
             self._answers.lose("")  # Without the request's method we cannot tell whether a body follows.
+            length: cython.longlong = declared_length(head)
+            if length >= 0:  # Either way, a byte past that belongs to a later answer.
+                self._unread_end = chunk.offset + length
             if head.status == 101:
                 self._hand_over(Opaque(self._session))
         elif head.status == 101 and head.headers.get("upgrade", "").lower() == "h2c":
             self._hand_over(Http2(self._session, upgraded=request.head))
         else:
+            self._is_cut_off = _closes(head) and not _closes(request.head)
             self._start_body(self._session.start_exchange(request.head, head, chunk.time))
             if opens_tunnel(request.head, head):
                 self._note_answer_end(chunk.offset)
@@ -214,7 +232,7 @@ class Http1(Receiver):
         rest: cython.longlong = framer.gap(size)
         self._note_request_end(offset + size - rest)
         if rest:
-            self._lose_requests(rest + framer.weight())  # With the part of a head that had come
+            self._lose_requests(rest + framer.weight(), False)  # With the part of a head that had come
             framer.lose("gap_in_body")
 
     @cython.cfunc
@@ -224,7 +242,7 @@ class Http1(Receiver):
         self._note_answer_end(offset + size - rest)
         # A lost FIN or line end between answers is too short to matter.
         if rest >= (_SHORTEST_HEAD if framer.is_between_messages() else 1):
-            self._pairing.lose_answers(offset == self._chunked_end if framer.is_lost() else not framer.in_body())
+            self._lose_answers(offset + size - rest, rest, not framer.is_lost() and not framer.in_body())
             framer.lose("gap_in_body")
             self._note_answer_end(offset + size)
 
@@ -233,11 +251,11 @@ class Http1(Receiver):
         if side != self._session.client_side:
             self._answers.end()
             self._note_answer_end(LLONG_MAX)
-            self._pairing.settle(True)
+            self._pairing.settle(not self._is_cut_off)
 
     @cython.cfunc
     def idle(self) -> None:
-        self._pairing.settle(self._answers.is_between_messages())
+        self._pairing.settle(self._answers.is_between_messages() and not self._is_cut_off)
 
     @cython.cfunc
     def close(self, reason: str) -> None:
@@ -251,6 +269,12 @@ class Http1(Receiver):
     @cython.exceptval(check=False)
     def weight(self) -> cython.Py_ssize_t:
         return _WEIGHT + self._requests.weight() + self._answers.weight() + self._pairing.weight()
+
+
+@cython.cfunc
+def _closes(head: Head) -> cython.bint:
+    options: str = head.headers.get("connection", "close" if head.is_http10 else "keep-alive")
+    return options != "keep-alive" and "close" in options.lower()
 
 
 @cython.cfunc

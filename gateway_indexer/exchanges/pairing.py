@@ -9,12 +9,13 @@ That is proof for a client that waits for each answer. One that pipelines can lo
 one, and gives itself away only by an answer too many. So such exchanges are *on trial*: held until the connection
 falls quiet, and withdrawn if anything turns up that does not fit. If more requests may have been passed over than
 answers are known to have begun, they are also *suspect*: it is not enough that nothing speaks against them, the
-connection must be seen to come out even.
+connection must be seen to come out even, with nothing lost in between that could hide the answer too many.
 """
 
 from typing import TYPE_CHECKING
 
 import cython
+from cython.cimports.libc.limits import INT_MAX
 
 if not cython.compiled:  # The compiler has these from the .pxd.
     from gateway_indexer.exchanges.body import Body
@@ -26,8 +27,8 @@ MAX_TRIAL_EXCHANGES = cython.declare(cython.int, 64)
 MAX_TRIAL_BYTES = cython.declare(cython.int, 8 << 20)
 
 # A client that has taken this many turns with no sign of pipelining is believed to go on so.
-_TURNS_FOR_TRUST = cython.declare(cython.int, 8)
-_TURNS_TO_CLEAR_SUSPICION = cython.declare(cython.int, 64)
+_TURNS_FOR_TRUST = cython.declare(cython.int, 64)
+_ALL = cython.declare(cython.int, INT_MAX)
 _TOO_MANY_TO_COUNT = cython.declare(cython.int, 1000)
 # A stray line end and a FIN take up sequence numbers, but are no message.
 _SLACK = cython.declare(cython.int, 4)
@@ -58,22 +59,29 @@ class Pairing:
         _on_trial: bool
         _suspect: bool
         _pipelined: bool
-        _joined_in_answer: bool
+        _is_uncounted: bool
+        """We missed the start, so the suspicion has no evidence behind it, and taking turns can clear it."""
         _had_loss: bool
         """Something is missing after the point where we began to watch."""
         _unexplained_answer: bool
         """The server sent something for which there is no request, unless that turns out to be lost too."""
         _missing_bytes: int
         _request_losses: int
+        _shortest_request: int
+        _longest_assumed: int
+        """The most lost bytes that were taken for one request. A shorter request, later, may put that in doubt."""
         _turns: int
         _pending_weight: int
         _held_weight: int
         _held: list[Body] | None
+        _unsuspected: int
+        """How many of those came before the suspicion."""
 
     def __init__(self, session: Session, from_start: bool) -> None:
         self._session = session
         self._in_step = from_start
-        self._requests_missing = not from_start
+        self._requests_missing = self._is_uncounted = not from_start
+        self._shortest_request = INT_MAX
         # Requests passed over, less answers that began without a pair, since we were last in step.
         self._balance = 0 if from_start else _TOO_MANY_TO_COUNT
         self.may_resume_requests = True
@@ -92,21 +100,32 @@ class Pairing:
             self._last.next = request
         self._last = request
         self._pipelined |= overlaps_answer
-        if self._requests_missing:
-            # One for each loss, or as many like this one as there was room for.
-            self._count(max(self._request_losses, (self._missing_bytes + head_size // 2) // head_size))
-            self._missing_bytes = self._request_losses = 0
+        self._count_missing(head_size)
         request.follows_loss = self._requests_missing
         self._requests_missing = self._unexplained_answer = False
         self._pending += 1
         self._pending_weight += request.head.weight
 
-    def lose_requests(self, size: cython.longlong) -> None:
+    def _count_missing(self, head_size: cython.longlong) -> None:
+        """Take lost bytes for as many requests as had room in them, going by the shortest that the client has sent."""
+        self._shortest_request = min(self._shortest_request, head_size)
+        if self._requests_missing:
+            count: cython.longlong = max(self._request_losses, self._room_in(self._missing_bytes))
+            self._count(count)
+            self._longest_assumed = max(self._longest_assumed, min(self._missing_bytes // max(count, 1), INT_MAX))
+            self._missing_bytes = self._request_losses = 0
+        elif self._on_trial and not self._suspect and self._room_in(self._longest_assumed) > 1:
+            self._suspect, self._unsuspected = self._turns < _TURNS_FOR_TRUST, 0
+
+    def _room_in(self, size: cython.longlong) -> cython.longlong:
+        return (size + self._shortest_request * 3 // 4) // self._shortest_request
+
+    def lose_requests(self, size: cython.longlong, request_began: cython.bint) -> None:
         """The client sent bytes that we cannot place.
 
         What looks like a request after them may be the body of one whose head is lost, until an answer has begun.
         """
-        if self.may_resume_requests or not self._requests_missing:
+        if request_began or self.may_resume_requests or not self._requests_missing:
             self._request_losses = min(self._request_losses + 1, _TOO_MANY_TO_COUNT)
         self._missing_bytes += size
         self._had_loss |= self._on_trial or self._in_step
@@ -119,7 +138,6 @@ class Pairing:
             self._count(-1)
             self._unexplained_answer |= self._in_step and not self._pending and not self._requests_missing
         self._had_loss |= self._on_trial or self._in_step or self._pending > 0
-        self._joined_in_answer |= not self._turns
         self._in_step = False
         self.may_resume_requests = True
 
@@ -128,7 +146,7 @@ class Pairing:
         if self._pending and not self._in_step:
             self._pipelined = True  # The client spoke in the middle of an answer.
         elif self._on_trial and self._in_step:  # The last head may have been mere text.
-            self._withdraw()
+            self._withdraw(0, _ALL)
             self._balance = _TOO_MANY_TO_COUNT
 
     def expects_answer_at(self, offset: cython.longlong) -> cython.bint:
@@ -144,7 +162,8 @@ class Pairing:
         if self._in_step and self._first is not None and ack > self._first.start:
             request: Request = self._pop()
             self._pipelined |= ack - _SLACK > request.end
-            self._turns = min(self._turns + 1, _TURNS_TO_CLEAR_SUSPICION)
+            if self._is_uncounted or not self._suspect:
+                self._turns = min(self._turns + 1, _TURNS_FOR_TRUST)
             return request
         if self._requests_missing or (self._first is not None and self._first.follows_loss):
             self._session.count("request_lost")
@@ -171,11 +190,9 @@ class Pairing:
 
     def _start_trial(self) -> None:
         if self._suspect:
-            if self._balance:
-                self._withdraw()  # This loss may hide the answer too many.
+            self._withdraw(self._unsuspected, _ALL)  # This loss may hide the answer too many.
         elif self._balance > 0 and self._turns < _TURNS_FOR_TRUST:
-            self._release()
-            self._suspect = True
+            self._suspect, self._unsuspected = True, 0 if self._held is None else len(self._held)
         self._on_trial, self._balance = True, 0
 
     def _count(self, requests: cython.longlong) -> None:
@@ -201,35 +218,30 @@ class Pairing:
             self._held = []
         self._held.append(body)
         self._held_weight += body.weight()
-        if self._turns == _TURNS_TO_CLEAR_SUSPICION and not self._pipelined:
+        if self._turns == _TURNS_FOR_TRUST and not self._pipelined:
             self._suspect = False
-        if not self._had_loss:
-            self._session.outlet.awaiting_block_end[self] = None
         while len(self._held) > MAX_TRIAL_EXCHANGES or (len(self._held) > 1 and self._held_weight > MAX_TRIAL_BYTES):
-            oldest: Body = self._held.pop(0)
-            self._held_weight -= oldest.weight()
-            if self._pipelined or (self._suspect and self._had_loss):
-                self._session.count("pairing_withdrawn")
+            if self._pipelined or (self._is_in_doubt() and not self._unsuspected):
+                self._withdraw(0, 1)
             else:
-                self._session.outlet.exchanges.append(oldest.finish())
+                self._release(1)
         if self._abandoned:
-            self._withdraw()
-
-    def end_block(self) -> None:
-        """Spare the wait for a connection that we joined at a request, and of which we have missed nothing since."""
-        if not (self._had_loss or self._pipelined or self._joined_in_answer):
-            self._release()
+            self._withdraw(0, _ALL)
 
     def settle(self, complete: cython.bint) -> None:
-        """End the trial, since the connection is quiet or over. It is `complete` unless we stopped watching early."""
+        """End the trial, since the connection is quiet or over. It is `complete` if no answer can still be owed."""
         is_even: cython.bint = self._in_step and not self._pending and not self._requests_missing
         if self._unexplained_answer or (self._pipelined and self._had_loss):
-            self._withdraw()
+            self._withdraw(0, _ALL)
         elif is_even and complete:
-            self._release()
-            self._on_trial = self._suspect = self._had_loss = False
-        elif not self._pipelined and (is_even or not self._suspect or not self._had_loss):
-            self._release()
+            self._release(_ALL)
+            self._on_trial = self._suspect = self._had_loss = self._is_uncounted = False
+            self._longest_assumed = 0
+        elif not self._pipelined:
+            self._release(self._unsuspected if self._is_in_doubt() else _ALL)
+
+    def _is_in_doubt(self) -> cython.bint:
+        return self._suspect and self._had_loss
 
     def abandon(self, reason: str) -> None:
         """Pair nothing more on this connection."""
@@ -238,18 +250,25 @@ class Pairing:
         self._abandoned = self._requests_missing = True
         while self._pending:
             self._pop()
-        self._withdraw()
+        self._withdraw(0, _ALL)
 
-    def _release(self) -> None:
-        if self._held is not None:
-            for body in self._held:
-                self._session.outlet.exchanges.append(body.finish())
-        self._held, self._held_weight = None, 0
+    def _release(self, count: cython.int) -> None:
+        for body in self._take_held(0, count):
+            self._session.outlet.exchanges.append(body.finish())
 
-    def _withdraw(self) -> None:
-        if self._held is not None:
-            self._session.outlet.counters["pairing_withdrawn"] += len(self._held)
-        self._held, self._held_weight = None, 0
+    def _withdraw(self, start: cython.int, end: cython.int) -> None:
+        for _ in self._take_held(start, end):
+            self._session.count("pairing_withdrawn")
+
+    def _take_held(self, start: cython.int, end: cython.int) -> list[Body]:
+        if self._held is None:
+            return []
+        taken: list[Body] = self._held[start:end]
+        del self._held[start:end]
+        for body in taken:
+            self._held_weight -= body.weight()
+        self._unsuspected -= max(min(end, self._unsuspected) - start, 0)
+        return taken
 
     @cython.exceptval(check=False)
     def weight(self) -> cython.Py_ssize_t:

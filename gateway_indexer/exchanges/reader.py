@@ -93,9 +93,6 @@ class TrafficReader:
 
     def _collect(self, now: float) -> list[Exchange]:
         self._outlet.awaiting_keys.expire(now)
-        for pairing in self._outlet.awaiting_block_end:
-            pairing.end_block()
-        self._outlet.awaiting_block_end.clear()
         exchanges, self._outlet.exchanges = self._outlet.exchanges, []
         return exchanges
 

@@ -10,7 +10,6 @@ cdef class Outlet:
     cdef readonly object wants_body, counters, resumptions, awaiting_keys
     cdef public object keys
     cdef public list exchanges
-    cdef readonly dict awaiting_block_end
     cdef public long long http_bytes, encrypted_bytes, other_bytes
 
 

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from gateway_indexer.exchanges.framing import declared_length
     from gateway_indexer.exchanges.heads import Head, opens_tunnel
     from gateway_indexer.exchanges.model import Exchange
-    from gateway_indexer.exchanges.pairing import Pairing
 else:
     from cython.cimports.gateway_indexer.exchanges.framing import declared_length
     from cython.cimports.gateway_indexer.exchanges.heads import opens_tunnel
@@ -41,7 +40,6 @@ class Outlet:
         self.resumptions = Resumptions()
         self.awaiting_keys = KeyWaiters()
         self.exchanges: list[Exchange] = []
-        self.awaiting_block_end: dict[Pairing, None] = {}
         self.http_bytes = self.encrypted_bytes = self.other_bytes = 0
 
 

@@ -142,6 +142,7 @@ def test_a_login_whose_requests_are_lost():
     lost = talk.client(get("/a", "Authorization: NTLM abc\r\n"))
     talk.server(ok(b"", "WWW-Authenticate: NTLM def\r\n"))
     talk.fetch("/b")
+    talk.close()
     assert [exchange.logged_in for exchange in read(talk.without(lost))] == [True]
 
 

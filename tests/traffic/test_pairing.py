@@ -89,6 +89,7 @@ def test_a_request_inside_an_upload_whose_head_is_lost(interim, is_first):
     talk.client(get("/public"))
     talk.server(FORGED)
     talk.fetch("/2")
+    talk.close()
     assert outcomes(read(talk.without(lost))) == (pages("/2") if is_first else pages("/1", "/2"))
 
 
@@ -129,6 +130,65 @@ def test_a_pipeline_that_looks_like_taking_turns(from_start):
     talk.server(ok(page("/5")))
     assert read(talk.without(lost, *([] if from_start else talk.handshake)), counters) == []
     assert counters["pairing_withdrawn"] == 3
+
+
+def one_ahead(turns, padding=""):
+    """A client that opens with two requests, and then sends one as each answer ends. Two answers are still to come."""
+    talk = Talk()
+    first = [talk.client(get(path)) for path in ("/1", "/2")]
+    answers = []
+    for number in range(1, turns + 1):
+        answers.append(talk.server(ok(page(f"/{number}"))))
+        talk.client(get(f"/{number + 2}", padding if number == 1 else ""))
+    return talk, first, answers
+
+
+def test_a_later_loss_may_hide_the_answer_too_many():
+    talk, first, _ = one_ahead(3)
+    hidden = [talk.server(ok(page(path))) for path in ("/4", "/5")]
+    talk.fetch("/6")
+    talk.close()
+    assert outcomes(read(talk.without(*first, *hidden))) == pages("/6")
+
+
+def test_a_server_that_closes_unasked_may_owe_an_answer():
+    talk, first, _ = one_ahead(3)
+    talk.server(ok(page("/4"), "Connection: close\r\n"))
+    talk.close()
+    assert read(talk.without(*first)) == []
+
+
+@pytest.mark.parametrize("turns", [3, 200])
+def test_taking_turns_does_not_explain_a_request_too_many(turns):
+    talk, first, _ = one_ahead(turns)
+    talk.server(ok(page(f"/{turns + 1}")))
+    assert read(talk.without(*first)) == []
+
+
+def test_two_lost_requests_as_long_as_the_next_one():
+    talk, first, _ = one_ahead(3, padding=f"Referer: {'x' * 30}\r\n")
+    talk.server(ok(page("/4")))
+    assert read(talk.without(*first)) == []
+
+
+def test_a_request_seen_right_after_a_lost_one():
+    talk, first, _ = one_ahead(1, padding=f"Referer: {'x' * 30}\r\n")
+    talk.server(ok(page("/2")))
+    assert read(talk.without(first[0])) == []
+
+
+def test_a_pipeline_joined_at_a_request_is_held_from_block_to_block():
+    talk, _, answers = one_ahead(4)
+    for path in ("/5", "/6"):
+        talk.server(ok(page(path)))
+    reader, joined = TrafficReader(want_all, Counter()), talk.packets[talk.packets.index(answers[0]) + 1 :]
+    assert [exchange for packet in joined for exchange in reader.feed(block([packet]))] + reader.finish() == []
+
+
+def test_the_length_of_an_unpaired_answer_shows_that_another_began():
+    talk, fetches = three_fetches()
+    talk.fetch("/4")
+    assert outcomes(read(talk.without(fetches[1][0], fetches[2][1]))) == pages("/1", "/4")
 
 
 def test_a_request_sent_in_the_middle_of_an_answer_whose_head_is_lost():
@@ -190,7 +250,7 @@ def test_random_loss_never_mispairs(random, loss):
 
 
 @settings(max_examples=500)
-@given(st.randoms(use_true_random=True), st.integers(2, 4), st.sampled_from([0.02, 0.1]))
+@given(st.randoms(use_true_random=True), st.integers(2, 4), st.sampled_from([0.02, 0.1, 0.2, 0.3]))
 def test_random_loss_in_a_pipeline_never_mispairs(random, depth, loss):
     served, packets = lossy_visit(random, depth, loss)
     for path, body in outcomes(read(packets)):

@@ -90,8 +90,10 @@ def test_packets_without_acknowledgment_numbers_go_by_their_order(start):
     assert outcomes(read([replace(packet, ack=0) for packet in talk.packets[start:]])) == pages("/a", "/b")
 
 
-def test_no_handshake_and_no_fin_appears_at_once():
-    exchanges = TrafficReader(want_all, Counter()).feed(block(Talk().fetch("/a")))
+def test_no_handshake_and_no_fin_appears_once_the_connection_is_quiet():
+    reader = TrafficReader(want_all, Counter())
+    assert reader.feed(block(Talk().fetch("/a"))) == []
+    exchanges = reader.advance(START + SECOND)
     assert outcomes(exchanges) == pages("/a")
     assert exchanges[0].history_lost
 
