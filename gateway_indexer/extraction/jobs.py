@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-import struct
-from array import array
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from msgspec import Struct, field
 from xxhash import xxh3_64_intdigest
 
 from gateway_indexer.exchanges.codings import decode_body
 from gateway_indexer.exchanges.model import Exchange, Headers
-from gateway_indexer.extraction.model import Content
+from gateway_indexer.extraction.model import Content, Numbers
 
 if TYPE_CHECKING:
     from gateway_indexer.extraction.links import LinkKeys
-
-READY = b"\0"
-"""A worker's first word. After it, each result is a pickle that follows its `LENGTH`."""
-LENGTH = struct.Struct("!I")
 
 _BEARING_ON_CONTENT = ("content-type", "content-language", "x-robots-tag")
 
@@ -34,8 +28,11 @@ def body_hash(body: bytes, headers: Headers) -> int:
     return xxh3_64_intdigest(body, xxh3_64_intdigest("\n".join(headers.values()).encode())) >> 1
 
 
-@dataclass(slots=True)
-class Reading:
+class _Message(Struct, tag=True, array_like=True, gc=False):
+    """What passes between the gateway and a worker."""
+
+
+class Reading(_Message):
     body_hash: int
     body_size: int
     content: Content | None
@@ -43,8 +40,7 @@ class Reading:
     content_hash: int = 0
 
 
-@dataclass(slots=True)
-class PageJob:
+class PageJob(_Message):
     url: str
     media_type: str
     headers: Headers
@@ -63,13 +59,11 @@ class PageJob:
         return Reading(decoded_hash, len(body), content, content.digest() >> 1)
 
 
-@dataclass(slots=True)
-class Links:
+class Links(_Message):
     urls: list[str]
 
 
-@dataclass(slots=True)
-class LinksJob:
+class LinksJob(_Message):
     """Finds the URLs that a page vouches for. Only refresh needs more of them than their keys."""
 
     page: PageJob
@@ -86,17 +80,15 @@ class LinksJob:
         return Links([noted.urls[key] for key in content.followed_links()] if content else [])
 
 
-@dataclass(slots=True)
-class Sitemap:
-    entries: array[int]
+class Sitemap(_Message):
+    entries: Numbers
     children: list[str]
     """The sitemaps that a sitemap index names."""
     pages: dict[str, int] = field(default_factory=dict)
     """If the job asks: from each other entry to when it says that the page last changed, or 0."""
 
 
-@dataclass(slots=True)
-class SitemapJob:
+class SitemapJob(_Message):
     url: str
     folder: str
     """The sitemap may list only pages under this path."""

@@ -85,11 +85,12 @@ def _cache_name(base: bytes, folders: list[bytes], href: bytes) -> bytes:
     if href.startswith(b"http://") or href.startswith(b"https://"):
         return b" " + href
     root: cython.Py_ssize_t = len(folders) - 1
+    start: cython.Py_ssize_t = 2 if href.startswith(b"./") else 0
     steps: cython.Py_ssize_t = 0
-    while href.startswith(b"../", 3 * steps):
+    while href.startswith(b"../", start + 3 * steps):
         steps += 1
     is_rooted: cython.bint = href.startswith(b"/")
-    path: bytes = href[1 if is_rooted else 3 * steps :]
+    path: bytes = href[1 if is_rooted else start + 3 * steps :]
     if (path or is_rooted) and b":" not in path and (not path or path[:1].isalnum()):
         return folders[root if is_rooted else min(steps, root)] + path
     return base + b"\0" + href

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from array import array
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
 
+from msgspec import Struct
 from xxhash import xxh3_64
 
 from repository.model import SpanKind
+
+if TYPE_CHECKING:
+    Numbers: TypeAlias = array[int]
+else:  # msgspec evaluates annotations, and `array[int]` needs Python 3.12.
+    Numbers = array
 
 _ANCHOR = int(SpanKind.ANCHOR)
 
@@ -23,13 +29,12 @@ class Declined(Exception):
         self.reason = reason
 
 
-@dataclass(slots=True)
-class Content:
+class Content(Struct, array_like=True, gc=False):
     """The parts of a `Page` that come from its body."""
 
     text: bytes
-    spans: array[int]
-    links: array[int]
+    spans: Numbers
+    links: Numbers
     language: str
     canonical: int
 

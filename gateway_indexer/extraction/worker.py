@@ -4,7 +4,6 @@ Parsers have inputs that take minutes or crash them, and nothing inside a proces
 """
 
 import os
-import pickle
 import resource
 import signal
 import sys
@@ -15,7 +14,8 @@ from typing import BinaryIO
 
 from gateway_indexer import heap
 from gateway_indexer.exchanges.codings import CodingError
-from gateway_indexer.extraction.jobs import LENGTH, READY, Job
+from gateway_indexer.extraction import messages
+from gateway_indexer.extraction.jobs import Job, Result
 from gateway_indexer.extraction.links import LinkKeys
 from gateway_indexer.extraction.model import Declined
 
@@ -30,16 +30,21 @@ _NICENESS = 5
 
 def serve(jobs: BinaryIO, results: BinaryIO) -> None:
     """Ends with `EOFError` when the gateway goes away."""
-    results.write(READY)
+    results.write(messages.READY)
     results.flush()
-    link_keys = LinkKeys(pickle.load(jobs))
+    link_keys = LinkKeys(messages.decode_hosts(_receive(jobs)))
     while True:
-        result = pickle.dumps(_run(pickle.load(jobs), link_keys), pickle.HIGHEST_PROTOCOL)
-        results.write(LENGTH.pack(len(result)) + result)
+        results.write(messages.encode(_run(messages.decode_job(_receive(jobs)), link_keys)))
         results.flush()
 
 
-def _run(job: Job, link_keys: LinkKeys) -> object:
+def _receive(jobs: BinaryIO) -> bytes:
+    if not (length := jobs.read(messages.LENGTH.size)):
+        raise EOFError
+    return jobs.read(*messages.LENGTH.unpack(length))
+
+
+def _run(job: Job, link_keys: LinkKeys) -> Result | str:
     """The job's result, or the name of the reason why there is none."""
     # Left to their defaults, both signals end the process.
     seconds = CPU_SECONDS_A_JOB + CPU_SECONDS_A_MEGABYTE * len(job.body) / 1e6
@@ -51,7 +56,6 @@ def _run(job: Job, link_keys: LinkKeys) -> object:
         return refusal.reason
     finally:
         signal.alarm(0)
-        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 import select
 import socket
 import subprocess
@@ -13,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gateway_indexer.admission.hosts import Hosts
-from gateway_indexer.extraction.jobs import LENGTH, READY, Job, Result
+from gateway_indexer.extraction.jobs import Job, Result
+from gateway_indexer.extraction.messages import LENGTH, READY, decode_result, encode
 from repository.errors import Error
 
 MAX_JOBS_A_WORKER = 128
@@ -55,10 +55,10 @@ class _Worker:
 
     def assign(self, task: Task, hosts: Hosts | None) -> None:
         if not self.knows_hosts:
-            self.outgoing += pickle.dumps(hosts)
+            self.outgoing += encode(hosts)
         self.was_used = self.knows_hosts = True
         self.tasks.append(task)
-        self.outgoing += pickle.dumps(task.job, pickle.HIGHEST_PROTOCOL)
+        self.outgoing += encode(task.job)
 
     def send(self) -> None:
         try:
@@ -84,7 +84,7 @@ class _Worker:
             if end > len(self._incoming):
                 break
             task = self.tasks.popleft()
-            task.result, task.size = pickle.loads(self._incoming[at + LENGTH.size : end]), end - at
+            task.result, task.size = decode_result(memoryview(self._incoming)[at + LENGTH.size : end]), end - at
             at = end
         del self._incoming[:at]
         return at
