@@ -10,6 +10,7 @@ from repository.locks import lock_directory
 
 FORMAT_VERSION = 1
 _DATABASE = "state.sqlite3"
+_CHECKPOINT_PAGES = 4000
 
 
 def embedded_state(index: Path) -> Path:
@@ -32,6 +33,8 @@ def open_state(directory: Path) -> Iterator[sqlite3.Connection]:
         db.execute("PRAGMA journal_mode = WAL")
         # A power cut may undo the last transactions, but only whole: the ledger never runs ahead of the spool.
         db.execute("PRAGMA synchronous = NORMAL")
+        # Only a checkpoint waits for the disk, and by default every other large batch would cause one.
+        db.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
         db.execute("PRAGMA secure_delete = ON")
         yield db
         # Give back the room that the spool took, unless the disk is too full even for that.

@@ -21,14 +21,14 @@ if TYPE_CHECKING:
 if not cython.compiled:
     from repository.format.bits import Reader, Writer
     from repository.format.columns import live_bytes
-    from repository.format.interner import Interner, Strings, hash_bytes
+    from repository.format.interner import LOT, Interner, Strings, hash_bytes
     from repository.format.memory import Arena, View, to_bytes
     from repository.format.outline import ANCHOR, LINK_SHIFT, NAVIGATION, OutlineReader
     from repository.format.records import Records
     from repository.native import Bytes, Longs, Numbers, Size, TermBuffer, bit_length, load, swap_bytes, u32, u64
     from repository.text.tokeniser import fold, next_words
 
-    Bounds = Description = Tally = SortKey = cython.struct
+    Bounds = Lot = Description = Tally = SortKey = cython.struct
 
 ITERATIONS = 20
 DAMPING_PERCENT = 85
@@ -62,7 +62,7 @@ class Graph:
         self._edge_starts = self._arena.longs(self._pages)
         self._degrees = self._arena.numbers(self._pages)
         self._last_source = self._arena.numbers(self._pages)
-        self._edges, self._resolved, self._tallies = Writer(), Writer(), Writer()
+        self._edges, self._resolved, self._described, self._tallies = Writer(), Writer(), Writer(), Writer()
         self._descriptions = Interner()
 
     def add_segment(self, segment: Segment, live: bytes) -> None:
@@ -116,6 +116,7 @@ class Graph:
         for i in range(outline.link_count):
             resolved[i] = self._resolve(outline.links[i], source)
         self._edge_starts[source] = self._edges.size // 4
+        self._described.clear()
         navigation_end: u32 = 0
         for i in range(outline.span_count):
             span = outline.spans[i]
@@ -128,22 +129,36 @@ class Graph:
                     self._edges.bits(target, 32)
                     self._degrees[source] += 1
                 if span.start >= navigation_end:  # "Next" and "Home" describe nothing.
-                    self._describe(source, target, texts.read(text_start + span.start, text_start + span.end))
+                    self._describe(target, texts.read(text_start + span.start, text_start + span.end))
+        self._vote(source)
 
-    def _describe(self, source: Size, target: Size, anchor: bytes) -> None:
-        """Give each word of an anchor one vote from the source, however often it repeats the link."""
+    def _describe(self, target: Size, anchor: bytes) -> None:
         term = cython.declare(TermBuffer)
         starts = cython.declare(Bounds)
         ends = cython.declare(Bounds)
         text = cython.cast(Bytes, anchor)
         for i in range(next_words(text, 0, len(anchor), starts, ends, MAX_ANCHOR_WORDS)):
             description = Description(hash_bytes(term, fold(text + starts[i], ends[i] - starts[i], term), 0), target)
-            number = self._descriptions.intern(cython.cast(Bytes, cython.address(description)), 16)
-            if 8 * number == self._tallies.size:
-                self._tallies.long(0)
-            tally = cython.cast(cython.pointer[Tally], self._tallies.data) + number
-            tally.votes += tally.last_source != source + 1
-            tally.last_source = source + 1
+            self._described.raw(cython.address(description), cython.sizeof(Description))
+
+    def _vote(self, source: Size) -> None:
+        """Give each word of the page's anchors one vote, however often the page repeats the link."""
+        starts = cython.declare(Lot)
+        numbers = cython.declare(Lot)
+        size: Size = cython.sizeof(Description)
+        for i in range(LOT + 1):
+            starts[i] = i * size
+        done: Size = 0
+        while done < self._described.size:
+            count: Size = min(LOT, (self._described.size - done) // size)
+            self._descriptions.intern_all(self._described.data + done, starts, starts + 1, count, numbers)
+            for i in range(count):
+                if 8 * cython.cast(Size, numbers[i]) == self._tallies.size:
+                    self._tallies.long(0)
+                tally = cython.cast(cython.pointer[Tally], self._tallies.data) + numbers[i]
+                tally.votes += tally.last_source != source + 1
+                tally.last_source = source + 1
+            done += count * size
 
     def _write_ranks(self, steps: u64, out: Writer) -> None:
         """PageRank, not normalised: a page without links to it has BASE_RANK."""

@@ -11,8 +11,9 @@ from __future__ import annotations
 
 import threading
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 
 import cython
 import zstandard
@@ -119,7 +120,7 @@ class RecordWriter:
             block_start, block_end, frame = source.block_at(start)
             if block_start == start and start + BLOCK_BYTES // 2 <= block_end <= end:
                 self.flush()
-                self._add_frame(frame, block_end - block_start)
+                self._add_frames([frame], [block_end - block_start])
             else:
                 self.write(source.read(start, min(end, block_end)))
             start = block_end
@@ -130,14 +131,13 @@ class RecordWriter:
         pending = memoryview(b"".join(self._pending))
         self._pending, self._pending_size = [], 0
         blocks = [pending[start : start + BLOCK_BYTES] for start in range(0, len(pending), BLOCK_BYTES)]
-        frames = self._compressor.multi_compress_to_buffer([*blocks])  # One call, so the GIL is given up once.
-        for number, block in enumerate(blocks):
-            self._add_frame(frames[number].tobytes(), len(block))
+        packed = self._compressor.multi_compress_to_buffer([*blocks])  # One call, so the GIL is given up once.
+        self._add_frames([packed[number].tobytes() for number in range(len(blocks))], map(len, blocks))
 
-    def _add_frame(self, frame: bytes, size: int) -> None:
-        self._out.write(frame)
-        self.block_starts.append(self.block_starts[-1] + size)
-        self.frames.append(self.frames[-1] + len(frame))
+    def _add_frames(self, frames: list[bytes], sizes: Iterable[int]) -> None:
+        self._out.write(b"".join(frames))
+        self.block_starts.extend(accumulate(sizes, initial=self.block_starts.pop()))
+        self.frames.extend(accumulate(map(len, frames), initial=self.frames.pop()))
 
 
 @contextmanager
