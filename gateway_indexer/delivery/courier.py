@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple, Protocol, Self
 
-from gateway_indexer.delivery.policy import Policy, retry_delay
+from gateway_indexer.delivery.policy import SHORTEST_GREETING_SECONDS, Policy, greeting_delay, retry_delay
 from gateway_indexer.delivery.spool import Spool
 from gateway_indexer.delivery.state import transaction
 from repository.access.blocks import Block, Blocks
@@ -20,8 +20,6 @@ from repository.rpc.v1.ingest_pb2 import BlockList, Delivery, Health, Receipt, S
 
 MAX_DELIVERY_BATCHES = 64
 MAX_DELIVERY_BYTES = 1 << 20
-GREETING_SECONDS = 1.0
-"""How often a courier with nothing to send asks for news."""
 POLL_SECONDS = 0.01
 """How often to look for the answer to a delivery."""
 
@@ -81,6 +79,7 @@ class Courier:
         self._last_refusal = ""
         self._failures = 0
         self._next_contact = float("-inf")
+        self._quiet_since: float | None = None
         # Batches left by an earlier run have waited for who knows how long.
         self._released = spool.newest
         self._held_since: float | None = None
@@ -106,7 +105,8 @@ class Courier:
         if self._trip and self._trip.receipt.done():
             try:
                 self._finish(self._trip)
-                self._next_contact = now + GREETING_SECONDS
+                self._quiet_since = now if self._quiet_since is None else self._quiet_since
+                self._next_contact = now + greeting_delay(now - self._quiet_since)
             except Error as error:
                 self._back_off(error, now)
         if not self._trip and (now >= self._next_contact or (not self.failure and self.spool.holds(self._released))):
@@ -114,7 +114,7 @@ class Courier:
 
     def wait(self, now: float) -> float:
         """The seconds after which to call `tick` again, if nothing is spooled before then."""
-        return POLL_SECONDS if self._trip else min(max(self._next_contact - now, 0.0), GREETING_SECONDS)
+        return POLL_SECONDS if self._trip else min(max(self._next_contact - now, 0.0), SHORTEST_GREETING_SECONDS)
 
     def drain(self, timeout: float | None = None) -> None:
         """Deliver the whole spool now, or raise. What was not delivered stays spooled.
@@ -173,6 +173,8 @@ class Courier:
         if trip.positions or receipt.bookmark != self._bookmark or receipt.HasField("blocks"):
             with transaction(self.spool.db):
                 self._act_on(receipt, trip.positions)
+        if self.failure or receipt.settings != self._settings or _has_news(receipt):
+            self._quiet_since = None
         self._bookmark, self._settings = receipt.bookmark, receipt.settings
         if receipt.HasField("blocks"):
             self._blocks = _blocks_of(receipt.blocks)
@@ -224,6 +226,10 @@ def read_blocks(db: sqlite3.Connection) -> Blocks:
     if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'courier'").fetchone():
         return Blocks()
     return _blocks_of(_held_list(db))
+
+
+def _has_news(receipt: Receipt) -> bool:
+    return bool(receipt.forget or receipt.forget_everything or receipt.HasField("blocks"))
 
 
 def _held_list(db: sqlite3.Connection) -> BlockList:

@@ -12,6 +12,9 @@ QUIET_LOAD = 0.25
 BUSY_LOAD = 0.9
 FIRST_RETRY_SECONDS = 0.25
 LONGEST_RETRY_SECONDS = 30.0
+SHORTEST_GREETING_SECONDS = 1.0
+LONGEST_GREETING_SECONDS = 15.0
+"""Short of the pause after which the connection would be kept alive by pings."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,11 @@ class Policy:
         """This policy, with whatever the repository overrides."""
         mode = _MODES.get(settings.delivery_mode, self.mode)
         return replace(self, mode=mode, deadline=settings.deadline_seconds or self.deadline)
+
+
+def greeting_delay(quiet: float) -> float:
+    """How long to wait before asking for news again, when there has been none for `quiet` seconds."""
+    return min(max(quiet / 10, SHORTEST_GREETING_SECONDS), LONGEST_GREETING_SECONDS)
 
 
 def retry_delay(failures: int, chance: float) -> float:

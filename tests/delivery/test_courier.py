@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from gateway_indexer.delivery.courier import GREETING_SECONDS, POLL_SECONDS
+from gateway_indexer.delivery.courier import POLL_SECONDS
 from gateway_indexer.delivery.policy import Policy
 from repository.errors import Error
 from repository.rpc.v1.ingest_pb2 import Receipt, Settings
@@ -56,9 +56,25 @@ def test_it_greets_before_it_sends(gateway, sink):
 
 
 def test_an_idle_courier_asks_for_news_now_and_then(gateway, sink):
-    for now in (0, GREETING_SECONDS / 2, GREETING_SECONDS):
+    for now in (0, 0.5, 1):
         settle(gateway, now)
     assert len(sink.deliveries) == 2
+
+
+def test_it_asks_less_often_while_there_is_no_news(gateway, sink):
+    def greetings(start, end):
+        sink.deliveries.clear()
+        for now in range(start, end):
+            settle(gateway, now)
+        return len(sink.deliveries)
+
+    assert greetings(0, 10) == 10
+    greetings(10, 200)
+    assert greetings(200, 260) == 4
+    sink.receipt = Receipt(forget=[1])
+    greetings(260, 275)
+    sink.receipt = Receipt()
+    assert greetings(275, 280) == 5
 
 
 def test_a_busy_uplink_holds_batches_until_it_is_quiet_or_the_deadline_passes(gateway):
