@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from repository.access.sites import covers, host_of
 from repository.format.batch import ReceivedBatch
 from repository.format.segment import Segment
+from repository.node.clock import Clock
 from repository.node.history import Event, Notice
 from repository.node.pages import Change
 from repository.node.writer import Node
@@ -21,6 +22,8 @@ class Claims:
     sites: tuple[str, ...]
     pages: dict[int, int] = field(default_factory=dict)
     removals: dict[int, int] = field(default_factory=dict)
+    now: int = 0
+    """The clock by which the claimant judged the batches. A counterclaim has none: it has been judged."""
 
     def __bool__(self) -> bool:
         return bool(self.pages or self.removals)
@@ -41,14 +44,16 @@ def concede(node: Node, claims: Claims, *, keeps_ties: bool) -> Claims:
     Of any two nodes, exactly one keeps ties, so that equal versions never remove each other.
     """
     counter, change, gone = Claims(claims.sites), Change(), defaultdict(list)
+    clock = Clock(claims.now)
     with node.lock:
         for key, place in sorted(node.pages.locate({*claims.pages, *claims.removals}).items()):
             segment, number = place.part.segment, place.number
             if not covers(claims.sites, host_of(segment.url(number))):
                 continue
             seen_at = segment.seen_at(number)
-            is_removed = key in claims.removals and seen_at <= claims.removals[key]
-            if is_removed or (key in claims.pages and seen_at + keeps_ties <= claims.pages[key]):
+            is_removed = key in claims.removals and not clock.outlasts(seen_at, claims.removals[key])
+            is_replaced = key in claims.pages and not clock.outlasts(seen_at, claims.pages[key], at_a_tie=keeps_ties)
+            if is_removed or is_replaced:
                 change.kill(place)
                 gone[segment.network(number)].append(key)
             elif key in claims.pages:

@@ -8,6 +8,7 @@ from repository.access.sites import EVERY_SITE, covers, host_of
 from repository.format.batch import ReceivedBatch
 from repository.format.merge import merge_segments
 from repository.format.segment import Segment
+from repository.node.clock import Clock
 from repository.node.history import Network
 from repository.node.pages import Change, Pages, Place
 from repository.query.visits import NEVER_VISITED, add_visits
@@ -27,6 +28,7 @@ class Plan:
         *,
         sites: tuple[str, ...],
         blocks: Blocks,
+        clock: Clock,
     ) -> None:
         self.removals: dict[int, int] = {}
         self.changed: list[int] = []
@@ -36,7 +38,9 @@ class Plan:
         """Pages that the sender, too, is now wrong about."""
         self.refused: Counter[str] = Counter()
         self._batch, self._network, self._sites, self._blocks = batch, network, sites, blocks
-        self._change = Change(time=batch.time)
+        self._clock = clock
+        self.time = clock.visit_time(batch.time, pages.time)
+        self._change = Change(time=self.time)
         self._segment = Segment(batch.segment, "a batch") if batch.segment else None
         keys = [self._segment.key(number) for number in range(len(self._segment))] if self._segment else []
         self._held = pages.locate({*keys, *batch.removals, *batch.visits})
@@ -84,7 +88,7 @@ class Plan:
         if old and not self._owns(old):
             return
         self.removals[key] = time
-        if old and time < old.part.segment.seen_at(old.number):
+        if old and self._clock.outlasts(old.part.segment.seen_at(old.number), time):
             self.overruled.append(key)
         elif old:
             self._change.kill(self._held.pop(key))
@@ -99,9 +103,10 @@ class Plan:
             return self._replace(old, segment, number, key)
         tables = [table for sites, table in self._network.tombstones.items() if covers(sites, host)]
         removed_at = [times[key] for times in (self.removals, *(table.times for table in tables)) if key in times]
-        if any(seen_at <= time for time in removed_at):
+        if any(self._clock.outlasts(time, seen_at, at_a_tie=True) for time in removed_at):
             return self._overrule(key)
-        if any(table.horizon is not None and seen_at <= table.horizon for table in tables):
+        horizons = [table.horizon for table in tables if table.horizon is not None]
+        if any(self._clock.outlasts(time, seen_at, at_a_tie=True) for time in horizons):
             self.refused["pages are older than the oldest removal that the index remembers"] += 1
             return self._overrule(key)
         if removed_at:
@@ -113,7 +118,7 @@ class Plan:
         # Were gateways told of equal versions too, two of them would make each other resend a page for ever.
         ours, theirs = old.part.segment.page(old.number), segment.page(number)
         differs = (ours.text, ours.links) != (theirs.text, theirs.links)
-        if segment.seen_at(number) < old.part.segment.seen_at(old.number):
+        if self._clock.outlasts(old.part.segment.seen_at(old.number), segment.seen_at(number)):
             return differs and self._overrule(key)
         if differs:
             self.changed.append(key)
@@ -126,9 +131,9 @@ class Plan:
         if count <= 0:
             return
         if key in self._accepted:
-            self._accepted[key] = add_visits(self._accepted[key], count, self._batch.time)
+            self._accepted[key] = add_visits(self._accepted[key], count, self.time)
         elif (place := self._held.get(key)) and self._owns(place):
-            heat = add_visits(place.part.heat[place.number], count, self._batch.time)
+            heat = add_visits(place.part.heat[place.number], count, self.time)
             self._change.heat.setdefault(place.part.name, {})[place.number] = heat
 
     def _owns(self, place: Place) -> bool:

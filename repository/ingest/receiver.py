@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections import Counter
 from typing import NamedTuple, get_args
 
@@ -17,6 +16,7 @@ from repository.ingest.index import Index
 from repository.ingest.plan import Plan
 from repository.model import Audience
 from repository.node.catalog import Catalog
+from repository.node.clock import Clock
 from repository.node.history import Arrival, Event, History, Notice, Rejection
 from repository.node.pages import Change
 from repository.node.writer import Node
@@ -56,17 +56,19 @@ class Receiver:
         if recovered(index.catalog, delivery.held_blocks) is not index.catalog:
             pages = index.change_blocks(lambda catalog: recovered(catalog, delivery.held_blocks))
             log.warning("took back blocks that a restore had lost, which removed %d pages", pages)
-        receipt = self.store(delivery, grant, Claims(grant.sites) if len(index.nodes) > 1 else None)
+        clock = Clock.read()
+        claims = Claims(grant.sites, now=clock.now) if len(index.nodes) > 1 else None
+        receipt = self.store(delivery, grant, claims, clock)
         add_orders(receipt, delivery, index.catalog, index.blocks)
         return receipt
 
-    def store(self, delivery: Delivery, grant: Grant, claims: Claims | None) -> Receipt:
+    def store(self, delivery: Delivery, grant: Grant, claims: Claims | None, clock: Clock) -> Receipt:
         """The part of a checked delivery that falls to its node. What the batches claim is added to `claims`."""
         self._note_contact(delivery, grant)
         receipt = Receipt()
         for number, data in enumerate(delivery.batches):
             with self._batch_slots:
-                refusal = self._take(data, delivery, grant, claims)
+                refusal = self._take(data, delivery, grant, claims, clock)
             if refusal:
                 log.warning("refused from %r of %r: %r", delivery.health.name, delivery.network, refusal.reason)
                 self._count(refused_batches=1)
@@ -92,11 +94,13 @@ class Receiver:
         health.name = delivery.health.name = (grant.name or health.name)[:MAX_NAME_CHARACTERS]
         with self._lock:
             self.contacts.pop((delivery.network, delivery.gateway), None)
-            self.contacts[delivery.network, delivery.gateway] = Contact(time.time_ns() // 1000, health)
+            self.contacts[delivery.network, delivery.gateway] = Contact(Clock.read().now, health)
             if len(self.contacts) > MAX_CONTACTS:
                 del self.contacts[next(iter(self.contacts))]
 
-    def _take(self, data: bytes, delivery: Delivery, grant: Grant, claims: Claims | None) -> Refusal | None:
+    def _take(
+        self, data: bytes, delivery: Delivery, grant: Grant, claims: Claims | None, clock: Clock
+    ) -> Refusal | None:
         try:
             batch = decode_batch(data)
         except VersionError:
@@ -116,14 +120,14 @@ class Receiver:
                 return None
             # A batch cannot state its own size.
             batch.traffic["sent_bytes"] = len(data)
-            plan = self._commit(node, batch, delivery, grant)
+            plan = self._commit(node, batch, delivery, grant, clock)
         self._index.upkeep.note_commit()
         self._count(batches=1, received_bytes=len(data), received_pages=plan.page_count)
         reasons = [reason for reason, _ in plan.refused.most_common(MAX_REASONS)]
         return Refusal(reason="; ".join(reasons)) if reasons else None
 
     def _reject(self, delivery: Delivery, reason: str) -> Refusal:
-        rejection = Rejection(delivery.gateway, delivery.health.name, time.time_ns() // 1000)
+        rejection = Rejection(delivery.gateway, delivery.health.name, Clock.read().now)
         self._node_for(delivery).commit(Change(), Event(network=delivery.network, rejection=rejection))
         return Refusal(reason=reason, whole=True)
 
@@ -133,23 +137,22 @@ class Receiver:
         check_audience(self._index.catalog, delivery.audience)
         return node
 
-    def _commit(self, node: Node, batch: ReceivedBatch, delivery: Delivery, grant: Grant) -> Plan:
-        plan = Plan(
-            batch, node.pages, node.history.network(batch.network), sites=grant.sites, blocks=self._index.blocks
-        )
+    def _commit(self, node: Node, batch: ReceivedBatch, delivery: Delivery, grant: Grant, clock: Clock) -> Plan:
+        network = node.history.network(batch.network)
+        plan = Plan(batch, node.pages, network, sites=grant.sites, blocks=self._index.blocks, clock=clock)
         arrival = Arrival(
             gateway=delivery.gateway,
             name=delivery.health.name,
             run=batch.gateway,
             sequence=batch.sequence,
-            at=time.time_ns() // 1000,
+            at=clock.now or Clock.read().now,
             pages=plan.page_count,
             refused=bool(plan.refused),
             sites=grant.sites if plan.removals else (),
             removals=plan.removals,
             traffic=batch.traffic,
             edited=plan.edited,
-            time=batch.time,
+            time=plan.time,
             broken=plan.broken,
             mended=plan.mended,
         )

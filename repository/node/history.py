@@ -10,6 +10,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
+from repository.node.clock import Clock
 from repository.node.journal import Record
 
 MAX_EPOCHS = 1024
@@ -97,9 +98,10 @@ class Tombstones(Struct):
     horizon: int | None = None
     """Removals up to this time may have been dropped from the table."""
 
-    def add(self, removals: dict[int, int]) -> None:
+    def add(self, removals: dict[int, int], clock: Clock) -> None:
         for key, time in removals.items():
-            self.times[key] = max(time, self.times.get(key, time))
+            if not clock.outlasts(self.times.get(key, time), time):
+                self.times[key] = time
         if len(self.times) > MAX_TOMBSTONES:
             cut = sorted(self.times.values())[-(MAX_TOMBSTONES * 3 // 4) - 1]
             self.times = {key: time for key, time in self.times.items() if time > cut}
@@ -136,7 +138,7 @@ class Network(Struct):
         gateway.pages += arrival.pages
         gateway.refused += arrival.refused
         if arrival.removals:
-            self.tombstones.setdefault(arrival.sites, Tombstones()).add(arrival.removals)
+            self.tombstones.setdefault(arrival.sites, Tombstones()).add(arrival.removals, Clock(arrival.at))
         self._add_to_report(arrival)
 
     def _add_to_report(self, arrival: Arrival) -> None:

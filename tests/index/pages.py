@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from repository.model import Page, SpanKind, page_key
 
-TIME = 1_800_000_000_000_000
+TIME = 1_780_000_000_000_000
 
 
 def page(url, title="", *parts, **attributes):

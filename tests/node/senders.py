@@ -17,7 +17,9 @@ def key(name):
     return page_key(url(name))
 
 
-def batch(identity, sequence, pages=(), removals=(), visits=(), *, network="campus", audience="public", traffic=()):
+def batch(
+    identity, sequence, pages=(), removals=(), visits=(), *, network="campus", audience="public", traffic=(), time=0
+):
     """`pages` maps names to (words, capture time), `removals` to capture times, and `visits` to counts."""
     return encode_batch(
         Batch(
@@ -25,8 +27,8 @@ def batch(identity, sequence, pages=(), removals=(), visits=(), *, network="camp
             sequence=sequence,
             network=network,
             audience=audience,
-            time=0,
-            pages=[Page(url(name), time, f"\n{words}".encode()) for name, (words, time) in dict(pages).items()],
+            time=time,
+            pages=[Page(url(name), at, f"\n{words}".encode()) for name, (words, at) in dict(pages).items()],
             removals={key(name): time for name, time in dict(removals).items()},
             visits={key(name): count for name, count in dict(visits).items()},
             traffic=dict(traffic),
@@ -42,10 +44,10 @@ class Sender:
         self.network, self.audience, self.grant = network, audience, grant
         self.sequence, self.bookmark = 0, b""
 
-    def batch(self, pages=(), removals=(), visits=(), traffic=()):
+    def batch(self, pages=(), removals=(), visits=(), traffic=(), time=0):
         self.sequence += 1
         scope = {"network": self.network, "audience": self.audience}
-        return batch(self.run, self.sequence, pages, removals, visits, traffic=traffic, **scope)
+        return batch(self.run, self.sequence, pages, removals, visits, traffic=traffic, time=time, **scope)
 
     def delivery(self, *batches):
         scope = {"network": self.network, "audience": self.audience}

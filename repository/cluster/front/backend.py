@@ -24,6 +24,7 @@ from repository.format.errors import check_version
 from repository.ingest.amendments import check_audience, enrolled, recovered
 from repository.ingest.claims import Claims
 from repository.ingest.receiver import add_news, add_orders, check_delivery
+from repository.node.clock import Clock
 from repository.node.history import History
 from repository.report.gather import Share, combine
 from repository.report.model import Report, ReportRequest
@@ -128,7 +129,7 @@ class ClusterBackend:
 
     async def _store(self, node: int, delivery: Delivery, grant: Grant) -> Receipt:
         rivals = self._current().rivals(delivery.network)
-        entry = Batches(delivery.SerializeToString(), grant.name, grant.sites, contested=bool(rivals))
+        entry = Batches(delivery.SerializeToString(), grant.name, grant.sites, bool(rivals), Clock.read().now)
         outcome = await self._nodes.commit(node, entry)
         if claims := outcome.claims:
             await asyncio.gather(*(self._press(claims, node, rival) for rival in rivals))

@@ -14,6 +14,7 @@ from repository.cluster.shared.entries import Mark, Opened, Outcome
 from repository.cluster.shared.log import stream_end
 from repository.cluster.transport.bus import Bus
 from repository.cluster.transport.calls import Handler
+from repository.node.clock import Clock
 from repository.query.protocol import Node
 from repository.query.searcher import Searcher
 from repository.report.gather import Share, share_of_index
@@ -69,12 +70,12 @@ class Answers:
     async def greet(self, data: bytes, name: str) -> bytes:
         """A delivery that changes nothing needs no entry."""
         delivery, grant = Delivery.FromString(data), Grant(name, frozenset())
-        receipt = await asyncio.to_thread(self._follower.copy.receiver.store, delivery, grant, None)
+        receipt = await asyncio.to_thread(self._follower.copy.receiver.store, delivery, grant, None, Clock.read())
         if receipt.forget_everything:
             # The bookmark may merely be from a replica that is further on.
             if not await self._follower.reach((await stream_end(self._bus))[0], OUTCOME_SECONDS):
                 raise UnavailableError("it is behind")
-            receipt = await asyncio.to_thread(self._follower.copy.receiver.store, delivery, grant, None)
+            receipt = await asyncio.to_thread(self._follower.copy.receiver.store, delivery, grant, None, Clock.read())
         return receipt.SerializeToString()
 
     async def ready(self) -> None:

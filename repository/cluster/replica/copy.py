@@ -17,6 +17,7 @@ from repository.ingest.index import open_index
 from repository.ingest.receiver import Receiver
 from repository.locks import lock_directory
 from repository.node.catalog import node_storage
+from repository.node.clock import Clock
 from repository.node.files import DamageError, read_document, stage_document, switch_document
 from repository.node.history import Event
 from repository.node.pages import Change
@@ -63,9 +64,9 @@ class Copy:
         match entry:
             case Batches():
                 self.restamp(stamp)
-                claims = Claims(entry.sites) if entry.contested else None
+                claims = Claims(entry.sites, now=entry.now) if entry.contested else None
                 grant = Grant(entry.name, frozenset(), sites=entry.sites)
-                receipt = self.receiver.store(Delivery.FromString(entry.delivery), grant, claims)
+                receipt = self.receiver.store(Delivery.FromString(entry.delivery), grant, claims, Clock(entry.now))
                 return Outcome(receipt.SerializeToString(), claims)
             case Claim():
                 self.restamp(stamp)

@@ -21,6 +21,8 @@ class Batches(Struct, tag=True):
     sites: tuple[str, ...]
     contested: bool
     """Whether other nodes must hear what it claims."""
+    now: int = 0
+    """By the front end's clock."""
 
 
 class Claim(Struct, tag=True):
