@@ -9,7 +9,7 @@ That is proof for a client that waits for each answer. One that pipelines can lo
 one, and gives itself away only by an answer too many. So such exchanges are *on trial*: held until the connection
 falls quiet, and withdrawn if anything turns up that does not fit. If more requests may have been passed over than
 answers are known to have begun, they are also *suspect*: it is not enough that nothing speaks against them, the
-connection must be seen to come out even, with nothing lost in between that could hide the answer too many.
+connection must be seen to come out even. Where requests were lost, no later loss may hide the answer too many.
 """
 
 from typing import TYPE_CHECKING
@@ -190,7 +190,8 @@ class Pairing:
 
     def _start_trial(self) -> None:
         if self._suspect:
-            self._withdraw(self._unsuspected, _ALL)  # This loss may hide the answer too many.
+            if self._balance or self._longest_assumed or self._is_uncounted:
+                self._withdraw(self._unsuspected, _ALL)  # This loss may hide the answer too many.
         elif self._balance > 0 and self._turns < _TURNS_FOR_TRUST:
             self._suspect, self._unsuspected = True, 0 if self._held is None else len(self._held)
         self._on_trial, self._balance = True, 0
