@@ -9,8 +9,8 @@ from statistics import median
 
 from benchmarks.support import corpus, crowd, freshness, rates, workloads
 from benchmarks.support.machine import need
+from benchmarks.support.rig import Rig, rig
 from benchmarks.support.stopwatch import cpu_seconds, memory_mb
-from benchmarks.support.testbed import Testbed, testbed
 
 TIMED_PAGES = 60
 SETTLING_SECONDS = 12
@@ -21,10 +21,10 @@ LOADED_SECONDS = 15
 def measure() -> dict[str, float]:
     need("tcpflow", "tcpreplay")
     capture = workloads.mixed().capture
-    with testbed(workloads.content([*map(corpus.manual, corpus.MANUALS)]), freshness.MARK_PAGES) as bed:
+    with rig(workloads.content([*map(corpus.manual, corpus.MANUALS)]), freshness.MARK_PAGES) as bed:
         figures = _latency_then_idle(bed)
         loaded = crowd.endure(bed, LOADED_SECONDS)
-    with testbed(workloads.everything()) as bed:
+    with rig(workloads.everything()) as bed:
         ours, outran_sender = rates.highest_rate(partial(rates.try_gateway, bed, capture))
         theirs, _ = rates.highest_rate(partial(rates.try_tcpflow, bed.deployed.network, capture))
     return figures | {
@@ -40,7 +40,7 @@ def measure() -> dict[str, float]:
     }
 
 
-def _latency_then_idle(bed: Testbed) -> dict[str, float]:
+def _latency_then_idle(bed: Rig) -> dict[str, float]:
     urls = random.Random(workloads.SEED).sample(list(bed.content.pages), TIMED_PAGES)
     probe = (sys.executable, "-m", freshness.__name__, str(bed.deployed.credentials("searcher")), *urls)
     with bed.running() as gateway:

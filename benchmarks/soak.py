@@ -3,7 +3,7 @@
 from statistics import median
 
 from benchmarks.support import corpus, crowd, freshness, workloads
-from benchmarks.support.testbed import testbed
+from benchmarks.support.rig import rig
 
 BY_DEFAULT = False
 MINUTES = 10
@@ -11,7 +11,7 @@ WARM_UP_MINUTES = 2
 
 
 def measure() -> dict[str, float]:
-    with testbed(workloads.content([*map(corpus.manual, corpus.MANUALS)]), freshness.MARK_PAGES) as bed:
+    with rig(workloads.content([*map(corpus.manual, corpus.MANUALS)]), freshness.MARK_PAGES) as bed:
         outcome = crowd.endure(bed, 60 * MINUTES)
     samples = len(outcome.memory_mb) // MINUTES
     by_minute = [median(outcome.memory_mb[minute * samples :][:samples]) for minute in range(MINUTES)]

@@ -13,8 +13,8 @@ from pathlib import Path
 import dpkt
 
 from benchmarks.support import visitors, workloads
+from benchmarks.support.rig import Rig
 from benchmarks.support.stopwatch import memory_mb
-from benchmarks.support.testbed import Testbed
 from gateway_indexer.admission.verdicts import INDEXED
 from gateway_indexer.change import versions
 from gateway_indexer.change.ledger import Ledger
@@ -40,7 +40,7 @@ class Outcome:
     metrics: dict[str, float]
 
 
-def endure(bed: Testbed, seconds: float) -> Outcome:
+def endure(bed: Rig, seconds: float) -> Outcome:
     hosts = [site.name for site in bed.content.sites]
     _fill_ledger(bed.deployed.folder / "state", hosts)
     network, chance, memory = bed.deployed.network, random.Random(workloads.SEED), []

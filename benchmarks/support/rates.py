@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.support.machine import MEMORY
 from benchmarks.support.peer import tcpflow
-from benchmarks.support.testbed import Testbed
+from benchmarks.support.rig import Rig
 from gateway_indexer.live.ring import take_drop_count
 from tests.support.network import Network
 from tests.support.processes import background, wait_for
@@ -54,7 +54,7 @@ def highest_rate(attempt: Callable[[float], Trial]) -> tuple[Trial, bool]:
     return best, False
 
 
-def try_gateway(bed: Testbed, capture: Path, megabits: float) -> Trial:
+def try_gateway(bed: Rig, capture: Path, megabits: float) -> Trial:
     with bed.running():
         reached = _send(bed.deployed.network, capture, megabits)
         metrics = bed.deployed.metrics()

@@ -13,7 +13,7 @@ from tests.support.deployment import Deployment, deployment
 
 
 @dataclass(frozen=True)
-class Testbed:
+class Rig:
     content: Content
     deployed: Deployment
 
@@ -27,10 +27,10 @@ class Testbed:
 
 
 @contextmanager
-def testbed(content: Content, directives: str = "") -> Iterator[Testbed]:
+def rig(content: Content, directives: str = "") -> Iterator[Rig]:
     """All settings are the defaults, except that pages need no listing, since these visitors follow no links."""
     need("setpriv", "unshare")
     hosts = [site.name for site in content.sites]
     with workloads.serving(content, True, directives) as network, deployment(network, hosts) as deployed:
         deployed.configure(*hosts, site="index_unlisted = true")
-        yield Testbed(content, deployed)
+        yield Rig(content, deployed)
