@@ -7,9 +7,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from repository.access.sites import covers, host_of
+from repository.clock import Clock
 from repository.format.batch import ReceivedBatch
 from repository.format.segment import Segment
-from repository.node.clock import Clock
 from repository.node.history import Event, Notice
 from repository.node.pages import Change
 from repository.node.writer import Node

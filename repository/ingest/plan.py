@@ -5,10 +5,10 @@ from collections import Counter
 
 from repository.access.blocks import Blocks
 from repository.access.sites import EVERY_SITE, covers, host_of
+from repository.clock import Clock
 from repository.format.batch import ReceivedBatch
 from repository.format.merge import merge_segments
 from repository.format.segment import Segment
-from repository.node.clock import Clock
 from repository.node.history import Network
 from repository.node.pages import Change, Pages, Place
 from repository.query.visits import NEVER_VISITED, add_visits

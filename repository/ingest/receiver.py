@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 
 from repository.access.blocks import Blocks
 from repository.access.grants import UNRESTRICTED, DeniedError, Grant
+from repository.clock import Clock
 from repository.errors import Error
 from repository.format.batch import ReceivedBatch, decode_batch
 from repository.format.errors import FormatError, VersionError
@@ -16,7 +17,6 @@ from repository.ingest.index import Index
 from repository.ingest.plan import Plan
 from repository.model import Audience
 from repository.node.catalog import Catalog
-from repository.node.clock import Clock
 from repository.node.history import Arrival, Event, History, Notice, Rejection
 from repository.node.pages import Change
 from repository.node.writer import Node

@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from repository.node.clock import Clock
+from repository.clock import Clock
 from repository.node.journal import Record
 
 MAX_EPOCHS = 1024

@@ -2,9 +2,9 @@
 
 import pytest
 
+from repository.clock import TOLERANCE, Clock
 from repository.ingest.index import Index
 from repository.ingest.receiver import Receiver
-from repository.node.clock import TOLERANCE, Clock
 from repository.query.visits import HALF_LIFE, recent_visits
 from tests.node.senders import Sender, words
 

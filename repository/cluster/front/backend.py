@@ -11,6 +11,7 @@ from repository.access.grants import Grant
 from repository.backend import Administration, Backend, check_audience_may_show
 from repository.call_errors import UnavailableError
 from repository.client import Client
+from repository.clock import Clock
 from repository.cluster.front.admin import ClusterAdmin
 from repository.cluster.front.nodes import RECONNECT_SECONDS, Nodes
 from repository.cluster.front.queries import ClusterClient, Session
@@ -24,7 +25,6 @@ from repository.format.errors import check_version
 from repository.ingest.amendments import check_audience, enrolled, recovered
 from repository.ingest.claims import Claims
 from repository.ingest.receiver import add_news, add_orders, check_delivery
-from repository.node.clock import Clock
 from repository.node.history import History
 from repository.report.gather import Share, combine
 from repository.report.model import Report, ReportRequest

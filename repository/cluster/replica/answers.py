@@ -8,13 +8,13 @@ from typing import NamedTuple
 from repository.access.grants import Grant
 from repository.call_errors import DeadlineError, UnavailableError
 from repository.calls import MAX_SECONDS
+from repository.clock import Clock
 from repository.cluster.replica.follower import Follower
 from repository.cluster.replica.keeper import Keeper
 from repository.cluster.shared.entries import Mark, Opened, Outcome
 from repository.cluster.shared.log import stream_end
 from repository.cluster.transport.bus import Bus
 from repository.cluster.transport.calls import Handler
-from repository.node.clock import Clock
 from repository.query.protocol import Node
 from repository.query.searcher import Searcher
 from repository.report.gather import Share, share_of_index

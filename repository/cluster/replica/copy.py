@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from repository.access.grants import Grant
+from repository.clock import Clock
 from repository.cluster.shared.entries import Batches, Claim, Cursor, Entry, Orders, Outcome, Resend, Stamp
 from repository.errors import Error
 from repository.format.errors import FormatError
@@ -17,7 +18,6 @@ from repository.ingest.index import open_index
 from repository.ingest.receiver import Receiver
 from repository.locks import lock_directory
 from repository.node.catalog import node_storage
-from repository.node.clock import Clock
 from repository.node.files import DamageError, read_document, stage_document, switch_document
 from repository.node.history import Event
 from repository.node.pages import Change
