@@ -11,6 +11,7 @@ from gateway_indexer.admission.robots import RobotsFiles
 from gateway_indexer.admission.scope import Scope, Site
 from gateway_indexer.change.ledger import Ledger
 from gateway_indexer.exchanges.model import Exchange
+from repository.clock import Clock
 
 MAX_LOGIN_SERVERS = 65_536
 _CONNECTION_LOGIN = re.compile(r"(^|,)\s*(ntlm|negotiate)\b", re.IGNORECASE)
@@ -21,6 +22,8 @@ class Learned:
         self.ledger = Ledger(db)
         self.robots = RobotsFiles(db)
         self.listings = Listings(db)
+        self.clock = Clock()
+        """This machine's, by which a capture time may be in doubt."""
         self.forgotten: set[int] = set()
         """Indexed pages that the repository no longer holds as we sent them, until a sweep has looked at why."""
         self.is_blocked: Callable[[str], bool] = lambda url: False

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from gateway_indexer.admission.hosts import host_key
 from gateway_indexer.change.keys import signed, unsigned
+from repository.clock import Clock
 
 MAX_SITEMAPS_A_HOST = 2000
 
@@ -89,7 +90,7 @@ class Listings:
             self._links[source] = after
             self._linked.replace(before, after)
 
-    def set_sitemap(self, key: int, host: str, time: int, entries: array[int]) -> bool:
+    def set_sitemap(self, key: int, host: str, time: int, entries: array[int], clock: Clock) -> bool:
         """Replace a sitemap's entries, unless a later version is known or the host has too many. Say which."""
         row = self._db.execute("SELECT seen_at FROM sitemaps WHERE key = ?", (signed(key),)).fetchone()
         if key in self._sitemaps:
@@ -97,17 +98,18 @@ class Listings:
         else:
             seen_at, before = row[0] if row else time, self._stored("SELECT entries FROM sitemaps WHERE key = ?", key)
         (count,) = self._db.execute("SELECT count(*) FROM sitemaps WHERE host = ?", (host_key(host),)).fetchone()
-        if time < seen_at or (not row and count >= MAX_SITEMAPS_A_HOST):
+        if clock.outlasts(seen_at, time) or (not row and count >= MAX_SITEMAPS_A_HOST):
             return False
         self._sitemaps[key] = (host_key(host), time, entries)
         if entries != before:
             self._mapped.replace(before, entries)
         return True
 
-    def drop_sitemaps(self, host: str, seen_before: int) -> None:
-        stale = "SELECT key FROM sitemaps WHERE host = ? AND seen_at < ?"
-        for (key,) in self._db.execute(stale, (host_key(host), seen_before)).fetchall():
-            self.set_sitemap(unsigned(key), host, seen_before, array("Q"))
+    def drop_sitemaps(self, host: str, seen_before: int, clock: Clock) -> None:
+        rows = self._db.execute("SELECT key, seen_at FROM sitemaps WHERE host = ?", (host_key(host),)).fetchall()
+        for key, seen_at in rows:
+            if not clock.outlasts(seen_at, seen_before, at_a_tie=True):
+                self.set_sitemap(unsigned(key), host, seen_before, array("Q"), clock)
 
     def write(self) -> None:
         db = self._db

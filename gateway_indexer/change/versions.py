@@ -65,6 +65,12 @@ def stamp(entry: Entry, time: int) -> int:
     return entry.sent_at
 
 
+def restart(entry: Entry, time: int) -> None:
+    """Pull the entry's times back. `sent_at` stays: if it is today's clock that is wrong, changes must still count."""
+    entry.seen_at = entry.edited_at = 0
+    entry.decided_at, entry.indexed_at = min(entry.decided_at, time), min(entry.indexed_at, time)
+
+
 def _validators(headers: Headers) -> tuple[str, str]:
     etag = headers.get("etag", "").removeprefix("W/")  # Servers weaken it when they compress.
     return etag[:_LONGEST_VALIDATOR], headers.get("last-modified", "")[:_LONGEST_VALIDATOR]

@@ -157,7 +157,7 @@ class Errands:
         url = host.robots_url
         keeps_rules = file.is_withheld and self._learned.robots.knows(host.name)
         if keeps_rules or self._site_files.learn_robots(host.name, file.body, file.coding, self._now):
-            self._learned.listings.drop_sitemaps(host.name, self._now - SITEMAP_LIFETIME)
+            self._learned.listings.drop_sitemaps(host.name, self._now - SITEMAP_LIFETIME, self._learned.clock)
             _ask_for(host, self._site_files.named_sitemaps(url) or [url.replace("/robots.txt", "/sitemap.xml")])
         else:
             self._fail(host, url, "it cannot be decoded or stored")

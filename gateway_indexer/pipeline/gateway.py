@@ -11,6 +11,7 @@ from gateway_indexer.delivery.spool import Spool
 from gateway_indexer.delivery.state import open_state
 from gateway_indexer.pipeline.pipeline import Pipeline
 from gateway_indexer.pipeline.target import Target
+from repository.clock import Clock
 
 if TYPE_CHECKING:
     from gateway_indexer.config.schema import Config
@@ -26,6 +27,7 @@ def open_gateway(
         spool = Spool(db, config.delivery.spool_megabytes << 20) if config else Spool(db)
         with closing(Pipeline(db, config, workers=workers, spool=spool, live=live)) as pipeline:
             learned, scope = pipeline.learned, pipeline.learned.scope
+            learned.clock = Clock.read()
             with Courier(spool, target.open_sink(), learned, network=scope.network, audience=scope.audience) as courier:
                 learned.is_blocked = courier.blocks
                 yield pipeline, courier

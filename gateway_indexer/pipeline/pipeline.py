@@ -25,6 +25,7 @@ from gateway_indexer.pipeline.publisher import Publisher
 from gateway_indexer.pipeline.site_files import SITEMAP_TYPES, SiteFiles
 from gateway_indexer.pipeline.sweeps import Sweeps
 from gateway_indexer.pipeline.tally import Listener, Tally
+from repository.clock import Clock
 from repository.errors import Error
 
 if TYPE_CHECKING:
@@ -123,6 +124,7 @@ class Pipeline:
 
     def tick(self, now: int) -> None:
         """For a live pipeline: do whatever is due at this time, in microseconds on the capture's clock."""
+        self.learned.clock = Clock(now)
         self._pass_time(now)
         self.workers.pump()
         self._advance()
@@ -230,6 +232,7 @@ class Pipeline:
             return True
         if not self._is_live and case.exchange.time > self._commits.now:
             self._pass_time(case.exchange.time)
+        self._publisher.disown_future(case)
         if case.commission:  # Refresh reads a site's own files for itself, and knows when to believe them.
             return self._judge.settle(turn)
         if case.address.target == "/robots.txt":

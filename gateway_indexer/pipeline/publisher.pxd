@@ -16,4 +16,5 @@ cdef class Publisher:
 
     cpdef conclude(self, Case case, verdict)
     cpdef confirm(self, Case case, Hashes hashes)
+    cpdef disown_future(self, Case case)
     cpdef record(self, Case case, verdict)

@@ -89,6 +89,14 @@ class Publisher:
                 versions.record(entry, hashes, exchange.response_headers)
                 self._settle_doubt(case)
 
+    def disown_future(self, case: Case) -> None:
+        """Times from a clock that ran ahead would make every exchange look outdated until that date."""
+        entry, time = self._ledger.get(case.address.key), case.exchange.time
+        latest = max(entry.seen_at, entry.decided_at)
+        if latest > time and not self._learned.clock.outlasts(latest, time):
+            self._supersede(case.address.key)
+            versions.restart(self._ledger.edit(case.address.key), time)
+
     def offer(self, version: Version) -> None:
         """Take a version that differs from the repository's."""
         self._offer(version)

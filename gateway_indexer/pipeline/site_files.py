@@ -45,7 +45,7 @@ class SiteFiles:
         try:
             body = decode_body(body, coding)
             with transaction(self._db):
-                if self._learned.robots.learn(host, body, time):
+                if self._learned.robots.learn(host, body, time, self._learned.clock):
                     self._named_keys.cache_clear()
                     self._sweeps.after_new_robots(host)
         except (CodingError, Error):
@@ -79,7 +79,8 @@ class SiteFiles:
         )
 
     def learn_sitemap(self, url: str, sitemap: Sitemap, time: int) -> None:
-        if self._learned.listings.set_sitemap(page_key(url), urls.split(url)[1], time, sitemap.entries):
+        learned = self._learned
+        if learned.listings.set_sitemap(page_key(url), urls.split(url)[1], time, sitemap.entries, learned.clock):
             self._publisher.reconsider(sitemap.entries)
 
     def _read_named_keys(self, host: str, _: Scope) -> set[int]:

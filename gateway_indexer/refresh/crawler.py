@@ -164,6 +164,7 @@ class Crawler:
 
     def _begin_survey(self) -> Steps[None]:
         began_at, is_regular = self._loop.now, self._loop.now >= self._next_survey
+        self.pages.leads.recall(began_at + int((self._settings.latest_days + 1) * schedule.DAY))
         self._sought, self._unlisted = self._unlisted, {}
         if self._next_survey and is_regular:
             yield from self.lists.read_robots()

@@ -97,6 +97,12 @@ class Leads:
         with transaction(self._db):
             self._db.execute("DELETE FROM leads WHERE key = ?", (signed(key),))
 
+    def recall(self, latest: int) -> None:
+        """Make due whatever a clock that ran ahead has put off beyond `latest`."""
+        query = "UPDATE leads SET due_at = 0, fetched_at = 0, stale_at = 0 WHERE host = ? AND due_at > ?"
+        with transaction(self._db):
+            self._db.execute(query, (self._host, latest))
+
     def make_all_due(self) -> None:
         """Those that have been in vain come last, so that they cannot keep a pass from the others."""
         with transaction(self._db):

@@ -67,6 +67,7 @@ class Pages:
         """When a visitor showed all that a fetch could, or 0 if none has since the last fetch."""
         entry = self._learned.ledger.get(key)
         is_news = entry.url and entry.decided_at > max(lead.fetched_at, lead.stale_at)
+        is_news = is_news and not self._learned.clock.doubts(entry.decided_at)
         return entry.decided_at if is_news and not self._lacks_links(key, lead) else 0
 
     def interval(self, key: int) -> int:

@@ -1,0 +1,64 @@
+"""A clock that ran ahead must not shut out what is seen once it is right again."""
+
+import pytest
+
+from gateway_indexer.refresh.leads import Lead, Leads
+from repository.clock import Clock
+from tests.pipeline.rig import HOST, SECOND, SITE, START, Rig, configured, sitemap
+
+FUTURE = START + 1000 * 86_400 * SECOND
+
+
+@pytest.fixture
+def rig():
+    with Rig(configured()) as rig:
+        rig.pipeline.learned.clock = Clock(START)
+        yield rig
+
+
+def test_an_edit_replaces_a_page_from_the_future(rig):
+    rig.verdict("/", "<p>Old", time=FUTURE)
+    assert rig.verdict("/", "<p>New") == "indexed"
+    assert rig.index() == {f"{SITE}/": "New"}
+
+
+def test_a_clock_that_falls_behind_still_sends_changes_that_the_repository_takes_for_later(rig):
+    rig.verdict("/", "<p>Old")
+    rig.pipeline.learned.clock = Clock(SECOND)
+    assert rig.verdict("/", "<p>New", time=SECOND) == "indexed"
+    rig.index()
+    assert rig.versions[1].seen_at > rig.versions[0].seen_at
+
+
+@pytest.mark.parametrize("status", [404, 401])
+def test_a_page_from_the_future_can_leave(rig, status):
+    rig.verdict("/", time=FUTURE)
+    rig.verdict("/", status=status)
+    assert rig.paths() == []
+
+
+def test_robots_from_the_future_yield(rig):
+    rig.verdict("/robots.txt", "User-agent: *\nAllow: /", type="text/plain", time=FUTURE)
+    rig.verdict("/robots.txt", "User-agent: *\nDisallow: /", type="text/plain")
+    assert rig.verdict("/") == "robots_disallow"
+
+
+def test_a_sitemap_from_the_future_yields(rig):
+    rig.verdict("/sitemap.xml", sitemap("/draft"), type="text/xml", time=FUTURE)
+    rig.verdict("/sitemap.xml", sitemap("/page"), type="text/xml")
+    assert [rig.verdict("/draft"), rig.verdict("/page")] == ["unlisted", "indexed"]
+
+
+def test_times_in_the_future_keep_their_own_order(rig):
+    rig.verdict("/", "<p>New", time=FUTURE + SECOND)
+    assert rig.verdict("/", "<p>Old", time=FUTURE) == "outdated"
+    assert rig.verdict("/", "<p>New", time=FUTURE + 2 * SECOND) == "unchanged"
+
+
+def test_refresh_takes_up_pages_that_were_put_off_into_the_future(rig):
+    leads = Leads(rig.db, HOST)
+    leads.save(1, Lead("/far", due_at=FUTURE, fetched_at=FUTURE))
+    leads.save(2, Lead("/near", due_at=START + SECOND))
+    leads.recall(START + 2 * SECOND)
+    assert leads.first() == (1, Lead("/far"))
+    assert leads.count_due(START) == 1
