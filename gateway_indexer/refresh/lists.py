@@ -46,7 +46,7 @@ class Lists:
 
     def named(self, feeds: tuple[str, ...]) -> list[str]:
         """The targets of the lists to begin with."""
-        self._learned.listings.drop_sitemaps(self._host, self._loop.now - SITEMAP_LIFETIME)
+        self._learned.listings.drop_sitemaps(self._host, self._loop.now - SITEMAP_LIFETIME, self._learned.clock)
         if len(self._known) > 2 * MAX_SITEMAPS_A_HOST:
             self._known.clear()
         sitemaps = self._site_files.named_sitemaps(self._caller.url("/robots.txt")) or ["/sitemap.xml"]
