@@ -29,6 +29,10 @@ log.addHandler(logging.NullHandler())
 
 
 class Sink(Protocol):
+    @property
+    def has_hung_up(self) -> bool:
+        """Whether the repository has gone since its last receipt. It may come back with another index."""
+
     def deliver(self, delivery: Delivery) -> Receipt:
         """Block until the batches are on the repository's disk. After an `Error`, the next call starts afresh."""
 
@@ -109,6 +113,8 @@ class Courier:
                 self._next_contact = now + greeting_delay(now - self._quiet_since)
             except Error as error:
                 self._back_off(error, now)
+        elif self._sink.has_hung_up:
+            self._next_contact = now
         if not self._trip and (now >= self._next_contact or (not self.failure and self.spool.holds(self._released))):
             self._start()
 

@@ -13,6 +13,8 @@ from repository.rpc.v1.ingest_pb2 import Delivery, Receipt
 class EmbeddedSink:
     """Becomes the index's writer at the first delivery, and makes the index if there is none."""
 
+    has_hung_up = False
+
     def __init__(self, directory: Path) -> None:
         self._directory = directory
         self._receiver: Receiver | None = None

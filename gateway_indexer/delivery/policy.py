@@ -13,8 +13,8 @@ BUSY_LOAD = 0.9
 FIRST_RETRY_SECONDS = 0.25
 LONGEST_RETRY_SECONDS = 30.0
 SHORTEST_GREETING_SECONDS = 1.0
-LONGEST_GREETING_SECONDS = 15.0
-"""Short of the pause after which the connection would be kept alive by pings."""
+LONGEST_GREETING_SECONDS = 5.0
+"""Until it hears the news, a gateway may call a page unchanged that the repository has lost."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,10 +11,25 @@ from repository.rpc.v1.ingest_pb2 import Delivery, Receipt
 
 
 class _Stream:
-    def __init__(self, channel: Channel) -> None:
+    """A thread reads it all the time, so that its end is known even while there is nothing to send."""
+
+    def __init__(self, channel: Channel, address: Address) -> None:
         self.channel = channel
         self.deliveries: SimpleQueue[Delivery | None] = SimpleQueue()
-        self.receipts = channel.stream("Ingest/Deliver", Receipt, iter(self.deliveries.get, None))
+        self.answers: SimpleQueue[Receipt | Error] = SimpleQueue()
+        self.has_ended = False
+        threading.Thread(target=self._read, args=[address], name="receipts", daemon=True).start()
+
+    def _read(self, address: Address) -> None:
+        end = Error(f"the repository at {address} ended the stream")
+        try:
+            for receipt in self.channel.stream("Ingest/Deliver", Receipt, iter(self.deliveries.get, None)):
+                self.answers.put(receipt)
+        except Error as error:
+            end = error
+        finally:
+            self.has_ended = True
+            self.answers.put(end)
 
 
 class RemoteSink:
@@ -26,6 +41,11 @@ class RemoteSink:
         self._lock = threading.Lock()
         self._closed = False
 
+    @property
+    def has_hung_up(self) -> bool:
+        stream = self._stream
+        return stream is not None and stream.has_ended
+
     def deliver(self, delivery: Delivery) -> Receipt:
         return self._servers.first_to_answer(lambda address: self._deliver(address, delivery))
 
@@ -34,16 +54,14 @@ class RemoteSink:
             if self._closed:
                 raise Error(f"the stream to {address} is closed")
             if not self._stream:
-                self._stream = _Stream(Channel(address, self._credentials, impatient=len(self._servers.all) > 1))
+                channel = Channel(address, self._credentials, impatient=len(self._servers.all) > 1)
+                self._stream = _Stream(channel, address)
             stream = self._stream
         stream.deliveries.put(delivery)
-        try:
-            for receipt in stream.receipts:
-                return receipt
-            raise Error(f"the repository at {address} ended the stream")
-        except Error:
+        if isinstance(answer := stream.answers.get(), Error):
             self._disconnect()
-            raise
+            raise answer
+        return answer
 
     def close(self) -> None:
         self._closed = True

@@ -13,8 +13,9 @@ POLL_SECONDS = 0.002
 # How long a live gateway gathers, in microseconds. Pages compress better together, but only a queue makes that free.
 GATHER_CHANGES = SECOND // 20
 GATHER_CHANGES_BEHIND_A_QUEUE = 5 * SECOND
-GATHER_VISITS = 2 * SECOND
+GATHER_VISITS = 9 * SECOND // 2  # Just under the courier's longest pause, so that counts take a greeting's place.
 GATHER_TRAFFIC = 60 * SECOND
+RETRY_COMMIT = 2 * SECOND
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,9 @@ class Commits:
                 raise self.failure
 
     def _due_at(self) -> int:
-        if self.failure or not self._batcher.has_changes:
+        if self.failure:
+            return self._tried_at + RETRY_COMMIT
+        if not self._batcher.has_changes:
             return self._tried_at + GATHER_VISITS
         is_queued = self._spool is not None and self._spool.count > 1
         return self._tried_at + (GATHER_CHANGES_BEHIND_A_QUEUE if is_queued else GATHER_CHANGES)

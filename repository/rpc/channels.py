@@ -20,6 +20,7 @@ from repository.query.model import QueryError
 
 PACKAGE = "gateway_indexer.v1"
 MAX_MESSAGE_BYTES = 64 << 20
+WINDOW_BYTES = 1 << 20
 KEEPALIVE_MILLISECONDS = 20_000
 QUICK_KEEPALIVE_MILLISECONDS = 2500
 """For a client that has other servers to turn to."""
@@ -31,6 +32,9 @@ SHARED_OPTIONS = (
     ("grpc.keepalive_timeout_ms", KEEPALIVE_MILLISECONDS),
     ("grpc.http2.ping_timeout_ms", KEEPALIVE_MILLISECONDS),
     ("grpc.http2.max_pings_without_data", 0),
+    # To size its window, gRPC would follow most messages with a ping, which doubles the cost of a small one.
+    ("grpc.http2.bdp_probe", 0),
+    ("grpc.http2.lookahead_bytes", WINDOW_BYTES),
 )
 _CLIENT_OPTIONS = (
     *SHARED_OPTIONS,

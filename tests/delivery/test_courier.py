@@ -13,6 +13,8 @@ from tests.support.processes import wait_for
 
 
 class ScriptedSink:
+    has_hung_up = False
+
     def __init__(self):
         self.deliveries, self.receipt, self.error = [], Receipt(), None
         self.open = threading.Event()
@@ -21,6 +23,7 @@ class ScriptedSink:
     def deliver(self, delivery):
         self.open.wait()
         self.deliveries.append(delivery)
+        self.has_hung_up = False
         if self.error:
             raise self.error
         return self.receipt
@@ -70,11 +73,18 @@ def test_it_asks_less_often_while_there_is_no_news(gateway, sink):
 
     assert greetings(0, 10) == 10
     greetings(10, 200)
-    assert greetings(200, 260) == 4
+    assert greetings(200, 260) == 12
     sink.receipt = Receipt(forget=[1])
     greetings(260, 275)
     sink.receipt = Receipt()
     assert greetings(275, 280) == 5
+
+
+def test_it_calls_at_once_when_the_repository_hangs_up(gateway, sink):
+    settle(gateway, 0)
+    sink.has_hung_up = True
+    settle(gateway, 0.1)
+    assert len(sink.deliveries) == 2
 
 
 def test_a_busy_uplink_holds_batches_until_it_is_quiet_or_the_deadline_passes(gateway):
