@@ -7,16 +7,14 @@ import pytest
 
 
 def require(*programs: str) -> None:
-    if missing := [program for program in programs if not shutil.which(program)]:
-        _give_up(f"needs {', '.join(missing)}")
+    missing = [program for program in programs if not shutil.which(program)]
+    require_that(not missing, f"needs {', '.join(missing)}")
 
 
 def require_root() -> None:
-    if os.geteuid() != 0:
-        _give_up("needs root, to make network namespaces")
+    require_that(os.geteuid() == 0, "needs root, to make network namespaces")
 
 
-def _give_up(reason: str) -> None:
-    if os.environ.get("CI"):
-        pytest.fail(reason)
-    pytest.skip(reason)
+def require_that(condition: bool, reason: str) -> None:
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
