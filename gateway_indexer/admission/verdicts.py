@@ -170,7 +170,7 @@ VERDICTS = {
     "sitemap_file": Explanation("This is a sitemap.", "It is read, and never a result."),
     "outdated": Explanation("A later capture of the page has already been seen.", "Nothing: the newer one stands."),
     "superseded": Explanation(
-        "A later version replaced this one while it waited. A page is sent at most once a minute.",
+        "A later version replaced this one while it waited. A page that keeps changing is sent once a minute.",
         "Nothing: the last version always arrives.",
     ),
     "coding_truncated": Explanation(

@@ -9,7 +9,7 @@ from gateway_indexer.exchanges.model import Headers
 from gateway_indexer.extraction.model import EXTRACTOR_VERSION
 
 EDIT_INTERVAL = 60_000_000
-"""The least capture time between two edits of one page being sent, in microseconds."""
+"""The least capture time between two versions of a page that is not steady being sent, in microseconds."""
 _LONGEST_VALIDATOR = 256
 
 

@@ -10,7 +10,7 @@ from gateway_indexer.pipeline.tally cimport Tally
 cdef class Publisher:
     cdef public bint has_room
     cdef readonly object waiting
-    cdef object _redirects, _held, _learned, _batcher, _visitors, _newly_listed
+    cdef object _redirects, _held, _learned, _batcher, _visitors, _steadiness, _newly_listed
     cdef Ledger _ledger
     cdef Tally _tally
 

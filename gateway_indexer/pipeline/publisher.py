@@ -13,6 +13,7 @@ from gateway_indexer.admission.rules import Refusal, first_refusal
 from gateway_indexer.admission.verdicts import INDEXED
 from gateway_indexer.admission.waiting import WaitingRoom
 from gateway_indexer.change import versions
+from gateway_indexer.change.steadiness import Steadiness
 from gateway_indexer.change.versions import Hashes
 from gateway_indexer.change.visits import Visitors
 from gateway_indexer.extraction.model import Content
@@ -53,6 +54,7 @@ class Publisher:
         self._held: WaitingRoom[Version] = WaitingRoom(MAX_HELD_BYTES)
         self._learned, self._ledger, self._batcher, self._tally = learned, learned.ledger, batcher, tally
         self._visitors = Visitors()
+        self._steadiness = Steadiness()
         self._newly_listed: deque[int] = deque()
 
     def unsent(self, key: int) -> Version | None:
@@ -85,6 +87,8 @@ class Publisher:
         if exchange.time >= entry.decided_at:
             entry.decided_at = exchange.time
             self._supersede(case.address.key)
+            if entry.edited_at and exchange.time < versions.due_at(entry):
+                self._steadiness.see(case.address.key, entry.content_hash, exchange.time)
             if hashes:
                 versions.record(entry, hashes, exchange.response_headers)
                 self._settle_doubt(case)
@@ -163,7 +167,8 @@ class Publisher:
             return self.conclude(case, Refusal("spool_full"))
         self._supersede(key)
         self._ledger.edit(key).decided_at = time
-        if time >= versions.due_at(entry) or case.commission:  # Those have rate limits of their own.
+        is_steady = entry.url and self._steadiness.see(key, version.hashes.content, time)
+        if is_steady or time >= versions.due_at(entry) or case.commission:  # Commissions have limits of their own.
             return self._send(version, time)
         for early in self._held.add(key, version, version.size, case.address.host):
             self._send_held(early, time)

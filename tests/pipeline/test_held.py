@@ -1,5 +1,7 @@
 """Versions that are held because their page has just changed."""
 
+import random
+
 from gateway_indexer.admission import waiting
 from gateway_indexer.pipeline import publisher
 from tests.pipeline.rig import Rig
@@ -26,3 +28,25 @@ def test_past_their_own_limit_the_oldest_are_sent_early_and_none_is_lost(monkeyp
 
         assert [text.split()[0] for text in rig.index().values()] == ["third"] * 5
         assert len(rig.versions) == sent_before + 5
+
+
+def sent_for(texts):
+    """The versions that are sent, by the end, of a page that shows one of these texts each second."""
+    with Rig() as rig:
+        for text in texts:
+            rig.see("/", text)
+        rig.see("/last", status=404)
+        wait_for(lambda: rig.pipeline.feed(()) or "error_status" in rig.verdicts, "the line to empty")
+        return rig.verdicts.count("indexed")
+
+
+def test_an_edit_goes_at_once_if_the_version_before_it_was_steady():
+    assert sent_for("a" + "bbb" + "ccc" + "ddd" + "e") == 5
+
+
+def test_an_edit_that_follows_another_closely_goes_once_it_is_steady_itself():
+    assert [sent_for("ab" + "c" * sightings) for sightings in (1, 2, 3)] == [2, 2, 3]
+
+
+def test_a_page_that_takes_turns_among_a_few_versions_is_not_steady():
+    assert sent_for([*"abab", *random.Random(0).choices("ab", k=50)]) == 2
