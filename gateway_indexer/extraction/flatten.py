@@ -44,8 +44,8 @@ NOSNIPPET_SPAN = cython.declare(cython.uint, SpanKind.NOSNIPPET)
 ANCHOR_SPAN = cython.declare(cython.uint, SpanKind.ANCHOR)
 NOFOLLOW_SPAN = cython.declare(cython.uint, SpanKind.NOFOLLOW_ANCHOR)
 
-SPACE = cython.declare(cython.uchar, 0x20)
-NEWLINE = cython.declare(cython.uchar, 0x0A)
+SPACE = cython.declare(cython.const[cython.uchar], 0x20)
+NEWLINE = cython.declare(cython.const[cython.uchar], 0x0A)
 
 
 @cython.cfunc
