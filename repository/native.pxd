@@ -3,10 +3,11 @@
 # A kernel is a .py file with the logic and a .pxd file that says which of its names are C, and whether each can
 # raise or needs the GIL. What a .pxd cimports, its .py imports for the type checker alone.
 
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 ctypedef uint8_t u8
+ctypedef uint16_t u16
 ctypedef uint32_t u32
 ctypedef uint64_t u64
 ctypedef Py_ssize_t Size

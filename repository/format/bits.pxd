@@ -4,10 +4,11 @@ from repository.format.memory cimport to_bytes
 from repository.native cimport *
 
 cdef int STEP, WIDTH_BITS, ALL_ZERO
-cdef Size MANY, MOST
+cdef Size MANY, MOST, _TABLED_BYTES
 cdef u8 _ONES[256]
-cdef u32 _ONE_ENDS[256][8]
-ctypedef u32 Ends[137]
+cdef u16 _ONE_ENDS[256][8]
+ctypedef u16 Ends[137]
+ctypedef u64 Groups[16]
 
 cdef struct Pen:
     Buffer at
@@ -56,11 +57,13 @@ cdef class Reader:
     cdef int rice(self, Numbers values, Size count, int width) except -1 nogil
     cdef int column(self, Numbers values, Size count) except -1 nogil
     cdef int positions(self, Numbers values, u32 count, u32 words) except -1 nogil
+    cdef int locate(self, Numbers counts, Numbers pages, Numbers words, Size* starts, Size count) except -1 nogil
     cdef int _many_unaries(self, Numbers values, Size count) except -1 nogil
     cdef int _unaries(self, Numbers values, Size count) except -1 nogil
 
 cdef Size _put_varint(Buffer at, u64 value) noexcept nogil
 cdef void _put(Pen* pen, u64 value, u64 width) noexcept nogil
 cdef void _put_unary(Pen* pen, u64 zeros, u64 ones) noexcept nogil
+cdef void _append_narrow(Numbers values, Size count, Bytes data, Size bit, int width) noexcept nogil
 cdef Size positions_size(u32 count, u32 words) noexcept nogil
 cdef int rice_width(u64 total, u64 count) noexcept nogil

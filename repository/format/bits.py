@@ -22,20 +22,23 @@ if not cython.compiled:
         Buffer,
         Bytes,
         Numbers,
+        Pointer,
         Size,
         bit_length,
         free,
+        leading_zeros,
         load_bits,
         low_bits,
         memcpy,
         realloc,
         trailing_zeros,
         u8,
+        u16,
         u32,
         u64,
     )
 
-    _ONES = _ONE_ENDS = Ends = cython.struct
+    _ONES = _ONE_ENDS = Ends = Groups = cython.struct
     Pen: TypeAlias = cython.struct
     """The end of a stream, copied out of its Writer so that a loop can keep it in registers."""
 
@@ -43,6 +46,7 @@ STEP = 56  # The most bits that one load or store moves.
 WIDTH_BITS = 5
 ALL_ZERO = 31  # In place of a column's width.
 MANY, MOST = 24, 128  # So many unary codes are read a byte at a time.
+_TABLED_BYTES = 4096  # Their ends are kept in 16 bits.
 
 # For each byte: how many bits are set, and the offset just past each.
 for _byte in range(256):
@@ -270,11 +274,14 @@ class Reader:
     def rice(self, values: Numbers, count: Size, width: cython.int) -> None:
         data = self.data
         low = self.skip(count * width)
-        if MANY <= count <= MOST:
+        is_many: cython.bint = MANY <= count <= MOST
+        if is_many:
             self._many_unaries(values, count)
         else:
             self._unaries(values, count)
-        if width:
+        if is_many and 0 < width < 8:
+            _append_narrow(values, count, data, low, width)
+        elif width:
             for i in range(count):
                 values[i] = values[i] << width | low_bits(load_bits(data, low + i * width), width)
 
@@ -306,6 +313,19 @@ class Reader:
             low += width
         self.at = end
 
+    def locate(self, counts: Numbers, pages: Numbers, words: Numbers, starts: Pointer[Size], count: Size) -> None:
+        """Given where the first of some postings has its positions, find where each one's end."""
+        start = starts[0]
+        fits: cython.bint = True
+        for i in range(count):
+            fits &= cython.cast(u32, counts[i] - 1) < words[pages[i]]
+            start += positions_size(counts[i], words[pages[i]])
+            starts[i + 1] = start
+        if not fits:
+            self.fail(b"a word occurs more often than its page has words")
+        if start > self.end:
+            self.fail(b"it ends too soon")
+
     def _unaries(self, values: Numbers, count: Size) -> None:
         data = self.data
         start = self.at
@@ -328,37 +348,53 @@ class Reader:
         ends = cython.declare(Ends)
         ends[0] = 0
         found: Size = 0
-        at = self.at >> 3
+        data, at = self.data, self.at >> 3
+        last = min(self.end >> 3, at + _TABLED_BYTES)
         skipped = self.at & 7
-        byte: u8 = self.data[at] >> skipped << skipped
-        offset: u32 = -skipped
+        byte: u8 = data[at] >> skipped << skipped
+        offset: u16 = -skipped
         while True:
             for i in range(8):
                 ends[1 + found + i] = offset + _ONE_ENDS[byte][i]
             found += _ONES[byte]
-            if found >= count or 8 * at >= self.end:
+            if found >= count or at >= last:
                 break
             at += 1
             offset += 8
-            byte = self.data[at]
+            byte = data[at]
         if found < count:
-            self.fail(b"it ends too soon")
-        for i in range(count):
-            values[i] = ends[i + 1] - ends[i] - 1
-        self.skip(ends[count])
+            self._unaries(values, count)
+        else:
+            for i in range(count):
+                values[i] = cython.cast(u16, ends[i + 1] - ends[i] - 1)
+            self.skip(ends[count])
+
+
+def _append_narrow(values: Numbers, count: Size, data: Bytes, bit: Size, width: cython.int) -> None:
+    """Shift packed bits in below the values. They are given a byte each first, so that the last loop is a vector's."""
+    groups = cython.declare(Groups)
+    one: u64 = 1
+    fours = (one << 4 * width) - 1
+    twos = ((one << 2 * width) - 1) * (one << 32 | one)
+    ones = ((one << width) - 1) * (one << 48 | one << 32 | one << 16 | one)
+    for i in range((count + 7) >> 3):
+        bits = load_bits(data, bit + 8 * i * width)
+        bits = bits & fours | (bits >> 4 * width & fours) << 32
+        bits = bits & twos | (bits >> 2 * width & twos) << 16
+        groups[i] = bits & ones | (bits >> width & ones) << 8
+    for i in range(count):
+        values[i] = values[i] << width | cython.cast(Bytes, groups)[i]
 
 
 def positions_size(count: u32, words: u32) -> Size:
     """In bits."""
-    if count <= 2:
-        return count * bit_length(words - 1)
     width = rice_width(words, count)
-    return cython.cast(Size, count) * (width + 1) + ((words - 1) >> width)
+    in_full: Size = count * bit_length(words - 1)
+    split: Size = cython.cast(Size, count) * (width + 1) + ((words - 1) >> width)
+    return split ^ ((split ^ in_full) & -cython.cast(Size, count <= 2))  # A branch would be guessed wrong too often.
 
 
 def rice_width(total: u64, count: u64) -> cython.int:
     """The width that suits `count` values that add up to `total`: log2 of their mean, rounded down."""
-    if total <= count:
-        return 0
-    width = bit_length(total) - bit_length(count)
-    return width - (count << width > total)
+    width = max(0, leading_zeros(count | 1) - leading_zeros(total | 1))
+    return max(0, width - (count << width > total))

@@ -1,11 +1,13 @@
 cimport cython
-from repository.format.bits cimport Reader, Writer, positions_size, rice_width
+from libc.math cimport ceil
+from repository.format.bits cimport Reader, Writer, rice_width
 from repository.native cimport *
 from repository.text.tokeniser cimport MAX_TERM_BYTES
 
 cdef Size BLOCK_BITS, BLOCK_POSTINGS, SHORT_RUN
 cdef u32 NAVIGATION_THIRDS, IN_HEADING, IN_TITLE, IN_URL
 cdef double NAVIGATION_WEIGHT, HEADING_WEIGHT, TITLE_WEIGHT, TITLE_FACTOR, URL_WEIGHT, LENGTH_SHARE, PEAK_STEPS
+cdef double _LOSS_A_THIRD
 
 cdef struct Extent:
     Size size
@@ -50,8 +52,9 @@ cdef class ListWriter:
 @cython.final
 cdef class Block:
     cdef Reader letters, numbers, places
-    cdef Numbers words
-    cdef u32 _page_count
+    cdef Numbers words, lengths
+    cdef Size number, stage
+    cdef u32 page_count
     cdef Size size, runs, term_size, _located
     cdef Bytes _suffix
     cdef u8 term[64]
@@ -69,7 +72,9 @@ cdef class Block:
     cdef int locate_positions(self, Size count) except -1 nogil
     cdef int pass_positions(self) except -1 nogil
     cdef int read_positions(self, Size index, Numbers positions) except -1 nogil
-    cdef Size next_strong(self, Size first, Size last, Size end, double floor, Numbers lengths, double average) noexcept nogil
+    cdef Size keep_promising(self, Numbers indexes, Size count, double floor) noexcept nogil
+    cdef void weigh(self, Numbers indexes, Size count, double average, Doubles strengths) noexcept nogil
+    cdef double strength(self, Size index, double average) noexcept nogil
 
 @cython.final
 cdef class Scanner:

@@ -18,14 +18,16 @@ from typing import TypeAlias
 import cython
 
 if not cython.compiled:
-    from repository.format.bits import Reader, Writer, positions_size, rice_width
+    from repository.format.bits import Reader, Writer, rice_width
     from repository.native import (
         Buffer,
         Bytes,
+        Doubles,
         Numbers,
         Size,
         TermBuffer,
         bit_length,
+        ceil,
         compare,
         memcmp,
         memcpy,
@@ -50,6 +52,7 @@ FIELDS = {"": 0, "title": IN_TITLE, "url": IN_URL}
 
 # Each block's peak is stored under these weights, so a change to them is a new segment format.
 NAVIGATION_WEIGHT = 0.2
+_LOSS_A_THIRD = (1 - NAVIGATION_WEIGHT) / 3
 HEADING_WEIGHT = 1.0
 URL_WEIGHT = 1.0
 TITLE_WEIGHT = 0.25
@@ -60,7 +63,7 @@ PEAK_STEPS = 32
 
 def strength(count: u32, fields: u32, length: u32, average: float) -> float:
     """BM25F's weighted term frequency. A long page dilutes the count, but not what the fields add."""
-    weighted: float = count * (1 - (1 - NAVIGATION_WEIGHT) / 3 * (fields & NAVIGATION_THIRDS))
+    weighted: float = count * (1 - _LOSS_A_THIRD * (fields & NAVIGATION_THIRDS))
     weighted *= average / ((1 - LENGTH_SHARE) * average + LENGTH_SHARE * length)
     weighted += HEADING_WEIGHT * (fields & IN_HEADING != 0) + URL_WEIGHT * (fields & IN_URL != 0)
     return (weighted + TITLE_WEIGHT) * TITLE_FACTOR if fields & IN_TITLE else weighted
@@ -220,6 +223,11 @@ class Block:
     if not cython.compiled:
         words: Numbers
         """Each page's number of words. The owner sets it before positions are read."""
+        lengths: Numbers
+        """The same for their lengths, before postings are weighed."""
+        number: Size
+        stage: Size
+        """Which block of a segment's list this is, and how far it is decoded: see `MixedList.decode`."""
         term: Buffer
         run_starts: Numbers
         _shared: Numbers
@@ -231,7 +239,7 @@ class Block:
 
     def __init__(self, letters: Reader, numbers: Reader, places: Reader, page_count: u32) -> None:
         self.letters, self.numbers, self.places = letters, numbers, places
-        self._page_count = page_count
+        self.page_count = page_count
 
     def read_terms(self, size: Size) -> None:
         """Begin a block of `size` postings: find its runs, and leave the first one's term in `term`."""
@@ -270,16 +278,16 @@ class Block:
         for run in range(self.runs):
             pages = self.pages + self.run_starts[run]
             count: Size = self.run_starts[run + 1] - self.run_starts[run]
-            page: u64 = self.numbers.bits(bit_length(self._page_count - 1))
+            page: u64 = self.numbers.bits(bit_length(self.page_count - 1))
             pages[0] = page
             if count >= SHORT_RUN:
                 self.numbers.column(pages + 1, count - 1)
-            elif count > 1 and page < self._page_count:
-                self.numbers.rice(pages + 1, count - 1, rice_width(self._page_count - page, count + 1))
+            elif count > 1 and page < self.page_count:
+                self.numbers.rice(pages + 1, count - 1, rice_width(self.page_count - page, count + 1))
             for i in range(1, count):
                 page += cython.cast(u64, pages[i]) + 1
                 pages[i] = page
-            if page >= self._page_count:
+            if page >= self.page_count:
                 self.numbers.fail(b"a posting names no page")
 
     def read_counts(self) -> None:
@@ -293,16 +301,12 @@ class Block:
 
     def locate_positions(self, count: Size) -> None:
         """Find the bits between which the positions of the first `count` postings lie."""
-        start = self.position_starts[self._located]
-        for i in range(self._located, count):
-            words = self.words[self.pages[i]]
-            if not 0 < self.counts[i] <= words:
-                self.places.fail(b"a word occurs more often than its page has words")
-            start += positions_size(self.counts[i], words)
-            self.position_starts[i + 1] = start
-        if start > self.places.end:
-            self.places.fail(b"it ends too soon")
-        self._located = max(self._located, count)
+        done = self._located
+        if count > done:
+            self.places.locate(
+                self.counts + done, self.pages + done, self.words, self.position_starts + done, count - done
+            )
+            self._located = count
 
     def pass_positions(self) -> None:
         """Locate them all, and leave the streams at the next block."""
@@ -317,17 +321,23 @@ class Block:
         self.places.positions(positions, self.counts[index], self.words[self.pages[index]])
         self.places.at = end
 
-    def next_strong(self, first: Size, last: Size, end: Size, floor: float, lengths: Numbers, average: float) -> Size:
-        """The first posting from `first` whose strength reaches `floor` or whose page reaches `end`, or else `last`."""
-        for i in range(first, last):
-            if self.pages[i] >= end:
-                return i
-            # Most fail even at the shortest length, which spares reading their own.
-            if self.fields[i] < IN_HEADING and self.counts[i] < floor * (1 - LENGTH_SHARE):
-                continue
-            if strength(self.counts[i], self.fields[i], lengths[self.pages[i]], average) >= floor:
-                return i
-        return last
+    def keep_promising(self, indexes: Numbers, count: Size, floor: float) -> Size:
+        """Drop the postings that would be weaker than `floor` even in the shortest page, and return how many stay."""
+        too_few: u32 = cython.cast(u32, max(0.0, min(ceil(floor * (1 - LENGTH_SHARE)) - 1, 1e9)))
+        plain = IN_HEADING - 1
+        kept: Size = 0
+        for i in range(count):
+            index = indexes[i]
+            indexes[kept] = index
+            kept += (self.counts[index] > too_few) | (self.fields[index] > plain)
+        return kept
+
+    def weigh(self, indexes: Numbers, count: Size, average: float, strengths: Doubles) -> None:
+        for i in range(count):
+            strengths[i] = self.strength(indexes[i], average)
+
+    def strength(self, index: Size, average: float) -> float:
+        return strength(self.counts[index], self.fields[index], self.lengths[self.pages[index]], average)
 
 
 class Scanner:

@@ -1,11 +1,11 @@
 cimport cython
 from repository.format.bits cimport Writer
-from repository.format.file cimport File
+from repository.format.file cimport CHUNK_BITS, File
 from repository.format.interner cimport Strings
 from repository.format.memory cimport Arena, View, to_bytes
 from repository.native cimport *
 
-cdef Size HEADER_BYTES
+cdef Size HEADER_BYTES, GUESSES
 cdef int WIDEST_PACKED
 
 @cython.final
@@ -15,6 +15,8 @@ cdef class Column:
     cdef u64 _base
     cdef int _width
     cdef u64 get(self, Size index) except? 0xFFFFFFFFFFFFFFFF nogil
+    cdef void expect(self, Size index) noexcept nogil
+    cdef int unpack(self, Size first, Size count, Numbers values) except -1 nogil
     cdef Numbers numbers(self) except NULL nogil
     cdef Size search(self, u64 value, Column order) except -1 nogil
 

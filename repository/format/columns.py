@@ -10,13 +10,26 @@ import cython
 
 if not cython.compiled:
     from repository.format.bits import Writer
-    from repository.format.file import File
+    from repository.format.file import CHUNK_BITS, File
     from repository.format.interner import Strings
     from repository.format.memory import Arena, View, to_bytes
-    from repository.native import Bytes, Longs, Numbers, Size, bit_length, load, load_bits, low_bits, swap_bytes, u64
+    from repository.native import (
+        Bytes,
+        Longs,
+        Numbers,
+        Size,
+        bit_length,
+        load,
+        load_bits,
+        low_bits,
+        prefetch,
+        swap_bytes,
+        u64,
+    )
 
 HEADER_BYTES = 24
 WIDEST_PACKED = 56  # Wider values take all 64 bits, which keeps them aligned.
+GUESSES = 8  # Hashes and offsets are spread evenly, so a search guesses from the value before it turns to halving.
 
 
 def pack(values: array[int] | bytes, plain: bool = False) -> bytes:
@@ -96,8 +109,25 @@ class Column:
         if not 0 <= index < self.count:
             self._file.fail(b"a number points outside its column")
         bit = index * self._width
-        data = self._file.peek(self._offset + (bit >> 3))
+        offset = self._offset + (bit >> 3)
+        if not self._file.checked[offset >> CHUNK_BITS] & self._file.checked[(offset + 7) >> CHUNK_BITS]:
+            self._file.check_near(offset)
+        data = self._file.data + offset
         return self._base + (load(data) if self._width == 64 else low_bits(load_bits(data, bit & 7), self._width))
+
+    def expect(self, index: Size) -> None:
+        """Have the processor start fetching a value. Any index is harmless."""
+        prefetch(self._file.data + self._offset + (index * self._width >> 3))
+
+    def unpack(self, first: Size, count: Size, values: Numbers) -> None:
+        """The low 32 bits of some values that follow each other."""
+        if not 0 <= first <= first + count <= self.count:
+            self._file.fail(b"a number points outside its column")
+        width, base = self._width, self._base
+        bit = first * width & 7
+        data = self._file.read(self._offset + (first * width >> 3), (bit + count * width + 7) >> 3)
+        for i in range(count):
+            values[i] = base + low_bits(load_bits(data, bit + i * width), min(width, 32))
 
     def numbers(self) -> Numbers:
         """All of a plain column."""
@@ -109,13 +139,22 @@ class Column:
         """How many values are below `value`. They ascend in the given order, or as they stand if that is None."""
         low: Size = 0
         high = self.count
+        below: float = self._base  # About the values just outside the range.
+        above: float = below + 2.0**self._width
+        guesses = GUESSES
         while low < high:
             middle = (low + high) >> 1
-            if self.get(middle if order is None else order.get(middle)) < value:
-                low = middle + 1
+            if guesses and below <= value < above:
+                middle = min(low + cython.cast(Size, (value - below) / (above - below) * (high - low)), high - 1)
+                guesses -= 1
+            found = self.get(middle if order is None else order.get(middle))
+            if found < value:
+                low, below = middle + 1, found
             else:
-                high = middle
-        return low
+                high, above = middle, found
+            if found == value and middle and self.get(middle - 1 if order is None else order.get(middle - 1)) < value:
+                break
+        return high
 
     def find(self, value: u64, order: Column | None = None) -> int | None:
         """The index of a value."""

@@ -11,9 +11,10 @@ cdef class File:
     cdef object _bytes
     cdef View _view
     cdef Arena _arena
-    cdef Buffer _checked
+    cdef Bytes data
+    cdef Buffer checked
     cdef Size _size
     cdef int fail(self, const char* cause) except -1 with gil
     cdef Bytes read(self, Size offset, Size size) except NULL nogil
-    cdef Bytes peek(self, Size offset) except NULL nogil
+    cdef int check_near(self, Size offset) except -1 nogil
     cdef int _check(self, Size chunk) except -1 with gil

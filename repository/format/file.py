@@ -81,6 +81,7 @@ class File:
         self.name = name
         self._bytes = memoryview(buffer)
         self._view = View(buffer)
+        self.data = self._view.data
         if len(buffer) < _HEADER.size + _TRAILER.size or buffer[:4] != magic:
             self.fail(b"it does not start as such a file does")
         check_version(name, _HEADER.unpack_from(buffer)[1], version)
@@ -97,7 +98,7 @@ class File:
         if not 0 < self._size <= len(buffer) or self._size + 8 * chunks != footer_start:
             self.fail(b"its size is not what its footer says")
         self._arena = Arena()
-        self._checked = self._arena.buffer(chunks + 1)
+        self.checked = self._arena.buffer(chunks + 1)
 
     @contextmanager
     def parsing(self) -> Iterator[None]:
@@ -139,19 +140,17 @@ class File:
         if offset < 0 or size < 0 or size > self._size - offset:
             self.fail(b"an offset points outside it")
         for chunk in range(offset >> CHUNK_BITS, ((offset + size - 1) >> CHUNK_BITS) + 1):
-            if not self._checked[chunk]:
+            if not self.checked[chunk]:
                 self._check(chunk)
-        return self._view.data + offset
+        return self.data + offset
 
-    def peek(self, offset: Size) -> Bytes:
-        """Like `read`, for eight bytes that start within a section."""
-        if not self._checked[offset >> CHUNK_BITS] & self._checked[(offset + 7) >> CHUNK_BITS]:
-            self.read(offset, min(8, self._size - offset))
-        return self._view.data + offset
+    def check_near(self, offset: Size) -> None:
+        """For a column, which reads eight bytes of `data` at a time if their chunks are `checked`."""
+        self.read(offset, min(8, self._size - offset))
 
     def _check(self, chunk: Size) -> None:
         start = chunk << CHUNK_BITS
         end = min(start + (1 << CHUNK_BITS), self._size)
-        if xxh3_64_intdigest(self._bytes[start:end]) != load(self._view.data + self._size + 8 * chunk):
+        if xxh3_64_intdigest(self._bytes[start:end]) != load(self.data + self._size + 8 * chunk):
             raise damaged(self.name, f"bytes {start} to {end} do not match their checksum")
-        self._checked[chunk] = True
+        self.checked[chunk] = True

@@ -6,6 +6,8 @@ from repository.format.file cimport File
 from repository.format.memory cimport Arena, View, to_bytes
 from repository.native cimport *
 
+cdef Size PAGES, COUNTS
+
 cdef class TermFilter:
     cdef Size longest
     cdef bint accepts(self, Bytes term, Size size) noexcept nogil
@@ -18,9 +20,11 @@ cdef class MixedList:
     cdef Size pages, _total, _blocks, _offset
     cdef double average
     cdef Block new_block(self)
-    cdef int load(self, Block block, Size number) except -1 nogil
+    cdef int decode(self, Block block, Size number, Size stage) except -1 nogil
+    cdef int _load(self, Block block, Size number) except -1 nogil
     cdef Scanner scan(self)
-    cdef Size _seek(self, Block block, bytes term) except -1
+    cdef Size _seek_near(self, Block block, bytes term, Size low) except -1
+    cdef Size _seek(self, Block block, bytes term, Size low, Size high) except -1
     cdef bint _continues(self, Size number, Block before) except -1 nogil
     cdef int _compare_key(self, Size number, Bytes term, Size size) except? -1000 nogil
 

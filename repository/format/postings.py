@@ -22,6 +22,10 @@ if not cython.compiled:
     from repository.format.memory import Arena, View, to_bytes
     from repository.native import Bytes, Numbers, Size, compare
 
+# How far a block has been decoded.
+PAGES = 1
+COUNTS = 2
+
 
 class TermFilter:
     """Picks terms before they become Python objects. This one takes those of at most `longest` bytes."""
@@ -50,17 +54,21 @@ class MixedList:
     def between(self, low: bytes, high: bytes) -> tuple[int, int]:
         """The range of the postings whose terms are at least `low` and below `high`."""
         block = self.new_block()
-        return self._seek(block, low), self._seek(block, high)
+        start = self._seek(block, low, 0, self._blocks)
+        return start, self._seek_near(block, high, start >> BLOCK_BITS)
+
+    def find(self, term: bytes) -> tuple[int, int]:
+        return self.between(term, term + b"\0")
 
     def terms(self, prefix: bytes, wanted: TermFilter | None = None) -> list[tuple[bytes, int, int]]:
         """The wanted terms that start with `prefix`, each with its range of postings."""
-        block = self.new_block()
+        block, spare = self.new_block(), self.new_block()
         found: list[tuple[bytes, int, int]] = []
-        start: Size = self._seek(block, prefix)
+        start: Size = self._seek(block, prefix, 0, self._blocks)
         while start < self._total:
             number = start >> BLOCK_BITS
             base = number << BLOCK_BITS
-            self.load(block, number)
+            self._load(block, number)
             for run in range(block.runs):
                 if run:
                     block.next_term(run)
@@ -70,7 +78,7 @@ class MixedList:
                     return found
                 end: Size = base + block.run_starts[run + 1]
                 if run + 1 == block.runs and self._continues(number + 1, block):
-                    end = max(end, self._seek(self.new_block(), to_bytes(block.term, block.term_size) + b"\0"))
+                    end = max(end, self._seek_near(spare, to_bytes(block.term, block.term_size) + b"\0", number + 1))
                 if wanted is None or wanted.accepts(block.term, block.term_size):
                     found.append((to_bytes(block.term, block.term_size), start, end))
                 start = end
@@ -78,13 +86,25 @@ class MixedList:
         return found
 
     def new_block(self) -> Block:
-        reader = Reader(self.file.name)
-        block = Block(reader, reader, reader, self.pages)
-        block.words = self.words
+        reader: Reader = Reader.__new__(Reader)  # A query makes dozens, and calling the classes costs twice as much.
+        block: Block = Block.__new__(Block)
+        reader.name, block.page_count = self.file.name, self.pages
+        block.letters = block.numbers = block.places = reader
+        block.words, block.lengths = self.words, self.lengths
         return block
 
-    def load(self, block: Block, number: Size) -> None:
-        """Begin decoding a block."""
+    def decode(self, block: Block, number: Size, stage: Size) -> None:
+        """Make `block` hold the block of this number, as far as `stage`. What it already holds is not decoded again."""
+        if block.number != number or block.stage < PAGES:
+            self._load(block, number)
+            block.read_pages()
+            block.stage = PAGES
+        if block.stage < stage:
+            block.read_counts()
+            block.stage = COUNTS
+
+    def _load(self, block: Block, number: Size) -> None:
+        block.number, block.stage = number, 0
         start: Size = self._offsets.get(number)
         size: Size = self._offsets.get(number + 1) - start
         block.letters.open(self.file.read(self._offset + start, size), size)
@@ -96,11 +116,17 @@ class MixedList:
         block.letters.open(self.file.read(self._offset, size), size)
         return Scanner(block, self._total)
 
-    def _seek(self, block: Block, term: bytes) -> Size:
-        """The number of postings whose terms are below `term`."""
+    def _seek_near(self, block: Block, term: bytes, low: Size) -> Size:
+        """The same as `_seek`, for a term that is likely to lie soon after the start of block `low`."""
+        step: Size = 1
+        while low + step < self._blocks and self._compare_key(low + step, cython.cast(Bytes, term), len(term)) < 0:
+            low += step
+            step *= 4
+        return self._seek(block, term, low, min(low + step, self._blocks))
+
+    def _seek(self, block: Block, term: bytes, low: Size, high: Size) -> Size:
+        """The number of postings whose terms are below `term`. The first block with none is in the range."""
         data = cython.cast(Bytes, term)
-        low: Size = 0
-        high = self._blocks
         while low < high:
             middle = (low + high) >> 1
             if self._compare_key(middle, data, len(term)) < 0:
@@ -109,7 +135,7 @@ class MixedList:
                 high = middle
         if not low:
             return 0
-        self.load(block, low - 1)
+        self._load(block, low - 1)
         run: Size = 1
         while run < block.runs:
             block.next_term(run)

@@ -5,13 +5,21 @@ from repository.format.memory cimport to_bytes
 from repository.native cimport *
 
 @cython.final
+cdef class Shelf:
+    cdef list _blocks, _names
+    cdef bytes get(self, Size name)
+    cdef void put(self, Size name, bytes block)
+
+@cython.final
 cdef class Records:
     cdef readonly Column starts
     cdef Column _block_starts, _frames
     cdef File _file
-    cdef Size _offset, _last_start
-    cdef bytes _last_block
-    cpdef bytes read(self, Size start, Size end)
+    cdef Size _offset, _first_name
+    cdef Shelf _last
+    cpdef bytes read(self, Size start, Size end, Shelf shelf=*)
     cpdef tuple bounds(self, Size page)
     cpdef tuple block_at(self, Size start)
-    cdef bytes _decompress(self, bytes frame, Size size)
+    cdef Size _holding(self, Size start) except -1
+    cdef bytes _frame(self, Size number)
+    cdef bytes _block(self, Size number, Shelf shelf)

@@ -41,6 +41,23 @@ class _PerThread(threading.local):
 
 
 _per_thread = _PerThread()
+_numbered_blocks = 0
+
+
+class Shelf:
+    """Blocks that were lately decompressed, of any stream. Each block has one place, so none needs to be thrown out."""
+
+    def __init__(self, places: Size) -> None:
+        self._blocks = [b""] * places
+        self._names = [-1] * places
+
+    def get(self, name: Size) -> bytes:
+        place = name % len(self._names)
+        return self._blocks[place] if self._names[place] == name else b""
+
+    def put(self, name: Size, block: bytes) -> None:
+        place = name % len(self._names)
+        self._names[place], self._blocks[place] = name, block
 
 
 class Records:
@@ -50,7 +67,10 @@ class Records:
         self.starts = Column(file, f"{name}.starts", pages + 1)
         self._block_starts = Column(file, f"{name}.block_starts")
         self._frames = Column(file, f"{name}.frames", self._block_starts.count)
-        self._last_start, self._last_block = 0, b""
+        self._last = Shelf(1)
+        global _numbered_blocks
+        self._first_name: Size = _numbered_blocks
+        _numbered_blocks += self._block_starts.count
 
     def record(self, page: Size) -> bytes:
         start, end = self.bounds(page)
@@ -63,16 +83,13 @@ class Records:
             self._file.fail(b"a record has an impossible size")
         return start, end
 
-    def read(self, start: Size, end: Size) -> bytes:
-        """A range of the uncompressed stream."""
+    def read(self, start: Size, end: Size, shelf: Shelf | None = None) -> bytes:
+        """A range of the uncompressed stream. Without a shelf, only the last block is kept."""
         pieces: list[bytes] = []
         while start < end:
-            block_start: Size = self._last_start
-            block = self._last_block
-            if not 0 <= start - block_start < len(block):
-                block_start, block_end, frame = self.block_at(start)
-                block = self._decompress(frame, block_end - block_start)
-                self._last_start, self._last_block = block_start, block
+            number = self._holding(start)
+            block_start: Size = self._block_starts.get(number)
+            block = self._block(number, self._last if shelf is None else shelf)
             if not pieces and end - block_start <= len(block):
                 return block[start - block_start : end - block_start]
             pieces.append(block[start - block_start : end - block_start])
@@ -81,22 +98,39 @@ class Records:
 
     def block_at(self, start: Size) -> tuple[int, int, bytes]:
         """The start, end and frame of the block that holds a byte of the uncompressed stream."""
-        block = self._block_starts.search(start + 1, None) - 1
-        block_start: Size = self._block_starts.get(block)
-        block_end: Size = self._block_starts.get(block + 1)
-        if not 0 <= block_start <= start < block_end:
-            self._file.fail(b"a record lies outside every block")
-        offset: Size = self._frames.get(block)
-        size: Size = self._frames.get(block + 1) - offset
-        return block_start, block_end, to_bytes(self._file.read(self._offset + offset, size), size)
+        number = self._holding(start)
+        return self._block_starts.get(number), self._block_starts.get(number + 1), self._frame(number)
 
-    def _decompress(self, frame: bytes, size: Size) -> bytes:
+    def _holding(self, start: Size) -> Size:
+        number = self._block_starts.search(start + 1, None) - 1
+        if (
+            not 0
+            <= cython.cast(Size, self._block_starts.get(number))
+            <= start
+            < cython.cast(Size, self._block_starts.get(number + 1))
+        ):
+            self._file.fail(b"a record lies outside every block")
+        return number
+
+    def _frame(self, number: Size) -> bytes:
+        offset: Size = self._frames.get(number)
+        size: Size = self._frames.get(number + 1) - offset
+        return to_bytes(self._file.read(self._offset + offset, size), size)
+
+    def _block(self, number: Size, shelf: Shelf) -> bytes:
+        block = shelf.get(self._first_name + number)
+        if block:
+            return block
+        frame = self._frame(number)
+        size: Size = self._block_starts.get(number + 1) - self._block_starts.get(number)
         try:
             if not zstandard.frame_content_size(frame) == size <= MAX_BLOCK_BYTES:
                 raise zstandard.ZstdError("wrong size")
-            return _per_thread.decompressor.decompress(frame)
+            block = _per_thread.decompressor.decompress(frame)
         except zstandard.ZstdError as error:
             raise damaged(self._file.name, f"a block of records cannot be read ({error})") from None
+        (shelf if size <= BLOCK_BYTES else self._last).put(self._first_name + number, block)
+        return block
 
 
 class RecordWriter:

@@ -11,11 +11,14 @@ cdef class Blobs:
     cdef Size _offset
     cdef Bytes locate(self, Size page, Size* size) except NULL nogil
     cpdef bytes get(self, Size page)
+    cpdef str text(self, Size page)
 
 @cython.final
 cdef class PageTable:
     cdef readonly Blobs urls, titles, passages
     cdef readonly Column keys, profiles, title_words, text_words, canonicals, title_hashes
-    cdef Column _seen_at, _modified_at, _signature_low, _signature_high
+    cdef Column signatures_low, signatures_high, _seen_at, _modified_at
+    cdef File _file
+    cpdef Size profile(self, Size page, u64 profiles) except -1
     cdef u64 date(self, Size page) except? 0xFFFFFFFFFFFFFFFF nogil
-    cdef object signature(self, Size page)
+    cdef void expect(self, Size page) noexcept nogil

@@ -30,6 +30,9 @@ class Blobs:
         data = self.locate(page, cython.address(size))
         return to_bytes(data, size)
 
+    def text(self, page: Size) -> str:
+        return self.get(page).decode("utf-8", "replace")
+
     def joined(self, first: int, end: int) -> memoryview:
         """Those of a range of pages."""
         return self._file.slice(self._offset + self.starts[first], self.starts[end] - self.starts[first])
@@ -37,6 +40,7 @@ class Blobs:
 
 class PageTable:
     def __init__(self, file: File, pages: Size) -> None:
+        self._file = file
         self.urls = Blobs(file, "urls", pages)
         self.titles = Blobs(file, "titles", pages)
         self.passages = Blobs(file, "passages", pages)
@@ -48,8 +52,15 @@ class PageTable:
         self.title_hashes = Column(file, "title_hash", pages)
         self._seen_at = Column(file, "seen_at", pages)
         self._modified_at = Column(file, "modified_at", pages)
-        self._signature_low = Column(file, "signature_low", pages)
-        self._signature_high = Column(file, "signature_high", pages)
+        self.signatures_low = Column(file, "signature_low", pages)
+        self.signatures_high = Column(file, "signature_high", pages)
+
+    def profile(self, page: Size, profiles: u64) -> Size:
+        """Its number, of so many."""
+        number = self.profiles.get(page)
+        if number >= profiles:
+            self._file.fail(b"a page has no profile")
+        return number
 
     def date(self, page: Size) -> u64:
         """The last modification, if the server gave one that can be true, or else when the page was seen."""
@@ -59,6 +70,11 @@ class PageTable:
     def date_of(self, page: Size) -> int:
         return self.date(page)
 
-    def signature(self, page: Size) -> int:
-        high: int = self._signature_high.get(page)
-        return high << 64 | self._signature_low.get(page)
+    def expect(self, page: Size) -> None:
+        """Start fetching what ranking will read of a page, so that the waits for many pages overlap."""
+        self.keys.expect(page)
+        self.title_words.expect(page)
+        self.canonicals.expect(page)
+        self.title_hashes.expect(page)
+        self.signatures_low.expect(page)
+        self.signatures_high.expect(page)

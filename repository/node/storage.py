@@ -9,6 +9,7 @@ from typing import Protocol
 
 Write = Callable[[bytes | memoryview], object]
 Mapped = bytes | mmap.mmap
+_ONE_READ = 4096  # Bytes that a file gives whole, if it has them.
 
 
 class Storage(Protocol):
@@ -53,10 +54,16 @@ class Disk:
         return os.listdir(self.path)  # noqa: PTH208
 
     def read(self, name: str, start: int = 0, length: int = -1) -> bytes:
-        # Every search reads a manifest, and joining paths would double the cost of that.
-        with open(f"{self.path}/{name}", "rb") as file:  # noqa: PTH123
-            file.seek(start)
-            return file.read(length)
+        # Every search reads a manifest, and a joined path and a file object would treble the cost of that.
+        descriptor = os.open(f"{self.path}/{name}", os.O_RDONLY)
+        try:
+            if 0 <= length <= _ONE_READ:
+                return os.pread(descriptor, length, start)
+            with open(descriptor, "rb", closefd=False) as file:
+                file.seek(start)
+                return file.read(length)
+        finally:
+            os.close(descriptor)
 
     def map(self, name: str) -> Mapped:
         with (self.path / name).open("rb") as file:

@@ -1,13 +1,14 @@
 cimport cython
 from libc.math cimport INFINITY
 from repository.format.memory cimport Arena
+from repository.format.table cimport Blobs
 from repository.native cimport *
+from repository.query.candidate cimport Candidate
 
 cdef struct Entry:
     double key
     double score
-    Bytes url
-    Size url_size
+    void* urls
     Size segment
     Size page
 
@@ -18,7 +19,8 @@ cdef class Best:
     cdef Arena _arena
     cdef Entry* _heap
     cdef Size _size, _depth
-    cdef void offer(self, Entry entry) noexcept nogil
-    cdef void _replace_worst(self, Entry entry) noexcept nogil
+    cdef int offer(self, Entry entry) except -1 nogil
+    cdef int _replace_worst(self, Entry entry) except -1 nogil
 
-cdef bint _is_worse(Entry* a, Entry* b) noexcept nogil
+cdef bint _is_worse(Entry* a, Entry* b) except -1 nogil
+cdef bint _has_later_url(Entry* a, Entry* b) except -1 nogil

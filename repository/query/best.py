@@ -10,7 +10,9 @@ import cython
 
 if not cython.compiled:
     from repository.format.memory import Arena
+    from repository.format.table import Blobs
     from repository.native import INFINITY, Size, compare
+    from repository.query.candidate import Candidate
 
     Entry: TypeAlias = cython.struct
 
@@ -26,16 +28,20 @@ class Best:
         self.threshold: float = -INFINITY if depth else INFINITY  # No lesser key can get in.
         self.total = 0  # The matcher counts its matches here.
 
-    def take(self) -> dict[int, list[tuple[int, int, float, str, float]]]:
-        """By segment, which must still be open: each page's number, rank, key, URL and score."""
-        entries: dict[int, list[tuple[int, int, float, str, float]]] = {}
+    def take(self, node: Size, reranked: Size) -> list[Candidate]:
+        """Best first, and so many of them marked for a second score. Their segments must still be open."""
+        pages = []
         while self._size:
             entry = self._heap[0]
             self._size -= 1
-            url = entry.url[: entry.url_size].decode("utf-8", "replace")
-            entries.setdefault(entry.segment, []).append((entry.page, self._size, entry.key, url, entry.score))
+            page: Candidate = Candidate.__new__(Candidate)
+            page.url = cython.cast(Blobs, entry.urls).text(entry.page)
+            page.order, page.first_score, page.score, page.lift = -entry.key, entry.score, entry.score, 1
+            page.node, page.segment, page.page, page.reranked = node, entry.segment, entry.page, self._size < reranked
+            pages.append(page)
             self._replace_worst(self._heap[self._size])
-        return entries
+        pages.reverse()
+        return pages
 
     def offer(self, entry: Entry) -> None:
         if self._size < self._depth:
@@ -63,6 +69,12 @@ class Best:
 
 
 def _is_worse(a: cython.pointer[Entry], b: cython.pointer[Entry]) -> bool:
-    if a.key != b.key:
-        return cython.cast(cython.bint, a.key < b.key)
-    return compare(a.url, a.url_size, b.url, b.url_size) > 0
+    return _has_later_url(a, b) if a.key == b.key else cython.cast(cython.bint, a.key < b.key)
+
+
+def _has_later_url(a: cython.pointer[Entry], b: cython.pointer[Entry]) -> bool:
+    a_size: Size = 0
+    b_size: Size = 0
+    a_url = cython.cast(Blobs, a.urls).locate(a.page, cython.address(a_size))
+    b_url = cython.cast(Blobs, b.urls).locate(b.page, cython.address(b_size))
+    return compare(a_url, a_size, b_url, b_size) > 0

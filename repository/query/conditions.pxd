@@ -3,7 +3,7 @@ from repository.format.table cimport PageTable
 from repository.format.memory cimport Arena
 from repository.format.bits cimport Writer
 from repository.native cimport *
-from repository.query.cursors cimport END, COUNTS, Cursor, Places, ProfileSet, TermCursor
+from repository.query.cursors cimport Cursor, Places, ProfileSet, TermCursor
 
 cdef class Condition:
     cdef bint holds(self, Size page) except -1 nogil

@@ -10,7 +10,7 @@ if not cython.compiled:
     from repository.format.memory import Arena
     from repository.format.table import PageTable
     from repository.native import Numbers, Size, u32, u64
-    from repository.query.cursors import COUNTS, END, Cursor, Places, ProfileSet, TermCursor
+    from repository.query.cursors import Cursor, Places, ProfileSet, TermCursor
 
 
 class Condition:
@@ -49,7 +49,7 @@ class HasWord(Condition):
         self._cursor = cursor
 
     def holds(self, page: Size) -> bool:
-        return self._cursor.seek(page, END, 0) == page
+        return self._cursor.seek(page) == page
 
 
 class HasProfile(Condition):
@@ -87,7 +87,7 @@ class HasPhrase(Condition):
 
     def holds(self, page: Size) -> bool:
         for i in range(self._length):
-            if cython.cast(TermCursor, self._cursors[i]).seek(page, END, 0) != page:
+            if cython.cast(TermCursor, self._cursors[i]).seek(page) != page:
                 return False
         count: Size = -1
         for i in range(self._length):
@@ -98,9 +98,8 @@ class HasPhrase(Condition):
 
     def _narrow(self, cursor: TermCursor, offset: u32, count: Size) -> Size:
         """Keep those of the `count` possible starts that have this term at its offset. At first, any is possible."""
-        cursor.decode(COUNTS)
-        positions = self._places.read(cursor.block, cursor.index)
-        occurrences: Size = cursor.block.counts[cursor.index]
+        occurrences = cursor.read_positions(self._places)
+        positions = self._places.positions
         self._starts.reserve(4 * occurrences)
         starts = cython.cast(Numbers, self._starts.data)
         kept: Size = 0

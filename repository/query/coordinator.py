@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import get_args
 
+from repository.query.candidate import Candidate, by_score
 from repository.query.collapse import collapse, representative
 from repository.query.model import (
     MAX_FACET_VALUES,
@@ -20,8 +21,8 @@ from repository.query.model import (
 )
 from repository.query.parser import parse
 from repository.query.planning import make_plan, relaxed
-from repository.query.protocol import RERANKED, Candidate, Node, ask_owners
-from repository.query.ranking import Ranking, by_score, rank
+from repository.query.protocol import RERANKED, Node, ask_owners
+from repository.query.ranking import Ranking, rank
 from repository.query.statistician import Figures
 from repository.query.suggestions import complete, did_you_mean
 from repository.query.syntax import Query, words_of
@@ -54,7 +55,7 @@ def search(nodes: Sequence[Node], request: SearchRequest) -> Results:
         total_is_lower_bound=found.ranking.total_is_lower_bound,
         more=len(groups) > end,
         facets=_facets(found.ranking) if request.facets else {},
-        did_you_mean="" if found.complete else did_you_mean(nodes, request.query, query, figures),
+        did_you_mean="" if found.complete_count else did_you_mean(nodes, request.query, query, figures),
     )
 
 
@@ -80,18 +81,20 @@ class _Found:
     def __init__(self, nodes: Sequence[Node], query: Query, figures: Figures, request: SearchRequest, depth: int):
         self.ranking = rank(nodes, make_plan(query, query, figures, request.sort, request.query), depth, request.facets)
         self.candidates = self.ranking.candidates
-        self.complete = {page.key for page in self.candidates}
+        self.complete_count = len(self.candidates)
+        self.incomplete: set[int] = set()
         self.partial_factor = 1.0
         """Brings the scores of the pages with some words below those of the pages with all."""
-        if len(self.complete) >= FEW or (loose := relaxed(query)) is None:
+        if self.complete_count >= FEW or (loose := relaxed(query)) is None:
             return
         strict = self.candidates
         self.ranking = rank(nodes, make_plan(loose, query, figures, request.sort, request.query), depth, request.facets)
         again = {page.key: page for page in self.ranking.candidates}
         first = [again[page.key] if page.key in again and again[page.key].reranked else page for page in strict]
-        rest = [page for page in self.ranking.candidates if page.key not in self.complete]
+        self.incomplete = again.keys() - {page.key for page in strict}
+        rest = [page for page in self.ranking.candidates if page.key in self.incomplete]
         if request.sort == "relevance" and first:
-            first.sort(key=by_score)
+            first = by_score(first)
             self.partial_factor = min(1.0, _BELOW * first[-1].score / rest[0].score) if rest else 1.0
         self.candidates = first + rest
 
@@ -101,8 +104,9 @@ def _hits(nodes: Sequence[Node], found: _Found, groups: list[list[Candidate]], r
     shown = [representative(group) for group in groups]
     hits = ask_owners(nodes, shown, lambda node, pages: node.hits(plan, pages, request.snippets, request.explain))
     for hit, page, group in zip(hits, shown, groups, strict=True):
-        hit.complete = group[0].key in found.complete
-        hit.copies = [copy.url for copy in group if copy is not page]
+        hit.complete = group[0].key not in found.incomplete
+        if len(group) > 1:
+            hit.copies = [copy.url for copy in group if copy is not page]
         hit.score = group[0].score * (1 if hit.complete else found.partial_factor)
         if request.explain:
             parts = (

@@ -2,13 +2,14 @@ cimport cython
 from libc.math cimport ceil
 from libc.string cimport memchr
 from repository.format.bits cimport Writer
-from repository.format.blocks cimport BLOCK_BITS, BLOCK_POSTINGS, PEAK_STEPS, Block, strength
+from repository.format.blocks cimport BLOCK_BITS, BLOCK_POSTINGS, PEAK_STEPS, Block
 from repository.format.columns cimport Column, live_bytes
 from repository.format.memory cimport Arena
-from repository.format.postings cimport MixedList
+from repository.format.postings cimport COUNTS, PAGES, MixedList
 from repository.native cimport *
+from repository.query.window cimport WINDOW, Window, first_from
 
-cdef Size END, WORD_BITS
+cdef Size END, WORD_BITS, SHORT_LIST
 cdef double STRENGTH_STEPS
 
 @cython.final
@@ -16,7 +17,8 @@ cdef class Places:
     cdef Writer _places, _positions
     cdef Longs items
     cdef Size count
-    cdef Numbers read(self, Block block, Size index) except NULL nogil
+    cdef Numbers positions
+    cdef Size read(self, Block block, Size index) except -1 nogil
     cdef int add(self, Block block, Size index, Size word) except -1 nogil
 
 @cython.final
@@ -31,8 +33,9 @@ cdef class Cursor:
     cdef readonly Size cost
     cdef Size page
     cdef int rewind(self) except -1 nogil
-    cdef Size seek(self, Size target, Size end, double floor) except -1 nogil
+    cdef Size seek(self, Size target) except -1 nogil
     cdef double bound(self, Size start, Size end) except -1 nogil
+    cdef int fill(self, Window window, double floor) except -1 nogil
     cdef double strongest(self, Size page) except -1 nogil
     cdef double total(self, Size page) except -1 nogil
     cdef Size fields(self, Size page) except -1 nogil
@@ -40,20 +43,26 @@ cdef class Cursor:
 
 @cython.final
 cdef class TermCursor(Cursor):
-    cdef Block block
-    cdef Size index
     cdef MixedList _list
     cdef ProfileSet _admitted
-    cdef Size _start, _end, _number, _last_number, _next_first, _stop, _stage
+    cdef Arena _arena
+    cdef list _owned
+    cdef void** _kept
+    cdef Numbers _firsts, _peaks
+    cdef Size _base, _start, _end, _blocks, _mask, _number, _index, _window_number
     cdef u32 _field
-    cdef double _average, _scale, _peak_scale, _peak
-    cdef int decode(self, Size stage) except -1 nogil
-    cdef int _enter(self, Size number) except -1 nogil
-    cdef int _skip_to(self, Size target) except -1 nogil
-    cdef inline Size _pass_weak(self, Size first, Size end, double floor) except -1 nogil
-    cdef inline bint _admits(self, Size index) except -1 nogil
-
-cdef Size PAGES, COUNTS
+    cdef double _average, _scale, _peak_scale
+    cdef Size read_positions(self, Places places) except -1 nogil
+    cdef inline void* _block(self, Size number, Size stage) except NULL nogil
+    cdef inline Size _first(self, Size number) noexcept nogil
+    cdef inline Size _last(self, Size number) noexcept nogil
+    cdef inline Size _holding(self, Size number, Size page) noexcept nogil
+    cdef bint _is_known_absent(self, Size number, Size start, Size end) noexcept nogil
+    cdef inline bint _seek_in(self, Block block, Size target) except -1 nogil
+    cdef int _fill_from(self, Block block, Size number, Window window, double floor) except -1 nogil
+    cdef Size _keep_admitted(self, Block block, Numbers indexes, Size count) except -1 nogil
+    cdef Size _count_in(self, Block block, Size number, Bytes flags) except -1 nogil
+    cdef inline bint _admits(self, Block block, Size index) except -1 nogil
 
 @cython.final
 cdef class Union(Cursor):

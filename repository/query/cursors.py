@@ -8,20 +8,18 @@ import cython
 
 if not cython.compiled:
     from repository.format.bits import Writer
-    from repository.format.blocks import BLOCK_BITS, BLOCK_POSTINGS, PEAK_STEPS, Block, strength
+    from repository.format.blocks import BLOCK_BITS, BLOCK_POSTINGS, PEAK_STEPS, Block
     from repository.format.columns import Column, live_bytes
     from repository.format.memory import Arena
-    from repository.format.postings import MixedList
-    from repository.native import Bytes, Doubles, Longs, Numbers, Size, ceil, memchr, u32, u64
+    from repository.format.postings import COUNTS, PAGES, MixedList
+    from repository.native import Bytes, Doubles, Longs, Numbers, Size, bit_length, ceil, memchr, u32, u64
+    from repository.query.window import WINDOW, Window, first_from
 
 END = (1 << 31) - 1  # Past every page.
 WORD_BITS = 8
 LONGEST_CHAIN = 16
+SHORT_LIST = 8  # Blocks, a power of two.
 STRENGTH_STEPS = 2.0**24
-
-# How far a block has been decoded.
-PAGES = 1
-COUNTS = 2
 
 
 class Places:
@@ -31,22 +29,23 @@ class Places:
         self._places, self._positions = Writer(), Writer()
         self.count = 0
 
-    def read(self, block: Block, index: Size) -> Numbers:
-        """A posting's positions, which last until the next call."""
+    def read(self, block: Block, index: Size) -> Size:
+        """Put a posting's positions in `positions`, until the next call, and return how many there are."""
         block.locate_positions(index + 1)
         self._positions.reserve(4 * cython.cast(Size, block.counts[index]))
-        block.read_positions(index, cython.cast(Numbers, self._positions.data))
-        return cython.cast(Numbers, self._positions.data)
+        self.positions = cython.cast(Numbers, self._positions.data)
+        block.read_positions(index, self.positions)
+        return block.counts[index]
 
     def add(self, block: Block, index: Size, word: Size) -> None:
         """Merge in a posting's positions, from the back."""
-        positions = self.read(block, index)
+        added = self.read(block, index)
         old: Size = self.count
-        self.count += block.counts[index]
+        self.count += added
         self._places.reserve(8 * self.count)
         items = self.items = cython.cast(Longs, self._places.data)
-        for new in range(cython.cast(Size, block.counts[index]), 0, -1):
-            item: u64 = cython.cast(u64, positions[new - 1]) << WORD_BITS | word
+        for new in range(added, 0, -1):
+            item: u64 = cython.cast(u64, self.positions[new - 1]) << WORD_BITS | word
             while old and items[old - 1] > item:
                 items[old + new - 1] = items[old - 1]
                 old -= 1
@@ -68,7 +67,10 @@ class ProfileSet:
 
 
 class Cursor:
-    """The interface, and itself a cursor on no page. What is asked about a page is 0 unless `seek` stopped there."""
+    """The interface, and itself a cursor on no page. What is asked about a page is 0 unless `seek` stopped there.
+
+    The matcher goes through the pages by windows instead, with `bound` and `fill`.
+    """
 
     def __init__(self, cost: Size = 0) -> None:
         self.cost = cost  # About how many pages it has.
@@ -77,16 +79,21 @@ class Cursor:
     def rewind(self) -> None:
         self.page = -1
 
-    def seek(self, target: Size, end: Size, floor: float) -> Size:
-        """The first page from `target` on. Pages before `end` whose strength is below `floor` may be passed over.
-
-        An answer of `end` or more says only that there is no page before it.
-        """
+    def seek(self, target: Size) -> Size:
+        """The first page from `target` on, or END."""
         return END
 
     def bound(self, start: Size, end: Size) -> float:
         """At least the strength of any page in the range. No later call may name an earlier page than `start`."""
         return 0
+
+    def fill(self, window: Window, floor: float) -> None:
+        """Note the strengths of the pages that the window wants. Those below `floor` may be left out."""
+        page = self.seek(window.start)
+        while page < window.end:
+            if window.wants(page):
+                window.note(page, self.strongest(page))
+            page = self.seek(page + 1)
 
     def strongest(self, page: Size) -> float:
         """The strength of the word's strongest form."""
@@ -104,13 +111,11 @@ class Cursor:
 
 
 class TermCursor(Cursor):
-    """One term's range of the mixed list: of its postings, those with the given field, in admitted pages."""
+    """One term's range of the mixed list: of its postings, those with the given field, in admitted pages.
 
-    if not cython.compiled:
-        index: Size
-        _stop: Size
-        _stage: Size
-        _number: Size
+    Its blocks are numbered from 0 here. Windows do not move `seek`, so a phrase can be tested in their wake.
+    For that it keeps a window's blocks decoded, up to `most_kept`. A short list stays decoded for all of a query.
+    """
 
     def __init__(
         self,
@@ -118,148 +123,162 @@ class TermCursor(Cursor):
         start: Size,
         end: Size,
         average: float,
-        scale: float = 1,
-        field: u32 = 0,
-        admitted: ProfileSet | None = None,
+        scale: float,
+        field: u32,
+        admitted: ProfileSet | None,
+        most_kept: Size,
     ) -> None:
         self.cost = end - start
-        self.page = -1
-        self.block = postings.new_block()
-        self._list, self._start, self._end = postings, start, end
-        self._average, self._scale, self._field, self._admitted = average, scale, field, admitted
+        self._list, self._average, self._scale, self._field, self._admitted = postings, average, scale, field, admitted
+        self._base = start >> BLOCK_BITS
+        self._start, self._end = start - (self._base << BLOCK_BITS), end - (self._base << BLOCK_BITS)
+        self._blocks = (self._end + BLOCK_POSTINGS - 1) >> BLOCK_BITS
         # Peaks were worked out under the segment's own average length. A greater one strengthens by no more than this.
         self._peak_scale = scale * max(1.0, average / postings.average) / PEAK_STEPS
-        self._last_number = (end - 1) >> BLOCK_BITS
-        self._enter(start >> BLOCK_BITS)
+        in_window: Size = self._blocks * WINDOW // max(WINDOW, postings.pages) + 1
+        self._mask = (
+            SHORT_LIST - 1 if self._blocks <= SHORT_LIST else (1 << bit_length(min(in_window, most_kept >> 1))) - 1
+        )
+        kept = min(self._mask + 1, self._blocks)
+        self._owned = [postings.new_block() for _ in range(kept)]
+        self._arena = Arena()
+        self._kept = cython.cast(cython.pp_void, self._arena.longs(kept + self._blocks + 1))
+        for i in range(kept):
+            self._kept[i] = cython.cast(cython.p_void, self._owned[i])
+        self._peaks = cython.cast(Numbers, self._kept + kept)
+        self._firsts = self._peaks + self._blocks  # No page of a block is earlier, nor as late as the next block's.
+        postings.peaks.unpack(self._base, self._blocks, self._peaks)
+        postings.first_pages.unpack(self._base, self._blocks, self._firsts)
+        self._firsts[0], self._firsts[self._blocks] = 0, END
+        self.rewind()
 
     def count(self, live: bytes) -> int:
-        """The number of live pages. This uses the cursor up."""
+        """The number of live pages."""
         flags = live_bytes(live, self._list.pages)
         filtered: cython.bint = self._field != 0 or self._admitted is not None
         count: Size = 0
         with cython.nogil:
-            for number in range(self._number, self._last_number + 1):
-                self._enter(number)
-                first: Size = min(self._list.first_pages.get(number), cython.cast(u64, self._list.pages))
-                size = max(0, min(self._next_first, self._list.pages) - first)
-                if self.index or filtered or memchr(flags + first, 0, size):
-                    self.decode(PAGES)
-                    for i in range(self.index, self._stop):
-                        if flags[self.block.pages[i]] and self._admits(i):
-                            count += 1
+            for number in range(self._blocks):
+                first: Size = min(self._firsts[number], self._list.pages)
+                size = max(0, min(self._firsts[number + 1], self._list.pages) - first)
+                if filtered or memchr(flags + first, 0, size):
+                    count += self._count_in(cython.cast(Block, self._block(number, PAGES)), number, flags)
                 else:
-                    count += self._stop
+                    count += self._last(number) - self._first(number)
         return count
 
     def rewind(self) -> None:
-        """A short list stays decoded."""
-        stage = self._stage if self._number == self._start >> BLOCK_BITS else 0
-        self._enter(self._start >> BLOCK_BITS)
-        self._stage, self.page = stage, -1
+        self.page, self._number, self._index, self._window_number = -1, 0, self._start, 0
 
-    def seek(self, target: Size, end: Size, floor: float) -> Size:
-        if self.page >= target:
-            return self.page
-        while target < END:
-            if self._next_first <= target:
-                self._skip_to(target)
-            if self._peak >= floor or target >= end:
-                if not self._stage:
-                    self.decode(PAGES)
-                i = self.index
-                while i < self._stop and self.block.pages[i] < target:
-                    i += 1
-                while i < self._stop:
-                    if floor and self.block.pages[i] < end:
-                        i = self._pass_weak(i, end, floor)
-                    if i < self._stop and self._admits(i):
-                        self.index = i
-                        self.page = self.block.pages[i]
-                        return self.page
-                    i += 1
-                self.index = self._stop
-            elif self._next_first >= end:
-                return end
-            target = self._next_first
-        self.page = END
-        return END
+    def seek(self, target: Size) -> Size:
+        while self.page < target:
+            if self._firsts[self._number + 1] <= target < END:
+                self._number, self._index = self._holding(self._number + 1, target), 0
+            if self._seek_in(cython.cast(Block, self._block(self._number, PAGES)), target):
+                break
+            if self._number + 1 < self._blocks:
+                self._number, self._index = self._number + 1, 0
+            else:
+                self.page = END
+        return self.page
 
     def bound(self, start: Size, end: Size) -> float:
-        if self.page >= end:
+        number = self._window_number = self._holding(self._window_number, start)
+        peak = self._peaks[number]
+        if self._firsts[number + 1] >= end and self._is_known_absent(number, start, end):
             return 0
-        if self._next_first <= start:
-            self._skip_to(start)
-        peak: u64 = 0
-        number = self._number + 1
-        while number <= self._last_number and self._list.first_pages.get(number) < cython.cast(u64, end):
-            peak = max(peak, self._list.peaks.get(number))
+        while self._firsts[number + 1] < end:
             number += 1
-        return max(self._peak, peak * self._peak_scale)
+            peak = max(peak, self._peaks[number])
+        return peak * self._peak_scale
+
+    def fill(self, window: Window, floor: float) -> None:
+        number = self._window_number = self._holding(self._window_number, window.start)
+        while self._firsts[number] < window.end:
+            is_strong: cython.bint = self._peaks[number] * self._peak_scale >= floor
+            if is_strong and window.wants_any(self._firsts[number], self._firsts[number + 1]):
+                self._fill_from(cython.cast(Block, self._block(number, PAGES)), number, window, floor)
+            number += 1
 
     def strongest(self, page: Size) -> float:
         if self.page != page:
             return 0
-        if self._stage < COUNTS:
-            self.decode(COUNTS)
-        length = self._list.lengths[page]
-        return self._scale * strength(
-            self.block.counts[self.index], self.block.fields[self.index], length, self._average
-        )
+        return self._scale * cython.cast(Block, self._block(self._number, COUNTS)).strength(self._index, self._average)
 
     def fields(self, page: Size) -> Size:
-        if self.page != page:
-            return 0
-        self.decode(COUNTS)
-        return self.block.fields[self.index]
+        return cython.cast(Block, self._block(self._number, COUNTS)).fields[self._index] if self.page == page else 0
 
     def add_places(self, page: Size, word: Size, places: Places) -> None:
         if self.page == page:
-            self.decode(COUNTS)
-            places.add(self.block, self.index, word)
+            places.add(cython.cast(Block, self._block(self._number, COUNTS)), self._index, word)
 
-    def decode(self, stage: Size) -> None:
-        if self._stage < PAGES:
-            self._list.load(self.block, self._number)
-            self.block.read_pages()
-        if self._stage < COUNTS <= stage:
-            self.block.read_counts()
-        self._stage = max(self._stage, stage)
+    def read_positions(self, places: Places) -> Size:
+        """Those in the page where `seek` stopped. See `Places.read`."""
+        return places.read(cython.cast(Block, self._block(self._number, COUNTS)), self._index)
 
-    def _enter(self, number: Size) -> None:
-        """Move to a block, without decoding it."""
-        self._number = number
-        self._stage = 0
-        self.index = max(0, self._start - (number << BLOCK_BITS))
-        self._stop = min(BLOCK_POSTINGS, self._end - (number << BLOCK_BITS))
-        self._peak: float = self._list.peaks.get(number) * self._peak_scale
-        self._next_first: Size = END
-        if number < self._last_number:
-            self._next_first = min(self._list.first_pages.get(number + 1), cython.cast(u64, END))
+    def _block(self, number: Size, stage: Size) -> cython.p_void:
+        block = self._kept[number & self._mask]
+        if cython.cast(Block, block).number != self._base + number or cython.cast(Block, block).stage < stage:
+            self._list.decode(cython.cast(Block, block), self._base + number, stage)
+        return block
 
-    def _skip_to(self, target: Size) -> None:
-        """Enter the last block that starts no later than `target`, by galloping. The next one is known to."""
-        low = self._number + 1
-        step: Size = 1
-        growing: cython.bint = True
-        while step:
-            if low + step <= self._last_number and self._list.first_pages.get(low + step) <= cython.cast(u64, target):
-                low += step
-            else:
-                growing = False
-            step = step << 1 if growing else step >> 1
-        self._enter(low)
+    def _first(self, number: Size) -> Size:
+        """Where the term's postings start in a block."""
+        return 0 if number else self._start
 
-    def _pass_weak(self, first: Size, end: Size, floor: float) -> Size:
-        if self._stage < COUNTS:
-            self.decode(COUNTS)
-        return self.block.next_strong(first, self._stop, end, floor / self._scale, self._list.lengths, self._average)
+    def _last(self, number: Size) -> Size:
+        return min(BLOCK_POSTINGS, self._end - (number << BLOCK_BITS))
 
-    def _admits(self, index: Size) -> bool:
+    def _holding(self, number: Size, page: Size) -> Size:
+        """The last block, from this one on, that starts no later than the page."""
+        return first_from(self._firsts, number + 1, self._blocks, page + 1) - 1
+
+    def _is_known_absent(self, number: Size, start: Size, end: Size) -> bool:
+        """Whether a block is already decoded, and has none of these pages. A rare word's block spans many windows."""
+        block = self._kept[number & self._mask]
+        if cython.cast(Block, block).number != self._base + number or cython.cast(Block, block).stage < PAGES:
+            return False
+        pages: Numbers = cython.cast(Block, block).pages
+        at = first_from(pages, self._first(number), self._last(number), start)
+        return at == self._last(number) or pages[at] >= end
+
+    def _seek_in(self, block: Block, target: Size) -> bool:
+        last = self._last(self._number)
+        for index in range(first_from(block.pages, self._index, last, target), last):
+            if self._admits(block, index):
+                self._index, self.page = index, block.pages[index]
+                return True
+        return False
+
+    def _fill_from(self, block: Block, number: Size, window: Window, floor: float) -> None:
+        count = window.choose(block.pages, self._first(number), self._last(number))
+        if count:
+            self._block(number, COUNTS)
+            if floor:
+                count = block.keep_promising(window.chosen, count, floor / self._scale)
+            if self._field or self._admitted is not None:
+                count = self._keep_admitted(block, window.chosen, count)
+            window.note_chosen(block, count, self._average, self._scale, floor)
+
+    def _keep_admitted(self, block: Block, indexes: Numbers, count: Size) -> Size:
+        kept: Size = 0
+        for i in range(count):
+            indexes[kept] = indexes[i]
+            kept += self._admits(block, indexes[i])
+        return kept
+
+    def _count_in(self, block: Block, number: Size, flags: Bytes) -> Size:
+        count: Size = 0
+        for index in range(self._first(number), self._last(number)):
+            count += flags[block.pages[index]] != 0 and self._admits(block, index)
+        return count
+
+    def _admits(self, block: Block, index: Size) -> bool:
         if self._field:
-            self.decode(COUNTS)
-            if not self.block.fields[index] & self._field:
+            self._list.decode(block, block.number, COUNTS)
+            if not block.fields[index] & self._field:
                 return False
-        return self._admitted is None or self._admitted.holds(self.block.pages[index])
+        return self._admitted is None or self._admitted.holds(block.pages[index])
 
 
 class Union(Cursor):
@@ -275,16 +294,17 @@ class Union(Cursor):
         self._first.rewind()
         self._second.rewind()
 
-    def seek(self, target: Size, end: Size, floor: float) -> Size:
-        if self.page >= target:
-            return self.page
-        page = min(self._first.seek(target, end, floor), self._second.seek(target, end, floor))
-        if page != end or end == END:  # Otherwise it may be no page at all.
-            self.page = page
-        return page
+    def seek(self, target: Size) -> Size:
+        if self.page < target:
+            self.page = min(self._first.seek(target), self._second.seek(target))
+        return self.page
 
     def bound(self, start: Size, end: Size) -> float:
-        return max(self._first.bound(start, end), self._second.bound(start, end)) if self.page < end else 0
+        return max(self._first.bound(start, end), self._second.bound(start, end))
+
+    def fill(self, window: Window, floor: float) -> None:
+        self._first.fill(window, floor)
+        self._second.fill(window, floor)
 
     def strongest(self, page: Size) -> float:
         return max(self._first.strongest(page), self._second.strongest(page)) if self.page == page else 0
@@ -328,14 +348,14 @@ class AnchorCursor(Cursor):
     def rewind(self) -> None:
         self.page, self._index = -1, 0
 
-    def seek(self, target: Size, end: Size, floor: float) -> Size:
+    def seek(self, target: Size) -> Size:
         while self._pages[self._index] < target:
             self._index += 1
         self.page = self._pages[self._index]
         return self.page
 
     def bound(self, start: Size, end: Size) -> float:
-        self.seek(start, end, 0)
+        self.seek(start)
         peak = 0.0
         i = self._index
         while self._pages[i] < end:

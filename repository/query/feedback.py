@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from repository.query.protocol import Candidate, Clause, Node, Plan, ask_owners
+from repository.query.candidate import Candidate
+from repository.query.protocol import Clause, Node, Plan, ask_owners
 from repository.query.statistician import Figures
 from repository.query.syntax import Word
 from repository.text.function_words import FUNCTION_WORDS
-from repository.text.stems import DEFAULT_LANGUAGE, stems
+from repository.text.stems import DEFAULT_LANGUAGE, stem
 
 LONG_QUERY = 5  # Words, not counting function words.
 PAGES = 5
@@ -45,7 +46,7 @@ def _shares(pages: list[Candidate], counts: list[dict[str, int]]) -> dict[str, f
     first_forms: dict[str, str] = {}
     for page, page_counts in zip(pages, counts, strict=True):
         weight = page.score / max(1, sum(page_counts.values()))
-        terms = [term for term in page_counts if term not in FUNCTION_WORDS and len(term) > 2]
-        for term, stem in zip(terms, stems(DEFAULT_LANGUAGE, terms), strict=True):
-            shares[first_forms.setdefault(stem, term)] += weight * page_counts[term]
+        for term, count in page_counts.items():
+            if term not in FUNCTION_WORDS and len(term) > 2:
+                shares[first_forms.setdefault(stem(DEFAULT_LANGUAGE, term), term)] += weight * count
     return shares

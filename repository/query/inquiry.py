@@ -10,14 +10,19 @@ from repository.query.best import Best
 from repository.query.lexicon import NEVER, Lexicon
 from repository.query.matcher import Matcher
 from repository.query.model import Hit, ScorePart
-from repository.query.protocol import RERANKED, Candidate, Plan
+from repository.query.protocol import Plan
+from repository.query.window import Window
 
 if not cython.compiled:
     from repository.format.columns import Column
     from repository.native import Size, u64
-    from repository.query.cursors import END, Cursor
+    from repository.query.candidate import Candidate
+    from repository.query.cursors import Cursor
     from repository.query.scoring import Evidence, link_lift
     from repository.query.snippets import Prose, show_snippet, show_title
+
+PHRASE_BLOCKS = 256  # How many decoded blocks the words of a query's phrases may keep between them.
+_HASH_FACTOR = 0x9E37_79B9_7F4A_7C15
 
 
 class Inquiry:
@@ -26,14 +31,18 @@ class Inquiry:
     def __init__(self, lexicon: Lexicon, plan: Plan) -> None:
         self.plan, self._lexicon, self._segment = plan, lexicon, lexicon.segment
         self._table = self._segment.table
-        cursors = [lexicon.cursor(clause.word, plan.average_length) for clause in plan.clauses]
+        kept = PHRASE_BLOCKS // max(1, len(plan.clauses))
+        average = plan.average_length
+        cursors = [
+            lexicon.cursor(word, average, True, kept if in_phrase else 1) for word, _, _, _, in_phrase in plan.clauses
+        ]
         self._evidence = Evidence(self._table, plan, cursors)
         self._standing = lexicon.standing(plan.now)
         self._linked_keys: Column | None
         self._ranks: Column | None
         self._linked_keys, self._ranks = lexicon.links.ranks() if lexicon.links else (None, None)
 
-    def match(self, best: Best, number: int, facets: bool) -> list[tuple[tuple[str, str], int]]:
+    def match(self, best: Best, window: Window, number: int, facets: bool) -> list[tuple[tuple[str, str], int]]:
         """Offer the matches to `best`. With `facets`, return counts, each for a facet's name and value."""
         for i in range(self._evidence.count):
             if self._evidence.words[i].required and not cython.cast(Cursor, self._evidence.words[i].cursor).cost:
@@ -48,47 +57,33 @@ class Inquiry:
         self._evidence.rewind()
         matcher = Matcher(self.plan, self._table, self._lexicon.pages.live, self._evidence, self._standing, test)
         profiles = self._segment.profiles if facets else []
+        counts = matcher.run(best, window, number, len(profiles))
         return [
             (facet, count)
-            for profile, count in zip(profiles, matcher.run(best, number, len(profiles)), strict=True)
+            for profile, count in zip(profiles, counts, strict=True)
             for facet in (("site", profile.site), ("lang", profile.language), ("type", profile.media_type))
         ]
 
-    def candidates(self, entries: list[tuple[int, int, float, str, float]], node: int, number: int) -> list[Candidate]:
-        """From this segment's entries in `Best`."""
-        reranked: Size = RERANKED if self.plan.sort == "relevance" else 0
+    def describe(self, candidates: list[Candidate]) -> None:
+        """Fill in what `Best` did not know."""
         base: float = 0 if self.plan.needs_word else 1
-        page: Size
-        rank: Size
-        self._evidence.rewind()
-        candidates = []
-        for page, rank, order, url, first_score in sorted(entries):
-            key = self._table.keys.get(page)
-            score: float = first_score
-            lift = 1.0
-            if rank < reranked:
-                self._evidence.examine(page)
+        table, evidence = self._table, self._evidence
+        candidate: Candidate
+        for candidate in candidates:
+            table.expect(candidate.page)
+        evidence.rewind()
+        for candidate in candidates:
+            page = candidate.page
+            candidate.key, candidate.canonical = table.keys.get(page), table.canonicals.get(page)
+            candidate.title_hash = table.title_hashes.get(page)
+            candidate.signature_low = table.signatures_low.get(page)
+            candidate.signature_high = table.signatures_high.get(page)
+            candidate.lacks = self._lacking(page)
+            if candidate.reranked:
+                evidence.examine(page)
                 lift = self._standing.visit_lift(self._standing.heat(page)) * self._standing.error_lift(page)
-                lift *= link_lift(self._popularity(key))
-                score = (base + self._evidence.text + self._evidence.proximity + self._evidence.title) * lift
-            fields = (
-                -order,
-                url,
-                first_score,
-                score,
-                rank < reranked,
-                lift,
-                node,
-                number,
-                page,
-                key,
-                self._table.canonicals.get(page),
-                self._table.title_hashes.get(page),
-                self._table.signature(page),
-                tuple(self._lacking(page)),
-            )
-            candidates.append(tuple.__new__(Candidate, fields))  # Three times as fast as the class's own call.
-        return candidates
+                candidate.lift = lift * link_lift(self._popularity(candidate.key))
+                candidate.score = (base + evidence.text + evidence.proximity + evidence.title) * candidate.lift
 
     def weigh(self, candidates: list[Candidate]) -> list[float]:
         self._evidence.rewind()
@@ -100,29 +95,42 @@ class Inquiry:
 
     def hits(self, candidates: list[Candidate], snippets: bool, explain: bool) -> list[Hit]:
         self._evidence.rewind()
+        texts, name, profiles = self._segment.texts, self._segment.name, self._segment.profiles
         hits = []
+        candidate: Candidate
         for candidate in candidates:
-            page: Size = candidate.page
+            page = candidate.page
             self._evidence.find_places(page, snippets)
             title, in_title = show_title(self._table.titles.get(page), self._evidence)
-            hit = Hit(candidate.url, title, "", candidate.score, in_title)
-            if snippets:
-                prose = Prose(self._table, self._segment.texts, page, self._segment.name)
-                hit.snippet, hit.snippet_highlights = show_snippet(prose, self._evidence)
-            _, hit.site, hit.language, hit.media_type, _, _ = self._segment.profile(page)
-            hit.date = self._table.date(page)
-            hit.visits = self._standing.visits(page)
+            snippet, in_snippet = (
+                show_snippet(Prose(self._table, texts, page, name), self._evidence) if snippets else ("", [])
+            )
+            _, site, language, media_type, _, _ = profiles[self._table.profile(page, len(profiles))]
+            date, visits = self._table.date(page), self._standing.visits(page)
+            hit = Hit(
+                candidate.url,
+                title,
+                snippet,
+                candidate.score,
+                in_title,
+                in_snippet,
+                site,
+                language,
+                media_type,
+                date,
+                visits,
+            )
             if explain:
                 hit.explanation = self._explain(page, candidate.reranked)
             hits.append(hit)
         return hits
 
-    def _lacking(self, page: Size) -> list[int]:
-        lacking = []
+    def _lacking(self, page: Size) -> u64:
+        lacking: u64 = 0
         for i in range(self._evidence.count):
             word = self._evidence.words + i
-            if word.weight and not word.required and cython.cast(Cursor, word.cursor).seek(page, END, 0) != page:
-                lacking.append(i)
+            if word.weight and not word.required and cython.cast(Cursor, word.cursor).seek(page) != page:
+                lacking = (lacking + i + 1) * _HASH_FACTOR
         return lacking
 
     def _popularity(self, key: u64) -> float:

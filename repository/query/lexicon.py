@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """What a query's words and filters mean in one segment: their cursors, counts and conditions."""
 
 from __future__ import annotations
@@ -5,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import reduce
 from heapq import nlargest
-from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from repository.format.blocks import FIELDS
 from repository.format.postings import TermFilter
@@ -71,12 +72,12 @@ class Lexicon:
         most = _remember(self.pages.memo, "hottest", lambda: hottest(heat, len(self.segment)))
         return Standing(heat, most, _remember(self.segment.memo, "errors", self._error_pages), now)
 
-    def cursor(self, word: Word, average: float, anchors: bool = True) -> Cursor:
+    def cursor(self, word: Word, average: float, anchors: bool = True, kept: int = 1) -> Cursor:
         if word.form == "prefix":
             return PrefixCursor(self._expansion(word), average)
         postings, field = self.segment.postings, FIELDS[word.field]
         cursors: list[Cursor] = [
-            TermCursor(postings, start, end, average, 1 if term == word.term else OTHER_FORM, field, admitted)
+            TermCursor(postings, start, end, average, 1 if term == word.term else OTHER_FORM, field, admitted, kept)
             for term, start, end, admitted in self._forms(word)
         ]
         if anchors and word.form == "stem" and not field and (described := self._described(word.term)):
@@ -133,7 +134,7 @@ class Lexicon:
         return {
             term: end - start
             if whole and admitted is None
-            else TermCursor(postings, start, end, 1, 1, field, admitted).count(self.pages.live)
+            else TermCursor(postings, start, end, 1, 1, field, admitted, 1).count(self.pages.live)
             for term, start, end, admitted in self._forms(word)
         }
 
@@ -144,17 +145,16 @@ class Lexicon:
     def _find_forms(self, term: str, stemmed: bool) -> list[_Form]:
         """The term, and those that share its stem in the language of some page. The rarest comes first."""
         postings = self.segment.postings
-        start, end = postings.between(term.encode(), term.encode() + b"\0")
+        start, end = postings.find(term.encode())
         forms = [_Form(term, start, end, None)] if start < end else []
         languages = _remember(self.segment.memo, "languages", self._languages) if stemmed else {}
         others: dict[tuple[str, int, int], int] = {}
         for language, members in languages.items():
             for root in map(str.encode, stems.roots(language, term)):
-                near = postings.terms(root, TermFilter(len(root) + _LONGEST_ENDING))
-                texts = [other.decode(errors="replace") for other, _, _ in near]
-                *found, wanted = stems.stems(language, [*texts, term])
-                for text, stem, (_, start, end) in zip(texts, found, near, strict=True):
-                    if stem == wanted and text != term:
+                wanted = stems.stem(language, term)
+                for other, start, end in postings.terms(root, TermFilter(len(root) + _LONGEST_ENDING)):
+                    text = other.decode(errors="replace")
+                    if text != term and stems.stem(language, text) == wanted:
                         others[text, start, end] = others.get((text, start, end), 0) | members
         for (text, start, end), members in others.items():
             flags = members.to_bytes(len(self.segment.profiles))
@@ -173,8 +173,9 @@ class Lexicon:
             return []
 
         def find() -> list[tuple[int, float]]:
-            pages = ((self.segment.find(key), strength) for key, strength in targets)
-            return sorted((page, strength) for page, strength in pages if page is not None)
+            keys, order = self.segment.column("key"), self.segment.column("by_key")
+            pages = [(keys.find(key, order), strength) for key, strength in targets]
+            return sorted([(page, strength) for page, strength in pages if page is not None])
 
         return _remember(self.segment.memo, (term, links.token), find)
 
@@ -207,11 +208,10 @@ def _has(profile: Profile, label: Label) -> bool:
     return _TYPE_NAMES.get(value, value) in (profile.media_type, profile.media_type.partition("/")[2])
 
 
-def _remember(memo: dict[object, object], key: object, compute: Callable[[], _T]) -> _T:
-    try:
-        return cast("_T", memo[key])
-    except KeyError:
+def _remember(memo: dict[object, Any], key: object, compute: Callable[[], _T]) -> _T:
+    value: _T = memo.get(key, memo)
+    if value is memo:
         if len(memo) >= MAX_MEMO_ENTRIES:
             memo.clear()
         value = memo[key] = compute()
-        return value
+    return value

@@ -5,10 +5,10 @@ from repository.format.memory cimport Arena
 from repository.native cimport *
 from repository.query.best cimport Best, Entry
 from repository.query.conditions cimport Condition
-from repository.query.cursors cimport END, Cursor
-from repository.query.scoring cimport Evidence, Standing, saturate, strength_for
+from repository.query.cursors cimport Cursor
+from repository.query.scoring cimport Evidence, Standing
+from repository.query.window cimport Window, saturate, strength_for
 
-cdef Size WINDOW
 cdef double ROUNDING
 
 cdef struct Scorer:
@@ -17,8 +17,6 @@ cdef struct Scorer:
     bint required
     Size cost
     double bound
-    double floor
-    double score
 
 @cython.final
 cdef class Matcher:
@@ -30,20 +28,19 @@ cdef class Matcher:
     cdef object _owned
     cdef Bytes _live
     cdef Scorer* _scorers
-    cdef Scorer** _order
+    cdef Window _window
     cdef Numbers _facets
-    cdef Size _count, _drivers, _pages, _segment, _profiles, _count_to
-    cdef bint _needs_word, _by_score, _by_date, _has_required
-    cdef double _bound, _needed
+    cdef Size _count, _pages, _segment, _profiles, _count_to
+    cdef bint _needs_word, _by_score, _by_date
+    cdef double _most_lift
     cdef int _run(self) except -1 nogil
-    cdef int _open_window(self, Size start, Size end) except -1 nogil
     cdef double _score_needed(self) noexcept nogil
-    cdef void _choose_drivers(self) noexcept nogil
-    cdef Size _next_candidate(self, Size page, Size end) except -1 nogil
-    cdef Size _try(self, Size page, Size end) except -1 nogil
+    cdef double _bound_words(self, Size start, Size end) except -1 nogil
+    cdef int _score_window(self, double bound, double needed) except -1 nogil
+    cdef double _read(self, Scorer* scorer, double bound, double needed) except -1 nogil
     cdef int _collect(self, Size page) except -1 nogil
-    cdef int _count_match(self, Size page) except -1 nogil
-    cdef int _offer(self, Size page, double key, double score) except -1 nogil
+    cdef int _rate(self, Entry* entry) except -1 nogil
+    cdef bint _count_if_match(self, Size page) except -1 nogil
     cdef bint _may_skip(self) noexcept nogil
 
 cdef bint _goes_before(Scorer* a, Scorer* b) noexcept nogil

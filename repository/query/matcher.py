@@ -4,7 +4,8 @@
 
 The pages are taken a window at a time. In each, the blocks' peaks bound what every word can earn. From those bounds
 and the score to beat follow the *drivers*, the few words of which a page must have one, and for each word a *floor*,
-the strength below which its postings, and often whole blocks, can be passed over.
+the strength below which its postings, and often whole blocks, can be passed over. The drivers' pages are the
+window's candidates, and each other word is read only where candidates are left.
 """
 
 from __future__ import annotations
@@ -23,13 +24,13 @@ if not cython.compiled:
     from repository.native import Numbers, Size, u64
     from repository.query.best import Best, Entry
     from repository.query.conditions import Condition
-    from repository.query.cursors import END, Cursor
-    from repository.query.scoring import Evidence, Standing, saturate, strength_for
+    from repository.query.cursors import Cursor
+    from repository.query.scoring import Evidence, Standing
+    from repository.query.window import Window, saturate, strength_for
 
     Scorer = cython.struct
 
-WINDOW = 4096
-ROUNDING = 1e-9  # Bounds are summed in another order than scores, and must not shut out a tie.
+ROUNDING = 1e-9  # Bounds are rounded otherwise than scores, and must not shut out a tie.
 
 
 class Matcher:
@@ -47,26 +48,23 @@ class Matcher:
         self._live = live_bytes(live, self._pages)
         self._needs_word = plan.needs_word
         self._by_score, self._by_date = plan.sort == "relevance", plan.sort == "date"
+        self._most_lift = standing.most_lift * (1 + ROUNDING)
         self._count_to = plan.count_to
         self._arena = Arena()
         self._scorers = cython.cast(
             cython.pointer[Scorer], self._arena.allocate(evidence.count * cython.sizeof(Scorer))
         )
-        self._order = cython.cast(cython.pointer[cython.pointer[Scorer]], self._arena.longs(evidence.count))
         self._count = 0
-        self._has_required = False
         for i in range(evidence.count):
             word = evidence.words + i
             cost = cython.cast(Cursor, word.cursor).cost
             if word.weight and (cost or word.required):
-                self._scorers[self._count] = Scorer(word.cursor, word.weight, word.required, cost, 0, 0, 0)
-                self._order[self._count] = self._scorers + self._count
+                self._scorers[self._count] = Scorer(word.cursor, word.weight, word.required, cost, 0)
                 self._count += 1
-                self._has_required |= word.required
 
-    def run(self, best: Best, number: Size, profiles: Size) -> list[int]:
+    def run(self, best: Best, window: Window, number: Size, profiles: Size) -> list[int]:
         """Given the number of the segment's profiles, visit every match, and return how many have each."""
-        self._best, self._segment, self._profiles = best, number, profiles
+        self._best, self._window, self._segment, self._profiles = best, window, number, profiles
         if profiles:
             self._facets = self._arena.numbers(profiles + 1)
         with cython.nogil:
@@ -74,105 +72,87 @@ class Matcher:
         return [self._facets[profile] for profile in range(profiles)]
 
     def _run(self) -> None:
-        page: Size = 0
-        while page < self._pages:
-            end = min(page + WINDOW, self._pages)
-            self._open_window(page, end)
-            while page < end and self._bound >= self._needed:
-                page = self._next_candidate(page, end)
-                if page < end:
-                    page = self._try(page, end)
-            page = max(page, end)
-
-    def _open_window(self, start: Size, end: Size) -> None:
-        """Bound each word, and sort them: the required first, rarest first, and then the most promising."""
-        self._bound: float = 0 if self._needs_word else 1
-        for i in range(self._count):
-            scorer = self._order[i]
-            scorer.bound = saturate(scorer.weight, cython.cast(Cursor, scorer.cursor).bound(start, end))
-            self._bound += scorer.bound
-            at = i
-            while at and _goes_before(scorer, self._order[at - 1]):
-                self._order[at] = self._order[at - 1]
-                at -= 1
-            self._order[at] = scorer
-        self._choose_drivers()
+        start: Size = 0
+        while start < self._pages:
+            end = min(start + self._window.size, self._pages)
+            needed = self._score_needed()
+            bound = self._bound_words(start, end)
+            if bound >= needed:
+                self._window.open(start, end)
+                self._score_window(bound, needed)
+                for i in range(self._window.count):
+                    self._collect(self._window.candidates[i])
+            start = end
 
     def _may_skip(self) -> bool:
         return self._best.total >= self._count_to and not self._facets
 
     def _score_needed(self) -> float:
+        """What the words must earn for a page to rank, if the others can be passed over."""
         if self._by_score and self._may_skip():
-            return max(0.0, self._best.threshold * (1 - ROUNDING) / self._standing.most_lift)
-        return 0
+            needed: float = self._best.threshold / self._most_lift - ROUNDING
+            return needed if self._needs_word else needed - 1
+        return -1
 
-    def _choose_drivers(self) -> None:
-        self._needed = self._score_needed()
-        self._drivers = 0
-        rest = self._bound * (1 + ROUNDING)
+    def _bound_words(self, start: Size, end: Size) -> float:
+        """The most that they can earn. Sort them too: the required first, rarest first, and then the most promising."""
+        total = 0.0
         for i in range(self._count):
-            scorer = self._order[i]
-            scorer.floor = strength_for(scorer.weight, self._needed - (self._bound - scorer.bound))
-            if not i or (not self._has_required and (rest >= self._needed or not self._needed)):
-                self._drivers += 1
-            rest -= scorer.bound
+            scorer = self._scorers[i]
+            scorer.bound = saturate(scorer.weight, cython.cast(Cursor, scorer.cursor).bound(start, end))
+            total += scorer.bound
+            at = i
+            while at and _goes_before(cython.address(scorer), self._scorers + at - 1):
+                self._scorers[at] = self._scorers[at - 1]
+                at -= 1
+            self._scorers[at] = scorer
+        return total
 
-    def _next_candidate(self, page: Size, end: Size) -> Size:
+    def _score_window(self, bound: float, needed: float) -> None:
+        rest = bound  # The most that the words not yet read can earn.
+        drivers: Size = 0
         if not self._needs_word:
-            return page
-        first = END if self._drivers == self._count or self._has_required else end
-        for i in range(self._drivers):
-            first = min(first, cython.cast(Cursor, self._order[i].cursor).seek(page, end, self._order[i].floor))
-        return first
+            self._window.take_all()
+        while drivers < self._count and rest >= needed and not (drivers and self._scorers[0].required):
+            rest -= self._read(self._scorers + drivers, bound, needed)
+            self._window.widen(self._scorers[drivers].weight)
+            drivers += 1
+        self._window.close(needed - rest)
+        for i in range(drivers, self._count):
+            if self._window.count:
+                rest -= self._read(self._scorers + i, bound, needed)
+                self._window.narrow(self._scorers[i].weight, self._scorers[i].required, needed - rest)
 
-    def _try(self, page: Size, end: Size) -> Size:
-        """Score a page for as long as it can still rank. Return the next page worth trying."""
-        possible = self._bound
-        for i in range(self._count):
-            scorer = self._order[i]
-            found = cython.cast(Cursor, scorer.cursor).seek(page, end, scorer.floor)
-            if found == page:
-                scorer.score = saturate(scorer.weight, cython.cast(Cursor, scorer.cursor).strongest(page))
-            elif scorer.required:
-                return found
-            elif scorer.floor:
-                return min(found, end)
-            else:
-                scorer.score = 0
-            possible += scorer.score - scorer.bound
-            if self._needed and possible < self._needed:
-                return page + 1
-        if self._live[page]:
-            self._collect(page)
-        return page + 1
+    def _read(self, scorer: cython.pointer[Scorer], bound: float, needed: float) -> float:
+        """Note a word's strengths in the window, and return its bound."""
+        floor = strength_for(scorer.weight, needed - (bound - scorer.bound))
+        cython.cast(Cursor, scorer.cursor).fill(self._window, floor)
+        return cython.cast(cython.double, scorer.bound)
 
     def _collect(self, page: Size) -> None:
-        score: float = 0 if self._needs_word else 1
-        for i in range(self._count):
-            score += self._scorers[i].score
-        key = self._standing.heat(page)
-        score *= self._standing.visit_lift(key) * self._standing.error_lift(page)
-        if self._by_score:
-            key = score
-        elif self._by_date:
-            key = self._table.date(page)
-        ranks: cython.bint = key >= self._best.threshold
-        if (ranks or not self._may_skip()) and (self._condition is None or self._condition.holds(page)):
-            self._count_match(page)
-            if ranks:
-                self._offer(page, key, score)
-            if self._score_needed() != self._needed:
-                self._choose_drivers()
+        """Once the matches are counted, only a page that would rank is tested."""
+        score = self._window.take_score(page) + (0 if self._needs_word else 1)
+        is_counted: cython.bint = not self._may_skip()
+        may_rank: cython.bint = not self._by_score or score * self._most_lift >= self._best.threshold
+        if (not is_counted or self._count_if_match(page)) and may_rank:
+            entry = Entry(0, score, cython.cast(cython.p_void, self._table.urls), self._segment, page)
+            self._rate(cython.address(entry))
+            if entry.key >= self._best.threshold and (is_counted or self._count_if_match(page)):
+                self._best.offer(entry)
 
-    def _count_match(self, page: Size) -> None:
+    def _rate(self, entry: cython.pointer[Entry]) -> None:
+        """Lift what the words earned, and set what is sorted by."""
+        heat = self._standing.heat(entry.page)
+        entry.score *= self._standing.visit_lift(heat) * self._standing.error_lift(entry.page)
+        entry.key = entry.score if self._by_score else self._table.date(entry.page) if self._by_date else heat
+
+    def _count_if_match(self, page: Size) -> bool:
+        if not self._live[page] or (self._condition is not None and not self._condition.holds(page)):
+            return False
         self._best.total += 1
         if self._facets:
             self._facets[min(self._table.profiles.get(page), cython.cast(u64, self._profiles))] += 1
-
-    def _offer(self, page: Size, key: float, score: float) -> None:
-        size: Size = 0
-        url = self._table.urls.locate(page, cython.address(size))
-        self._best.offer(Entry(key, score, url, size, self._segment, page))
+        return True
 
 
 def _goes_before(a: cython.pointer[Scorer], b: cython.pointer[Scorer]) -> cython.bint:

@@ -54,7 +54,7 @@ def parse(text: str) -> Query | None:
     query = _group(_balanced(tokens), "")
     if query is None:
         return None
-    words = list(words_of(query, excluded=True))
+    words = words_of(query, excluded=True)
     _check("words", len(words), MAX_QUERY_WORDS)
     _check("prefixes", sum(word.form == "prefix" for word in words), MAX_QUERY_PREFIXES)
     return _with_minor_words(query, text)

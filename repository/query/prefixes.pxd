@@ -2,7 +2,7 @@ cimport cython
 from repository.format.blocks cimport BLOCK_BITS, BLOCK_POSTINGS, NAVIGATION_THIRDS, Block, strength
 from repository.format.columns cimport live_bytes
 from repository.format.memory cimport Arena
-from repository.format.postings cimport MixedList
+from repository.format.postings cimport COUNTS, MixedList
 from repository.native cimport *
 from repository.query.cursors cimport END, Cursor, Places
 

@@ -9,7 +9,7 @@ if not cython.compiled:
     from repository.format.blocks import BLOCK_BITS, BLOCK_POSTINGS, NAVIGATION_THIRDS, Block, strength
     from repository.format.columns import live_bytes
     from repository.format.memory import Arena
-    from repository.format.postings import MixedList
+    from repository.format.postings import COUNTS, MixedList
     from repository.native import Size, u32
     from repository.query.cursors import END, Cursor, Places
 
@@ -30,9 +30,7 @@ class Expansion:
             for posting in range(start, end):
                 index = posting & (BLOCK_POSTINGS - 1)
                 if posting == start or not index:
-                    postings.load(block, posting >> BLOCK_BITS)
-                    block.read_pages()
-                    block.read_counts()
+                    postings.decode(block, posting >> BLOCK_BITS, COUNTS)
                 if block.fields[index] & field == field:
                     self._add(block, index, posting)
 
@@ -62,7 +60,7 @@ class PrefixCursor(Cursor):
         self._expansion, self._average = expansion, average
         self._block = expansion.postings.new_block()
 
-    def seek(self, target: Size, end: Size, floor: float) -> Size:
+    def seek(self, target: Size) -> Size:
         if self.page < target:
             while target < self._expansion.postings.pages and not self._expansion.counts[target]:
                 target += 1
@@ -84,7 +82,5 @@ class PrefixCursor(Cursor):
     def add_places(self, page: Size, word: Size, places: Places) -> None:
         if self.page == page:
             posting: Size = self._expansion.examples[page]
-            self._expansion.postings.load(self._block, posting >> BLOCK_BITS)
-            self._block.read_pages()
-            self._block.read_counts()
+            self._expansion.postings.decode(self._block, posting >> BLOCK_BITS, COUNTS)
             places.add(self._block, posting & (BLOCK_POSTINGS - 1), word)

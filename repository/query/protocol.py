@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
+from repository.query.candidate import Candidate
 from repository.query.model import Hit, PageInfo, Sort
 from repository.query.syntax import Query, Word
 
@@ -56,29 +57,6 @@ class Plan(NamedTuple):
     """A lower bound on the matches, from the statistics."""
 
 
-class Candidate(NamedTuple):
-    """Candidates sort best first. Within one request, `segment` and `page` name the page to its node."""
-
-    order: float
-    """Minus what was sorted by."""
-    url: str
-    first_score: float
-    score: float
-    """The second score if `reranked`, as a node's best RERANKED pages are, and else the first."""
-    reranked: bool
-    lift: float
-    """The factor in the second score that does not depend on the query."""
-    node: int
-    segment: int
-    page: int
-    key: int
-    canonical: int
-    title_hash: int
-    signature: int
-    lacks: tuple[int, ...]
-    """Which of the plan's clauses the page does without."""
-
-
 class Matches(NamedTuple):
     total: int
     """Exact if below EXACT_TOTAL, or with facets."""
@@ -112,9 +90,11 @@ class Node(Protocol):
 
 
 def ask_owners(
-    nodes: Sequence[Node], pages: Sequence[Candidate], ask: Callable[[Node, list[Candidate]], list[_T]]
+    nodes: Sequence[Node], pages: list[Candidate], ask: Callable[[Node, list[Candidate]], list[_T]]
 ) -> list[_T]:
     """Ask each node once about its own pages, and give the answers in the pages' order."""
     owners = {page.node for page in pages}
+    if len(owners) == 1:
+        return ask(nodes[owners.pop()], pages)
     answers = {owner: iter(ask(nodes[owner], [page for page in pages if page.node == owner])) for owner in owners}
     return [next(answers[page.node]) for page in pages]

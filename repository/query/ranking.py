@@ -7,7 +7,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from repository.query import feedback
-from repository.query.protocol import EXACT_TOTAL, RERANKED, Candidate, Node, Plan
+from repository.query.candidate import Candidate, by_score
+from repository.query.protocol import EXACT_TOTAL, RERANKED, Node, Plan
 
 
 class Ranking(NamedTuple):
@@ -23,15 +24,13 @@ def rank(nodes: Sequence[Node], plan: Plan, depth: int, facets: bool) -> Ranking
     answers = [node.top(plan, depth, facets, number) for number, node in enumerate(nodes)]
     candidates = sorted(chain.from_iterable(answer.candidates for answer in answers))[:depth]
     if plan.sort == "relevance":
-        best = sorted(candidates[:RERANKED], key=by_score)
+        best, rest = by_score(candidates[:RERANKED]), candidates[RERANKED:]
         if len(best) > 1 and feedback.is_long(plan):
-            earned = zip(best, feedback.feedback(nodes, plan, best), strict=True)
-            best = sorted((page._replace(score=page.score + extra) for page, extra in earned), key=by_score)
-        # A node's best pages need not be among the best of all.
-        rest = [
-            page._replace(score=page.first_score, reranked=False) if page.reranked else page
-            for page in candidates[RERANKED:]
-        ]
+            for page, extra in zip(best, feedback.feedback(nodes, plan, best), strict=True):
+                page.score += extra
+            best = by_score(best)
+        for page in rest:  # A node's best pages need not be among the best of all.
+            page.score, page.reranked = page.first_score, False
         candidates = best + rest
 
     counts: dict[tuple[str, str], int] = {}
@@ -43,7 +42,3 @@ def rank(nodes: Sequence[Node], plan: Plan, depth: int, facets: bool) -> Ranking
         return Ranking(plan, candidates, total, False, counts)
     # How far past the limit a node counts depends on its segments, so that is not told.
     return Ranking(plan, candidates, max(EXACT_TOTAL, plan.known_total, len(candidates)), True, counts)
-
-
-def by_score(page: Candidate) -> tuple[float, str]:
-    return -page.score, page.url

@@ -4,13 +4,12 @@ from repository.format.blocks cimport IN_TITLE
 from repository.format.table cimport PageTable
 from repository.format.memory cimport Arena, View
 from repository.native cimport *
-from repository.query.cursors cimport END, WORD_BITS, Cursor, Places, ProfileSet
+from repository.query.cursors cimport WORD_BITS, Cursor, Places, ProfileSet
+from repository.query.window cimport saturate
 
-cdef double SATURATION, PROXIMITY_BONUS, TITLE_BONUS, WHOLE_TITLE_BONUS, VISIT_LIFT, LINK_LIFT, ERROR_PAGE_LIFT
+cdef double PROXIMITY_BONUS, TITLE_BONUS, WHOLE_TITLE_BONUS, VISIT_LIFT, LINK_LIFT, ERROR_PAGE_LIFT
 cdef Size NEAR
 
-cdef double saturate(double weight, double strength) noexcept nogil
-cdef double strength_for(double weight, double score) noexcept nogil
 cdef double link_lift(double popularity) noexcept nogil
 cdef double _lift(double amount, double most) noexcept nogil
 

@@ -25,11 +25,11 @@ if not cython.compiled:
     from repository.format.memory import Arena, View
     from repository.format.table import PageTable
     from repository.native import INFINITY, Doubles, Size, exp2, log2, low_bits
-    from repository.query.cursors import END, WORD_BITS, Cursor, Places, ProfileSet
+    from repository.query.cursors import WORD_BITS, Cursor, Places, ProfileSet
+    from repository.query.window import saturate
 
     WordState = cython.struct
 
-SATURATION = 1.2  # BM25's k1
 NEAR = 7  # Positions.
 # Bonuses are in units of the words' weights. A word itself earns up to 1 + SATURATION.
 PROXIMITY_BONUS = 0.4
@@ -39,16 +39,6 @@ WHOLE_TITLE_BONUS = 1.0
 VISIT_LIFT = 0.25
 LINK_LIFT = 0.15
 ERROR_PAGE_LIFT = 0.1
-
-
-def saturate(weight: float, strength: float) -> float:
-    return weight * (1 + SATURATION) * strength / (strength + SATURATION)
-
-
-def strength_for(weight: float, score: float) -> float:
-    """The strength at which a word earns `score`."""
-    most = weight * (1 + SATURATION)
-    return 0 if score <= 0 else SATURATION * score / (most - score) if score < most else INFINITY
 
 
 def link_lift(popularity: float) -> float:
@@ -130,7 +120,7 @@ class Evidence:
         self.text = self.proximity = self.title = 0.0
         for i in range(self.count):
             word = self.words + i
-            cython.cast(Cursor, word.cursor).seek(page, END, 0)
+            cython.cast(Cursor, word.cursor).seek(page)
             if all_forms:
                 word.score = saturate(word.weight, cython.cast(Cursor, word.cursor).total(page))
             else:
@@ -149,7 +139,7 @@ class Evidence:
         self.title_words: Size = self._table.title_words.get(page)
         for i in range(self.count):
             word = self.words + i
-            cython.cast(Cursor, word.cursor).seek(page, END, 0)
+            cython.cast(Cursor, word.cursor).seek(page)
             word.in_title = cython.cast(Cursor, word.cursor).fields(page) & IN_TITLE != 0
             if word.near or word.in_title or (everywhere and word.weight):
                 cython.cast(Cursor, word.cursor).add_places(page, i, self.places)

@@ -1,33 +1,38 @@
+# cython: infer_types=True
 """One node's side of a request."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar
+
+import cython
 
 from repository.query.best import Best
 from repository.query.edits import Near
 from repository.query.inquiry import Inquiry
 from repository.query.lexicon import Lexicon
 from repository.query.model import Hit, LinkingPage, PageInfo
-from repository.query.protocol import Candidate, Matches, Plan, Statistics
+from repository.query.protocol import RERANKED, Matches, Plan, Statistics
 from repository.query.snapshot import Snapshot
 from repository.query.snippets import read_prose
 from repository.query.syntax import Word
 from repository.query.visits import recent_visits
+from repository.query.window import Window
 from repository.text.tokeniser import terms
 
 if TYPE_CHECKING:
     from repository.model import Page
 
+if not cython.compiled:
+    from repository.query.candidate import Candidate
+
 _OPENING_WORDS = 512
 _TWO_EDITS_FROM = 7  # Characters.
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
-_SEGMENT = attrgetter("segment")
-_PLACE = attrgetter("segment", "page")
+_PAGE = attrgetter("page")
 _T = TypeVar("_T")
 
 
@@ -58,13 +63,14 @@ class Searcher:
 
     def top(self, plan: Plan, depth: int, facets: bool, node: int) -> Matches:
         best = Best(depth)
+        window = Window(max([len(pages.live) for pages in self._snapshot.segments], default=0))
         counts: dict[tuple[str, str], int] = {}
         for number in range(len(self._lexicons)):
-            for facet, count in self._inquiry(plan, number).match(best, number, facets):
+            for facet, count in self._inquiry(plan, number).match(best, window, number, facets):
                 counts[facet] = counts.get(facet, 0) + count
-        candidates: list[Candidate] = []
-        for number, entries in best.take().items():
-            candidates += self._inquiry(plan, number).candidates(entries, node, number)
+        candidates = best.take(node, RERANKED if plan.sort == "relevance" else 0)
+        for number, own in _by_segment(candidates).items():
+            self._inquiry(plan, number).describe(own)
         return Matches(best.total, candidates, counts)
 
     def weigh(self, plan: Plan, pages: Sequence[Candidate]) -> list[float]:
@@ -127,12 +133,11 @@ class Searcher:
     def _ask(
         self, plan: Plan, pages: Sequence[Candidate], ask: Callable[[Inquiry, list[Candidate]], list[_T]]
     ) -> list[_T]:
-        """Ask each segment about its pages, in ascending order, and give the answers in the order of `pages`."""
-        answers: dict[tuple[int, int], _T] = {}
-        for number, group in groupby(sorted(pages, key=_PLACE), _SEGMENT):
-            own = list(group)
-            answers.update(zip(map(_PLACE, own), ask(self._inquiry(plan, number), own), strict=True))
-        return [answers[_PLACE(page)] for page in pages]
+        """Ask each segment about its pages, and give the answers in the order of `pages`."""
+        answers: dict[Candidate, _T] = {}
+        for number, own in _by_segment(pages).items():
+            answers.update(zip(own, ask(self._inquiry(plan, number), own), strict=True))
+        return [answers[page] for page in pages]
 
     def _find(self, key: int) -> tuple[Lexicon, int] | None:
         for lexicon in self._lexicons:
@@ -140,6 +145,15 @@ class Searcher:
             if page is not None and lexicon.pages.live[page]:
                 return lexicon, page
         return None
+
+
+def _by_segment(pages: Sequence[Candidate]) -> dict[int, list[Candidate]]:
+    """Each segment's in ascending order."""
+    groups: dict[int, list[Candidate]] = {}
+    page: Candidate
+    for page in sorted(pages, key=_PAGE):
+        groups.setdefault(page.segment, []).append(page)
+    return groups
 
 
 def title_and_body(page: Page) -> tuple[str, str]:

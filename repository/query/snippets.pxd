@@ -1,7 +1,7 @@
 cimport cython
 from repository.format.bits cimport Reader
 from repository.format.memory cimport Arena
-from repository.format.records cimport Records
+from repository.format.records cimport Records, Shelf
 from repository.format.table cimport PageTable
 from repository.native cimport *
 from repository.query.cursors cimport WORD_BITS, Places
@@ -11,6 +11,7 @@ from repository.text.tokeniser cimport next_words
 cdef Size SNIPPET_CHARACTERS, SNIPPET_WORDS, MOST_CHARACTERS, WINDOW_WORDS, LEAD_WORDS, SHORT_LEAD_WORDS
 cdef Size SCRAP_WORDS
 cdef double DULL
+cdef Shelf _shelf
 
 cdef struct Passage:
     Size first_word

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 if not cython.compiled:
     from repository.format.bits import Reader
     from repository.format.memory import Arena
-    from repository.format.records import Records
+    from repository.format.records import Records, Shelf
     from repository.format.table import PageTable
     from repository.native import Bytes, Size, low_bits, memcmp, u64
     from repository.query.cursors import WORD_BITS
@@ -31,6 +31,9 @@ LEAD_WORDS = 10  # How far before the first of them a sentence's start is sought
 SHORT_LEAD_WORDS = 4
 SCRAP_WORDS = 8
 DULL = 0.4  # What a window is worth if it repeats the title, or is a scrap between pieces of navigation.
+SHELVED_BLOCKS = 4096  # Of text, since popular pages are in many results.
+
+_shelf = Shelf(SHELVED_BLOCKS)
 
 Shown = tuple[str, list[tuple[int, int]]]
 """Text, and the ranges of code points to highlight."""
@@ -106,7 +109,7 @@ class Prose:
             self.count += 1
 
     def read(self, start: Size, end: Size) -> bytes:
-        return self._texts.read(self._start + start, self._start + end)
+        return self._texts.read(self._start + start, self._start + end, _shelf)
 
     def best_position(self, evidence: Evidence) -> Size:
         """Where the window with the most of the query starts, or else the prose. The earliest wins a tie."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 Field = Literal["", "title", "url"]
@@ -50,18 +49,15 @@ class Not(NamedTuple):
 Query = Word | Phrase | Label | Dates | AllOf | AnyOf | Not
 
 
-def words_of(query: Query, excluded: bool = False, in_phrases: bool = True) -> Iterator[Word]:
+def words_of(query: Query, excluded: bool = False, in_phrases: bool = True) -> list[Word]:
     """The words that the query asks for, in order, and if need be also those that it excludes."""
-    match query:
-        case Word():
-            yield query
-        case Phrase(words) if in_phrases:
-            yield from words
-        case AllOf(parts) | AnyOf(parts):
-            for part in parts:
-                yield from words_of(part, excluded, in_phrases)
-        case Not(part) if excluded:
-            yield from words_of(part, excluded, in_phrases)
+    if isinstance(query, Word):
+        return [query]
+    if isinstance(query, Phrase):
+        return list(query.words) if in_phrases else []
+    if isinstance(query, (AllOf, AnyOf)):
+        return [word for part in query.parts for word in words_of(part, excluded, in_phrases)]
+    return words_of(query.part, excluded, in_phrases) if excluded and isinstance(query, Not) else []
 
 
 def all_of(parts: list[Query]) -> Query:

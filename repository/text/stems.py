@@ -1,12 +1,13 @@
 """Stems, by language. Postings hold whole words, so these serve only to find a query word's other forms."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import Stemmer
 
 DEFAULT_LANGUAGE = "en"
 _ALIASES = {"nb": "no", "nn": "no", "": DEFAULT_LANGUAGE}
 _SHORTEST_STEMMED = 3
+_REMEMBERED = 1 << 14
 _CHANGING_ENDS = "aeiouy"
 _ARABIC_PARTICLES = ("", "ال", "وال", "بال", "كال", "فال", "لل", "و", "ب", "ل", "ف")  # They join the next word.
 
@@ -25,16 +26,19 @@ def stemming_language(language: str) -> str:
         return ""
 
 
-def stems(language: str, terms: list[str]) -> list[str]:
-    found: list[str] = _stemmer(language).stemWords(terms)
+@lru_cache(_REMEMBERED)
+def stem(language: str, term: str) -> str:
+    """Each segment asks about much the same terms, so they are remembered."""
+    found: str = _stemmer(language).stemWord(term)
     return found
 
 
+@lru_cache(_REMEMBERED >> 4)
 def roots(language: str, term: str) -> list[str]:
     """What the term's other forms may start with: "stud" for "studies"."""
     if not language or len(term) < _SHORTEST_STEMMED or any(map(str.isdigit, term)):
         return []
-    common = stems(language, [term])[0]
+    common = stem(language, term)
     if language == "ar":
         return [particle + common for particle in _ARABIC_PARTICLES] if len(common) > 1 else []
     while not term.startswith(common):

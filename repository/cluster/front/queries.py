@@ -17,8 +17,9 @@ from repository.cluster.shared.layout import SharedLayout, replica_subject
 from repository.cluster.shared.log import stream_end
 from repository.cluster.transport.bus import Bus, patiently
 from repository.cluster.transport.calls import Caller
+from repository.query.candidate import Candidate
 from repository.query.model import Hit, PageInfo, Results
-from repository.query.protocol import Candidate, Matches, Plan, Statistics
+from repository.query.protocol import Matches, Plan, Statistics
 from repository.query.syntax import Word
 
 END_SECONDS = 0.5

@@ -1,7 +1,6 @@
 """Plain values between processes: MessagePack, with tuples, sets, and the records of the modules named here."""
 
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
 import msgpack
@@ -22,14 +21,14 @@ _CONSTRUCTORS: dict[str, Callable[..., object]] = {
 
 
 def crosses(kind: type[_T]) -> type[_T]:
-    """Let a NamedTuple or a dataclass cross. Nothing else is ever constructed from a message."""
+    """Let a class with `__match_args__`, such as a dataclass, cross. A message constructs nothing else."""
     _CONSTRUCTORS[kind.__name__] = kind
     return kind
 
 
 for _module in (claims, gather, model, protocol, report_model, syntax):
     for _kind in vars(_module).values():
-        if isinstance(_kind, type) and (hasattr(_kind, "_fields") or is_dataclass(_kind)):
+        if isinstance(_kind, type) and hasattr(_kind, "__match_args__"):
             crosses(_kind)
 
 
@@ -45,8 +44,8 @@ def decode(data: bytes) -> Any:
 def _flatten(value: object) -> object:
     if isinstance(value, tuple | set):
         return [_RECORD, type(value).__name__, *value]
-    if is_dataclass(value):
-        return [_RECORD, type(value).__name__, *(getattr(value, field.name) for field in fields(value))]
+    if hasattr(value, "__match_args__"):
+        return [_RECORD, type(value).__name__, *(getattr(value, name) for name in value.__match_args__)]
     if isinstance(value, int):  # Past 64 bits.
         return [_RECORD, "int", hex(value)]
     if isinstance(value, dict):

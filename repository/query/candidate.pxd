@@ -1,0 +1,11 @@
+cimport cython
+from repository.native cimport *
+
+@cython.final
+@cython.no_gc
+cdef class Candidate:
+    cdef public double order, first_score, score, lift
+    cdef public str url
+    cdef public bint reranked
+    cdef public Size node, segment, page
+    cdef public u64 key, canonical, title_hash, signature_low, signature_high, lacks

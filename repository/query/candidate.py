@@ -1,0 +1,69 @@
+# cython: infer_types=True
+"""A page that may become a hit. A query has fifty or more, so their fields are C's."""
+
+from __future__ import annotations
+
+import cython
+
+if not cython.compiled:
+    from repository.native import Size, u64
+
+
+class Candidate:
+    """Candidates sort best first. Within one request, `segment` and `page` name the page to its node."""
+
+    __match_args__ = (
+        "order",
+        "url",
+        "first_score",
+        "score",
+        "reranked",
+        "lift",
+        "node",
+        "segment",
+        "page",
+        "key",
+        "canonical",
+        "title_hash",
+        "signature_low",
+        "signature_high",
+        "lacks",
+    )
+
+    if not cython.compiled:
+        order: float
+        """Minus what is sorted by."""
+        url: str
+        first_score: float
+        score: float
+        """The second score if `reranked`, as a node's best RERANKED pages are, and else the first."""
+        reranked: bool
+        lift: float
+        """The factor in the second score that does not depend on the query."""
+        node: Size
+        segment: Size
+        page: Size
+        key: u64
+        canonical: u64
+        title_hash: u64
+        signature_low: u64
+        signature_high: u64
+        lacks: u64
+        """A hash of which of the plan's clauses the page does without."""
+
+    def __init__(self, *values: object) -> None:
+        for name, value in zip(self.__match_args__, values, strict=True):
+            setattr(self, name, value)
+
+    def __hash__(self) -> int:
+        return self.segment << 32 | self.page
+
+    def __lt__(self, other: Candidate) -> bool:
+        return self.url < other.url if self.order == other.order else self.order < other.order
+
+
+def by_score(pages: list[Candidate]) -> list[Candidate]:
+    page: Candidate
+    for page in pages:
+        page.order = -page.score
+    return sorted(pages)

@@ -1,0 +1,1 @@
+from repository.query.candidate cimport Candidate
