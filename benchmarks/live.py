@@ -19,14 +19,14 @@ LOADED_SECONDS = 15
 
 
 def measure() -> dict[str, float]:
-    need("tcpflow", "tcpreplay")
+    need("tcpflow", "tcpreplay", "taskset")
     capture = workloads.mixed().capture
     with rig(workloads.content([*map(corpus.manual, corpus.MANUALS)]), freshness.MARK_PAGES) as bed:
         figures = _latency_then_idle(bed)
         loaded = crowd.endure(bed, LOADED_SECONDS)
     with rig(workloads.everything()) as bed:
         ours, outran_sender = rates.highest_rate(partial(rates.try_gateway, bed, capture))
-        theirs, _ = rates.highest_rate(partial(rates.try_tcpflow, bed.deployed.network, capture))
+        theirs, they_outran_sender = rates.highest_rate(partial(rates.try_tcpflow, bed.deployed.network, capture))
     return figures | {
         "loaded_connections": int(loaded.metrics["connections"]),
         "loaded_ledger_pages": int(loaded.metrics["pages"]),
@@ -34,8 +34,11 @@ def measure() -> dict[str, float]:
         "loaded_peak_mb": max(loaded.memory_mb),
         "rate_ours_mbit_s": ours.megabits,
         "rate_ours_limited_by_sender": outran_sender,
+        "rate_ours_pages_indexed": ours.pages_indexed,
         "rate_ours_pages_shed": ours.pages_shed,
+        "rate_ours_other_exchanges_shed": ours.others_shed,
         "rate_tcpflow_mbit_s": theirs.megabits,
+        "rate_tcpflow_limited_by_sender": they_outran_sender,
         "rate_over_tcpflow": ours.megabits / max(theirs.megabits, rates.LEAST_MEGABITS),
     }
 

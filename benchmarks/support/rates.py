@@ -6,7 +6,8 @@ import re
 import socket
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from tests.support.network import Network
 from tests.support.processes import background, wait_for
 
 TRIAL_SECONDS = 3
-FIRST_MEGABITS = 1000
+FIRST_MEGABITS = 2000
 LEAST_MEGABITS = 50
 TRIALS = 6
 SETTLING_SECONDS = 1.2
@@ -33,7 +34,9 @@ class Trial:
     megabits: float
     """The rate reached, which the sender's speed may keep below the one asked for."""
     packets_lost: int
+    pages_indexed: int = 0
     pages_shed: int = 0
+    others_shed: int = 0
 
 
 def highest_rate(attempt: Callable[[float], Trial]) -> tuple[Trial, bool]:
@@ -55,26 +58,39 @@ def highest_rate(attempt: Callable[[float], Trial]) -> tuple[Trial, bool]:
 
 
 def try_gateway(bed: Rig, capture: Path, megabits: float) -> Trial:
-    with bed.running():
-        reached = _send(bed.deployed.network, capture, megabits)
+    with _core_set_aside() as core, bed.running():
+        reached = _send(bed.deployed.network, capture, megabits, core)
         metrics = bed.deployed.metrics()
-    return Trial(reached, int(metrics["packets_dropped_total"]), int(metrics["pages_shed_total"]))
+    names = "packets_dropped_total", "pages", "pages_shed_total", 'oddities_total{name="exchange_shed"}'
+    return Trial(reached, *(int(metrics.get(name, 0)) for name in names))
 
 
 def try_tcpflow(network: Network, capture: Path, megabits: float) -> Trial:
-    with tempfile.TemporaryDirectory(dir=MEMORY) as flows:
+    with _core_set_aside() as core, tempfile.TemporaryDirectory(dir=MEMORY) as flows:
         log = Path(flows, "log")
         command = network.router.command(*tcpflow(flows, "-i", "lan", "tcp"))
         with log.open("wb") as output, background(command, output) as process:
             wait_for(lambda: "listening on" in log.read_text(), "tcpflow to start")
             with _packet_socket_of(process.pid) as packets:
-                return Trial(_send(network, capture, megabits), take_drop_count(packets))
+                return Trial(_send(network, capture, megabits, core), take_drop_count(packets))
 
 
-def _send(network: Network, capture: Path, megabits: float) -> float:
+@contextmanager
+def _core_set_aside() -> Iterator[int]:
+    """For the sender, since a wire does not slow down for its listener. Programs started meanwhile keep off it."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cores - {min(cores)} or cores)
+    try:
+        yield min(cores)
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def _send(network: Network, capture: Path, megabits: float, core: int) -> float:
     """Gives the rate reached. The frames bear another network's link addresses, so none is forwarded."""
     pace = (f"--mbps={megabits}", f"--duration={TRIAL_SECONDS}", "--timer=nano")
-    report = network.server.run("tcpreplay", "--intf1=eth0", "--preload-pcap", "--no-flow-stats", *pace, capture).stdout
+    sender = ("taskset", "--cpu-list", str(core), "tcpreplay", "--intf1=eth0", "--preload-pcap", "--no-flow-stats")
+    report = network.server.run(*sender, *pace, capture).stdout
     time.sleep(SETTLING_SECONDS)
     [reached] = re.findall(r"([\d.]+) Mbps", report)
     return float(reached)

@@ -25,7 +25,7 @@ class Gateway(_Table, frozen=True, kw_only=True):
     credentials: str | None = None
     state: str | None = None
     workers: Annotated[int, Meta(gt=0, le=64)] = 1
-    ring_megabytes: Annotated[int, Meta(ge=2, le=4096)] = 16
+    ring_megabytes: Annotated[int, Meta(ge=2, le=4096)] = 24
     metrics: str | None = None
     keylog: str | None = None
 

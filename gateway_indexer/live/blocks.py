@@ -40,13 +40,6 @@ def take(block: memoryview, table: memoryview) -> cython.Py_ssize_t:
 
 
 @cython.locals(block="unsigned char[::1]")
-def is_full(block: memoryview) -> cython.bint:
-    """Whether the kernel has handed the block over for want of room, and not because its time was up."""
-    header = cython.cast(cython.pointer[tpacket.BlockHeader], cython.address(block[0]))
-    return bool(header.status & (tpacket.OWNED_BY_USER | tpacket.TIMED_OUT) == tpacket.OWNED_BY_USER)
-
-
-@cython.locals(block="unsigned char[::1]")
 def give_back(block: memoryview) -> None:
     header = cython.cast(cython.pointer[tpacket.BlockHeader], cython.address(block[0]))
     tpacket.memory_barrier()  # All reads of the frames must be over before the kernel may write new ones.

@@ -1,5 +1,6 @@
-"""The gateway's daemon: one loop that reads the ring and tends the pipeline, and waits nowhere but in its poll."""
+"""The gateway's daemon: one loop that takes exchanges from the tap and tends the pipeline."""
 
+import gc
 import logging
 import select
 import time
@@ -16,13 +17,14 @@ from gateway_indexer.exchanges.model import Exchange
 from gateway_indexer.exchanges.reader import TrafficReader
 from gateway_indexer.extraction.workers import Workers
 from gateway_indexer.live import netlink, process
+from gateway_indexer.live.backlog import Backlog
 from gateway_indexer.live.keylog import KeyLog
 from gateway_indexer.live.readings import Readings
-from gateway_indexer.live.ring import BLOCK_MILLISECONDS, Ring
+from gateway_indexer.live.ring import Ring
 from gateway_indexer.live.settings import CommandLine, Settings
-from gateway_indexer.live.shedding import keep_urgent
 from gateway_indexer.live.sources import Sources
 from gateway_indexer.live.surroundings import Surroundings
+from gateway_indexer.live.tap import Tap, capture_time
 from gateway_indexer.live.uplink import UplinkMeter
 from gateway_indexer.pipeline.gateway import open_gateway
 from gateway_indexer.tls.keys import KeyStore
@@ -30,16 +32,13 @@ from repository.errors import Error
 from repository.service import Service, start_logging
 from repository.wording import counted
 
-BLOCKS_A_TURN = 8
-"""After so many, delivery and signals get their turn, however full the ring is."""
+EXCHANGES_A_TURN = 64
+"""After so many, delivery and signals get their turn, however long the backlog is."""
 READING_SECONDS = 1.0
 COMPLAINT_SECONDS = 60.0
 """The least time between two warnings of overload."""
 LAST_DELIVERY_SECONDS = 10.0
 MAX_TLS_SECRETS = 100_000
-
-_RING_LAG_SECONDS = 3 * BLOCK_MILLISECONDS / 1000
-"""The kernel has handed over any packet older than this. It can take two periods of its timer."""
 
 log = logging.getLogger(__name__)
 
@@ -81,16 +80,19 @@ class Daemon:
         self._sources = Sources(self._pipeline, self._config_in_force, resources)
         self._oddities: Counter[str] = Counter()
         self._keys = KeyStore(MAX_TLS_SECRETS)
+        self._backlog, self._unjudged = Backlog(self._pipeline.wants_body), 0
         self._reader = TrafficReader(
-            self._pipeline.wants_body,
+            self._backlog.wants_body,
             self._oddities,
             self._keys if self._keylog else None,
             trusts_tunnel=Addresses(settings.gateway.tunnels).__contains__,
         )
+        self._tap = resources.enter_context(closing(Tap(self._ring, self._reader, self._backlog, self._follow_keys)))
         self._adapt()
         self._readings = self._complained_of = self._read_counts()
         self._next_reading = self._next_complaint = 0.0
         self._announce()
+        gc.freeze()  # A full collection stops the tap, so it should have little to look at.
 
     def take_turn(self) -> None:
         self._wait()
@@ -98,11 +100,9 @@ class Daemon:
         if self._service.reload_requested:
             with self._service.reloading():
                 self._reload()
-        self._catch_up_with_machine()
-        if self._read_ring(BLOCKS_A_TURN) < BLOCKS_A_TURN:
-            self._feed(self._reader.advance(_capture_time(_RING_LAG_SECONDS)))
-        self._pipeline.tick(_capture_time())
-        self._sources.tick(_capture_time())
+        self._feed(self._tap.take(EXCHANGES_A_TURN))
+        self._pipeline.tick(capture_time())
+        self._sources.tick(capture_time())
         now = time.monotonic()
         if now >= self._next_reading:
             self._next_reading = now + READING_SECONDS
@@ -116,9 +116,7 @@ class Daemon:
     def finish(self) -> None:
         """Indexes what has been captured, and delivers it if the repository answers soon."""
         self._service.stopping()
-        time.sleep(_RING_LAG_SECONDS)
-        self._read_ring(self._ring.block_count)
-        self._feed(self._reader.finish())
+        self._feed(self._tap.finish())
         self._pipeline.flush()
         try:
             self._courier.drain(LAST_DELIVERY_SECONDS)
@@ -138,37 +136,24 @@ class Daemon:
 
     def _wait(self) -> None:
         now = time.monotonic()
-        seconds = min(self._pipeline.wait(_capture_time()), self._courier.wait(now), max(self._next_reading - now, 0))
-        seconds = min(seconds, self._sources.wait(_capture_time()))
+        seconds = min(self._pipeline.wait(capture_time()), self._courier.wait(now), max(self._next_reading - now, 0))
+        seconds = min(seconds, self._sources.wait(capture_time()))
         poll = select.poll()
         poll.register(self._sources.fileno(), select.POLLIN)
-        for source in (self._ring.fileno(), self._changes.fileno(), self._service.fileno(), *self._pipeline.filenos()):
+        for source in (self._tap.fileno(), self._changes.fileno(), self._service.fileno(), *self._pipeline.filenos()):
             poll.register(source, select.POLLIN)
         poll.poll(seconds * 1000)
 
-    def _read_ring(self, most: int) -> int:
-        """Gives the number of blocks read."""
-        count = 0
-        for block in self._ring.read(most):
-            count += 1
-            self._catch_up_with_machine()
-            exchanges = self._reader.feed(block)
-            if self._ring.is_nearly_full:
-                exchanges = keep_urgent(exchanges, self._pipeline.tally.verdicts, self._oddities)
-            self._feed(exchanges)
-        return count
-
     def _feed(self, exchanges: list[Exchange]) -> None:
-        if not self._is_out_of_date:
-            self._pipeline.feed(exchanges)
-        elif exchanges:  # By the old settings, a new insider would pass for a stranger.
-            self._oddities["exchange_shed"] += len(exchanges)
-
-    def _catch_up_with_machine(self) -> None:
-        """Comes before each block, whose packets may be from a new inside network or need a new key."""
-        if self._changes.happened():
+        if self._changes.happened():  # These exchanges may already come from a new inside network.
             self._surroundings.survey()
             self._adapt()
+        if self._is_out_of_date:  # By the old settings, a new insider would pass for a stranger.
+            self._unjudged += len(exchanges)
+        else:
+            self._pipeline.feed(exchanges)
+
+    def _follow_keys(self) -> None:
         if self._keylog and (keys := self._keylog.read()):
             self._keys.add(keys)
 
@@ -257,13 +242,13 @@ class Daemon:
             self._complained_of, self._next_complaint = self._readings, now + COMPLAINT_SECONDS
 
     def _read_counts(self) -> Readings:
-        tally, spool = self._pipeline.tally, self._courier.spool
+        tally, spool, backlog = self._pipeline.tally, self._courier.spool, self._backlog
         return Readings(
             interfaces={name: name in self._surroundings.captured for name in self._surroundings.interfaces},
             traffic=self._reader.totals,
             packets_dropped=self._ring.count_drops(),
-            oddities=dict(self._oddities),
-            verdicts=dict(tally.verdicts),
+            oddities=self._oddities.copy() + Counter(exchange_shed=backlog.others_shed + self._unjudged),
+            verdicts=Counter(tally.verdicts) + Counter(overloaded=backlog.pages_shed),
             totals=dict(tally.totals),
             pages=self._pipeline.pages,
             pages_waiting=self._pipeline.waiting,
@@ -272,8 +257,3 @@ class Daemon:
             uplink_load=self._uplink.load,
             delivery_failure=str(self._courier.failure) if self._courier.failure else None,
         )
-
-
-def _capture_time(seconds_ago: float = 0.0) -> int:
-    """On the clock that the kernel stamps packets by, in microseconds."""
-    return time.time_ns() // 1000 - int(seconds_ago * 1e6)

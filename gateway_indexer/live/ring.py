@@ -75,11 +75,6 @@ class Ring:
             blocks.give_back(block)
             self._next = (self._next + 1) % self.block_count
 
-    @property
-    def is_nearly_full(self) -> bool:
-        """Whether the kernel is two thirds of the ring ahead, with traffic fast enough to fill blocks."""
-        return blocks.is_full(self._blocks[(self._next + self.block_count * 2 // 3) % self.block_count])
-
     def count_drops(self) -> int:
         """How many packets have found the ring full. Ask now and then, since the kernel counts in 32 bits."""
         self._drops += take_drop_count(self._socket)

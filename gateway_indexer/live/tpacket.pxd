@@ -8,7 +8,6 @@ cdef extern from *:
 cdef enum:
     OWNED_BY_KERNEL = 0
     OWNED_BY_USER = 1
-    TIMED_OUT = 32
 
 cdef enum:
     ETHERNET_HARDWARE = 1

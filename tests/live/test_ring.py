@@ -16,9 +16,8 @@ from scapy.layers.l2 import ARP, GRE, Dot1Q, Ether
 
 from gateway_indexer.capture.model import FRAME_FIELDS, LinkType
 from gateway_indexer.live.filter import MAX_PREFIXES
-from gateway_indexer.live.ring import BLOCK_BYTES, BLOCK_MILLISECONDS, Ring
+from gateway_indexer.live.ring import BLOCK_BYTES, Ring
 from tests.support.network import CLIENT, CLIENT6, SERVER, SERVER6
-from tests.support.processes import wait_for
 
 STRANGER, STRANGER6 = "198.51.100.77", "2001:db8:2::77"
 SERVERS = [ip_network(SERVER), ip_network(SERVER6)]
@@ -148,23 +147,6 @@ def test_a_link_without_ethernet_gives_raw_ip(host):
             tunnel.write(packet)
             frame, wire_length, _, link_type = rows_until(ring, b"through a tunnel")[-1]
     assert (frame, wire_length, link_type) == (packet, len(packet), LinkType.RAW)
-
-
-def test_only_fast_traffic_makes_the_ring_nearly_full(host):
-    with open_ring(host, ["lo"], blocks=3) as ring:
-        for _ in range(3):
-            send(host, "lo", [LAST])
-            time.sleep(3 * BLOCK_MILLISECONDS / 1000)
-        assert not ring.is_nearly_full
-
-        def flood():
-            list(ring.read(3))
-            send(host, "lo", [LAST[:14] + bytes(60_000)] * 20)
-            return ring.is_nearly_full
-
-        wait_for(flood, "a flood that no timer interrupts")
-        list(ring.read(3))
-        assert not ring.is_nearly_full
 
 
 def test_a_full_ring_counts_its_drops_and_goes_on(host):
