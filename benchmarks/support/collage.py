@@ -31,19 +31,22 @@ def pages(count: int) -> Iterator[Text]:
     for number in range(count):
         stretches = [_stretch(chance, 8 + int(chance.lognormvariate(*_LOG_WORDS))) for _ in range(STRETCHES)]
         title = " ".join(stretches[0][: chance.randint(3, 8)])
-        url = f"https://site{number % SITES}.example.org/pages/{number}.html"
-        yield Text(url, title, "\n".join(map(" ".join, stretches)))
+        yield Text(url(number), title, "\n".join(map(" ".join, stretches)))
+
+
+def url(number: int) -> str:
+    return f"https://site{number % SITES}.example.org/pages/{number}.html"
 
 
 def real_pages() -> Iterator[Text]:
     """The manuals' own pages, in all their languages, for comparison: they are ten times as long."""
-    for url, path in workloads.content([*map(corpus.manual, corpus.MANUALS)]).pages.items():
+    for address, path in workloads.content([*map(corpus.manual, corpus.MANUALS)]).pages.items():
         tree = LexborHTMLParser(path.read_bytes())
         tree.strip_tags(["script", "style"], recursive=True)
         title, body = (
             " ".join(node.text(separator=" ").split()) if node else "" for node in (tree.css_first("title"), tree.body)
         )
-        yield Text(url, title, body)
+        yield Text(address, title, body)
 
 
 def queries(kind: str, count: int, seed: int) -> list[str]:

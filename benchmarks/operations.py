@@ -1,0 +1,192 @@
+"""What an operator's commands and one-page deliveries cost, at 10,000 pages and at ten times that.
+
+Each command runs as a process of its own, from start to exit, on a fresh copy of the index.
+"""
+
+import json
+import os
+import random
+import shutil
+import tempfile
+import time
+from array import array
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from statistics import median, quantiles
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks.support import collage
+from benchmarks.support.machine import CACHE, cached
+from benchmarks.support.stopwatch import cost, cpu_seconds
+from gateway_indexer.admission.verdicts import INDEXED
+from gateway_indexer.change.ledger import Ledger
+from gateway_indexer.delivery.courier import Sink
+from gateway_indexer.delivery.embedded import EmbeddedSink
+from gateway_indexer.delivery.remote import RemoteSink
+from gateway_indexer.delivery.state import embedded_state, open_state, transaction
+from repository.access.sites import host_of
+from repository.format.batch import encode_batch
+from repository.format.segment import VERSION
+from repository.ingest.status import read_status
+from repository.model import Batch, Page, SpanKind, page_key
+from repository.rpc.v1.ingest_pb2 import Delivery
+from tests.support.processes import GATEWAY_INDEXER, Argument, background, run, wait_for
+
+SIZES = {"10k": 10_000, "100k": 100_000}
+PAGES_A_BATCH = 2000
+LINKS_A_PAGE = 20
+MISSING_SHARE = 0.01
+"""Of the addresses that pages link to."""
+PAGES_FOR_EACH_DRIBBLED = 40
+TIME = 1_780_000_000_000_000
+
+
+def measure() -> dict[str, float]:
+    figures = {size: measure_size(pages) for size, pages in SIZES.items()}
+    return {f"{name}_{size}": figures[size][name] for name in figures["10k"] for size in SIZES} | _visit_bytes()
+
+
+def measure_size(pages: int) -> dict[str, float]:
+    original = cached(f"operations-{pages}-pages-format-{VERSION}", partial(_make_index, pages))
+    url, figures = collage.url(pages // 2), {}
+    commands: dict[str, tuple[list[Argument], str]] = {
+        "explain": (["explain", url], "yes, confirmed"),
+        "status": (["status"], f"{pages:,} pages"),
+        "report": (["report", "--json"], '"anchors": ["'),
+        "export": (["export", "--output", "{folder}/pages.jsonl"], ""),
+        "export_warc": (["export", "--output", "{folder}/pages.warc"], ""),
+        "backup": (["backup", "{folder}/backup"], f"{pages:,} pages"),
+        "remove_url": (["remove", url], "removed: 1."),
+        "remove_erase": (["remove", url, "--erase"], "removed: 1."),
+        "remove_prefix": (["remove", "--prefix", url.removesuffix(".html")], "removed: 1."),
+        "remove_site": (["remove", "--site", host_of(url)], f"removed: {pages // collage.SITES:,}."),
+    }
+    for name, (arguments, expected) in commands.items():
+        with _copy(original) as index:
+            words = [str(word).format(folder=index.parent) for word in arguments]
+            spent = cost([*GATEWAY_INDEXER, *words, "--index", index])
+        if expected not in spent.output:
+            raise RuntimeError(f"{name} did not say {expected!r}:\n{spent.output}")
+        figures |= {f"{name}_s": spent.wall_s, f"{name}_cpu_s": spent.cpu_s}
+    with _copy(original) as index, _serving(index) as server:
+        return figures | {"serve_start_s": server.start_seconds} | _dribble(server, index, pages)
+
+
+class _Server(NamedTuple):
+    address: str
+    process: psutil.Process
+    start_seconds: float
+
+
+@contextmanager
+def _serving(index: Path) -> Iterator[_Server]:
+    log, start = index.parent / "log", time.perf_counter()
+    command = [*GATEWAY_INDEXER, "serve", "--index", str(index), "--listen", "127.0.0.1:0"]
+    with log.open("wb") as file, background(command, file) as process:
+        rest = wait_for(lambda: log.read_text().partition("listening on ")[2], "the server", pause=0.002)
+        yield _Server(rest.split()[0], psutil.Process(process.pid), time.perf_counter() - start)
+
+
+def _dribble(server: _Server, index: Path, pages: int) -> dict[str, float]:
+    """A page a batch, each waiting for the last one's receipt. Half are new pages, and half are edits."""
+    chance, count = random.Random(2), pages // PAGES_FOR_EACH_DRIBBLED
+    numbers = [number for old in chance.sample(range(pages), count // 2) for number in (old, pages + old)]
+    texts = (text._replace(url=collage.url(number)) for number, text in zip(numbers, collage.pages(count), strict=True))
+    gateway, seconds, most_segments = _Gateway(), [], 0
+    deliveries = [gateway.delivery([_page(text, pages, chance, TIME + 1)]) for text in texts]
+    (before,) = read_status(index).nodes
+    cpu, written = cpu_seconds(server.process.pid), server.process.io_counters().write_chars
+    with closing(RemoteSink(server.address)) as sink:
+        for delivery in deliveries:
+            start = time.perf_counter()
+            gateway.send(sink, delivery)
+            seconds.append(time.perf_counter() - start)
+            most_segments = max(most_segments, sum(1 for _ in index.glob("node-0/*.segment")))
+    cpu, written = cpu_seconds(server.process.pid) - cpu, server.process.io_counters().write_chars - written
+    status = json.loads(run(*GATEWAY_INDEXER, "status", "--json", "--repository", server.address).stdout)
+    if status["pages"] != pages + count // 2:
+        raise RuntimeError("the repository did not take every page")
+    return {
+        "dribble_median_ms": 1000 * median(seconds),
+        "dribble_p99_ms": 1000 * quantiles(seconds, n=100)[-1],
+        "dribble_cpu_ms": 1000 * cpu / count,
+        "dribble_write_amplification": written / count / (before.segment_bytes / pages),
+        "dribble_most_segments": most_segments,
+    }
+
+
+def _visit_bytes() -> dict[str, float]:
+    chance, count = random.Random(3), 1000
+    visits = {page_key(collage.url(number)): int(chance.paretovariate(1)) for number in range(count)}
+    return {"bytes_a_visited_page": _Gateway().delivery([], visits=visits).ByteSize() / count}
+
+
+class _Gateway:
+    def __init__(self) -> None:
+        self._identity, self._sequence, self._bookmark = os.urandom(16), 0, b""
+
+    def delivery(
+        self, pages: list[Page], visits: dict[int, int] | None = None, broken: dict[int, bool] | None = None
+    ) -> Delivery:
+        self._sequence += 1
+        batch = Batch(self._identity, self._sequence, "campus", "trial", TIME, pages, {}, visits or {}, broken or {})
+        return Delivery(
+            gateway=self._identity,
+            run=self._identity,
+            network="campus",
+            audience="trial",
+            batches=[encode_batch(batch)],
+        )
+
+    def send(self, sink: Sink, delivery: Delivery) -> None:
+        delivery.bookmark = self._bookmark
+        self._bookmark = sink.deliver(delivery).bookmark
+
+
+def _make_index(pages: int, index: Path) -> None:
+    """With a visit to each page, and with the ledger that `explain` reads."""
+    chance, texts, gateway = random.Random(1), collage.pages(pages), _Gateway()
+    with closing(EmbeddedSink(index)) as sink, open_state(embedded_state(index)) as db:
+        ledger = Ledger(db)
+        while some := [_page(text, pages, chance, TIME) for text in islice(texts, PAGES_A_BATCH)]:
+            visits = {page_key(page.url): int(chance.paretovariate(1)) for page in some}
+            gateway.send(sink, gateway.delivery(some, visits))
+            for key, page in zip(visits, some, strict=True):
+                ledger.set_indexed(key, page.url, host_of(page.url))
+                entry = ledger.edit(key)
+                entry.verdict, entry.seen_at, entry.decided_at = INDEXED, TIME, TIME
+        ledger.seal()
+        with transaction(db):
+            ledger.write()
+        missing = range(pages, int(pages * (1 + MISSING_SHARE)))
+        last = gateway.delivery([], broken={page_key(collage.url(number)): True for number in missing})
+        last.settle = True
+        gateway.send(sink, last)
+
+
+def _page(text: collage.Text, pages: int, chance: random.Random, seen_at: int) -> Page:
+    """The body's first words are links to any pages, of which a few are missing."""
+    title, body = f"{text.title}\n".encode(), text.body.encode()
+    targets = chance.sample(range(int(pages * (1 + MISSING_SHARE))), LINKS_A_PAGE)
+    spans, start = array("I"), len(title)
+    for link, word in enumerate(body.split(maxsplit=LINKS_A_PAGE)[:LINKS_A_PAGE]):
+        spans.extend((SpanKind.ANCHOR, start, start + len(word), link))
+        start += len(word) + 1
+    links = array("Q", (page_key(collage.url(number)) for number in targets))
+    return Page(text.url, seen_at, title + body, spans, links, language="en")
+
+
+@contextmanager
+def _copy(original: Path) -> Iterator[Path]:
+    """Segments never change, so links to them will do."""
+
+    def copy(source: str, target: str) -> None:
+        (os.link if source.endswith(".segment") else shutil.copy)(source, target)
+
+    with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+        yield Path(shutil.copytree(original, Path(folder, "index"), copy_function=copy))
