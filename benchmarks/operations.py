@@ -53,7 +53,8 @@ def measure() -> dict[str, float]:
 
 def measure_size(pages: int) -> dict[str, float]:
     original = cached(f"operations-{pages}-pages-format-{VERSION}", partial(_make_index, pages))
-    url, figures = collage.url(pages // 2), {}
+    url = collage.url(pages // 2)
+    figures: dict[str, float] = {}
     commands: dict[str, tuple[list[Argument], str]] = {
         "explain": (["explain", url], "yes, confirmed"),
         "status": (["status"], f"{pages:,} pages"),

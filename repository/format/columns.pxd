@@ -1,8 +1,8 @@
 cimport cython
 from repository.format.bits cimport Writer
 from repository.format.file cimport CHUNK_BITS, File
-from repository.format.interner cimport Strings
 from repository.format.memory cimport Arena, View, to_bytes
+from repository.format.sorting cimport Sortable, sort
 from repository.native cimport *
 
 cdef Size HEADER_BYTES, GUESSES

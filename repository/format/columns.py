@@ -11,21 +11,9 @@ import cython
 if not cython.compiled:
     from repository.format.bits import Writer
     from repository.format.file import CHUNK_BITS, File
-    from repository.format.interner import Strings
     from repository.format.memory import Arena, View, to_bytes
-    from repository.native import (
-        Bytes,
-        Longs,
-        Numbers,
-        Size,
-        bit_length,
-        load,
-        load_bits,
-        low_bits,
-        prefetch,
-        swap_bytes,
-        u64,
-    )
+    from repository.format.sorting import Sortable, sort
+    from repository.native import Bytes, Longs, Numbers, Size, bit_length, load, load_bits, low_bits, prefetch, u64
 
 HEADER_BYTES = 24
 WIDEST_PACKED = 56  # Wider values take all 64 bits, which keeps them aligned.
@@ -59,14 +47,15 @@ def pack(values: array[int] | bytes, plain: bool = False) -> bytes:
 def sorted_order(values: array[int]) -> array[int]:
     """The indexes of the 64-bit values, least value first."""
     view = View(values)
-    strings, arena, out = Strings(), Arena(), Writer()
+    count: Size = view.size // 8
+    arena, out = Arena(), Writer()
+    entries = cython.cast(cython.pointer[Sortable], arena.allocate(2 * count * cython.sizeof(Sortable)))
     with cython.nogil:
-        for i in range(view.size // 8):
-            big_endian = swap_bytes(cython.cast(Longs, view.data)[i])
-            strings.add(cython.cast(Bytes, cython.address(big_endian)), 8)
-        order = strings.order(arena)
-        for i in range(strings.count):
-            out.long(order[i])
+        for i in range(count):
+            entries[i] = Sortable(cython.cast(Longs, view.data)[i], i)
+        sort(entries, entries + count, count)
+        for i in range(count):
+            out.long(entries[i].number)
     return array("Q", out.take())
 
 

@@ -19,29 +19,25 @@ if TYPE_CHECKING:
     from repository.format.segment import Segment
 
 if not cython.compiled:
+    from repository.format.anchors import Anchors
     from repository.format.bits import Reader, Writer
     from repository.format.columns import live_bytes
-    from repository.format.interner import LOT, Interner, Strings, hash_bytes
     from repository.format.memory import Arena, View, to_bytes
     from repository.format.outline import ANCHOR, LINK_SHIFT, NAVIGATION, OutlineReader
     from repository.format.records import Records
-    from repository.native import Bytes, Longs, Numbers, Size, TermBuffer, bit_length, load, swap_bytes, u32, u64
-    from repository.text.tokeniser import fold, next_words
-
-    Bounds = Lot = Description = Tally = SortKey = cython.struct
+    from repository.native import Bytes, Longs, Numbers, Size, bit_length, u32, u64
 
 ITERATIONS = 20
 DAMPING_PERCENT = 85
 BASE_RANK = 1 << 20
 MAX_SOURCES = 20  # Listed for a page; all are counted.
-MAX_TARGETS = 100  # Kept for a term in a network: those that the most pages describe with it.
-MAX_ANCHOR_WORDS = 12
+EXCERPT_BYTES = 1024  # Anchors that lie this close together are read together.
 
 
 class Graph:
     """Takes the live pages' keys and networks, and then their segments in the same order."""
 
-    def __init__(self, keys: array[int], networks: array[int]) -> None:
+    def __init__(self, keys: array[int], networks: array[int], term_shift: cython.int) -> None:
         self._arena = Arena()
         self._pages = len(keys)
         self._added = 0
@@ -61,9 +57,9 @@ class Graph:
             self._directory[self._keys[page] >> self._directory_shift] = page + 1
         self._edge_starts = self._arena.longs(self._pages)
         self._degrees = self._arena.numbers(self._pages)
-        self._last_source = self._arena.numbers(self._pages)
-        self._edges, self._resolved, self._described, self._tallies = Writer(), Writer(), Writer(), Writer()
-        self._descriptions = Interner()
+        self._last_edge = self._arena.numbers(self._pages)  # To each page, plus one.
+        self._edges, self._resolved = Writer(), Writer()
+        self._anchors = Anchors(term_shift)
 
     def add_segment(self, segment: Segment, live: bytes) -> None:
         stream = Reader(segment.name)
@@ -80,25 +76,23 @@ class Graph:
                 self._add_page(self._numbers[self._added], outline, texts, start)
                 self._added += 1
 
-    def columns(self, rank_steps: u64, term_shift: cython.int) -> list[tuple[str, bytes]]:
+    def columns(self, rank_steps: u64) -> list[tuple[str, bytes]]:
         """The link index's columns, as 64-bit values."""
         ranks, counts, source_starts, sources = Writer(), Writer(), Writer(), Writer()
-        terms, target_starts, targets, votes = Writer(), Writer(), Writer(), Writer()
-        sort_keys = Strings()
         with cython.nogil:
             self._write_ranks(rank_steps, ranks)
             self._write_sources(counts, source_starts, sources)
-            self._write_anchors(term_shift, sort_keys, terms, target_starts, targets, votes)
+            self._anchors.count(cython.cast(Numbers, self._edges.data), self._networks, self._pages)
         return [
             ("keys", to_bytes(self._keys, 8 * self._pages)),
             ("ranks", ranks.take()),
             ("source_counts", counts.take()),
             ("sources.starts", source_starts.take()),
             ("sources", sources.take()),
-            ("terms", terms.take()),
-            ("targets.starts", target_starts.take()),
-            ("targets", targets.take()),
-            ("votes", votes.take()),
+            ("terms", self._anchors.terms.take()),
+            ("targets.starts", self._anchors.starts.take()),
+            ("targets", self._anchors.targets.take()),
+            ("votes", self._anchors.votes.take()),
         ]
 
     def _resolve(self, link: u64, source: Size) -> Size:
@@ -116,56 +110,37 @@ class Graph:
         for i in range(outline.link_count):
             resolved[i] = self._resolve(outline.links[i], source)
         self._edge_starts[source] = self._edges.size // 4
-        self._described.clear()
         navigation_end: u32 = 0
+        excerpt = b""
+        excerpt_end: u32 = 0
         for i in range(outline.span_count):
             span = outline.spans[i]
             if span.kind == NAVIGATION:
                 navigation_end = span.end
             elif span.kind == ANCHOR and resolved[span.link]:
-                target: u32 = resolved[span.link] - 1
-                if self._last_source[target] != source + 1:
-                    self._last_source[target] = source + 1
-                    self._edges.bits(target, 32)
-                    self._degrees[source] += 1
-                if span.start >= navigation_end:  # "Next" and "Home" describe nothing.
-                    self._describe(target, texts.read(text_start + span.start, text_start + span.end))
-        self._vote(source)
+                edge = self._edge(source, resolved[span.link] - 1)
+                if navigation_end <= span.start < span.end:  # "Next" and "Home" describe nothing.
+                    if span.end > excerpt_end:
+                        excerpt_end = _excerpt_end(outline, i)
+                        excerpt = texts.read(text_start + span.start, text_start + excerpt_end)
+                    start: Size = len(excerpt) - (excerpt_end - span.start)
+                    self._anchors.add(edge, cython.cast(Bytes, excerpt) + start, span.end - span.start)
 
-    def _describe(self, target: Size, anchor: bytes) -> None:
-        term = cython.declare(TermBuffer)
-        starts = cython.declare(Bounds)
-        ends = cython.declare(Bounds)
-        text = cython.cast(Bytes, anchor)
-        for i in range(next_words(text, 0, len(anchor), starts, ends, MAX_ANCHOR_WORDS)):
-            description = Description(hash_bytes(term, fold(text + starts[i], ends[i] - starts[i], term), 0), target)
-            self._described.raw(cython.address(description), cython.sizeof(Description))
-
-    def _vote(self, source: Size) -> None:
-        """Give each word of the page's anchors one vote, however often the page repeats the link."""
-        starts = cython.declare(Lot)
-        numbers = cython.declare(Lot)
-        size: Size = cython.sizeof(Description)
-        for i in range(LOT + 1):
-            starts[i] = i * size
-        done: Size = 0
-        while done < self._described.size:
-            count: Size = min(LOT, (self._described.size - done) // size)
-            self._descriptions.intern_all(self._described.data + done, starts, starts + 1, count, numbers)
-            for i in range(count):
-                if 8 * cython.cast(Size, numbers[i]) == self._tallies.size:
-                    self._tallies.long(0)
-                tally = cython.cast(cython.pointer[Tally], self._tallies.data) + numbers[i]
-                tally.votes += tally.last_source != source + 1
-                tally.last_source = source + 1
-            done += count * size
+    def _edge(self, source: Size, target: u32) -> Size:
+        """The number of the edge from the page that is being added, which is made at the first link."""
+        if self._last_edge[target] <= self._edge_starts[source]:
+            self._edges.raw(cython.address(target), 4)
+            self._last_edge[target] = self._edges.size // 4
+            self._degrees[source] += 1
+        return self._last_edge[target] - 1
 
     def _write_ranks(self, steps: u64, out: Writer) -> None:
         """PageRank, not normalised: a page without links to it has BASE_RANK."""
         edges = cython.cast(Numbers, self._edges.data)
         received, next_received = self._arena.longs(self._pages), self._arena.longs(self._pages)
         for _ in range(ITERATIONS):
-            for source in range(self._pages):
+            for added in range(self._pages):
+                source = self._numbers[added]  # In the order in which the edges lie.
                 if self._degrees[source]:
                     share: u64 = (BASE_RANK + received[source]) * DAMPING_PERCENT // 100 // self._degrees[source]
                     targets = edges + self._edge_starts[source]
@@ -199,29 +174,12 @@ class Graph:
                     )
                     incoming[target] += 1
 
-    def _write_anchors(
-        self, shift: cython.int, keys: Strings, terms: Writer, starts: Writer, targets: Writer, votes: Writer
-    ) -> None:
-        tallies = cython.cast(cython.pointer[Tally], self._tallies.data)
-        for i in range(self._descriptions.strings.count):
-            term = load(self._descriptions.strings.data(i)) >> shift
-            target = load(self._descriptions.strings.data(i) + 8)
-            most_votes_first: u64 = cython.cast(u64, self._networks[target]) << 32 | cython.cast(u32, ~tallies[i].votes)
-            key = SortKey(swap_bytes(term), swap_bytes(most_votes_first), swap_bytes(target))
-            keys.add(cython.cast(Bytes, cython.address(key)), cython.sizeof(SortKey))
-        order = keys.order(self._arena)
-        last_term: u64 = 0
-        last_network: u32 = 0
-        kept: Size = 0
-        for i in range(keys.count):
-            term = load(self._descriptions.strings.data(order[i])) >> shift
-            target = load(self._descriptions.strings.data(order[i]) + 8)
-            if not i or term != last_term:
-                terms.long(term)
-                starts.long(targets.size // 8)
-            kept = kept + 1 if i and term == last_term and self._networks[target] == last_network else 1
-            if kept <= MAX_TARGETS:
-                targets.long(target)
-                votes.long(tallies[order[i]].votes)
-            last_term, last_network = term, self._networks[target]
-        starts.long(targets.size // 8)
+
+def _excerpt_end(outline: OutlineReader, first: Size) -> u32:
+    end: u32 = outline.spans[first].end
+    for i in range(first, outline.span_count):
+        if outline.spans[i].start > outline.spans[first].start + EXCERPT_BYTES:
+            break
+        if outline.spans[i].kind == ANCHOR:
+            end = max(end, outline.spans[i].end)
+    return end

@@ -1,6 +1,7 @@
 cimport cython
 from repository.format.bits cimport Writer
 from repository.format.memory cimport Arena
+from repository.format.sorting cimport Sortable, sort
 from repository.native cimport *
 
 cdef struct Slot:
@@ -8,14 +9,9 @@ cdef struct Slot:
     u32 size
     u32 ordinal  # The string's number plus one, or 0 in an empty slot.
 
-cdef struct Sortable:
-    u64 head
-    u32 number
-
 ctypedef u64 Hashes[64]
-ctypedef u32 ByteCounts[256]
 
-cdef Size FIRST_SLOTS, FEW_TO_SORT, LOT
+cdef Size FIRST_SLOTS, LOT
 cdef u64 SEED
 
 @cython.final
@@ -46,5 +42,3 @@ cdef u64 extend_title_hash(u64 digest, u64 term_hash) noexcept nogil
 cdef u64 hash_bytes(Bytes data, Size size, u64 seed) noexcept nogil
 cdef u64 mix(u64 value) noexcept nogil
 cdef u64 _head(Bytes data, Size size) noexcept nogil
-cdef void _insertion_sort(Sortable* entries, Size count) noexcept nogil
-cdef void _radix_sort(Sortable* entries, Sortable* spare, Size count) noexcept nogil

@@ -11,6 +11,7 @@ import cython
 if not cython.compiled:
     from repository.format.bits import Writer
     from repository.format.memory import Arena
+    from repository.format.sorting import Sortable, sort
     from repository.native import (
         Bytes,
         Longs,
@@ -21,17 +22,15 @@ if not cython.compiled:
         low_bits,
         memcmp,
         memcpy,
-        memset,
         prefetch,
         swap_bytes,
         u32,
         u64,
     )
 
-    Slot = Sortable = Hashes = ByteCounts = cython.struct
+    Slot = Hashes = cython.struct
 
 FIRST_SLOTS = 1024
-FEW_TO_SORT = 64
 LOT = 64
 SEED = int.from_bytes(os.urandom(8))  # So that no page can be written to fill one run of slots.
 
@@ -80,45 +79,15 @@ class Strings:
         longest: Size = 0
         for i in range(count):
             size = self.size(entries[i].number) - depth
-            entries[i].head = swap_bytes(_head(self.data(entries[i].number) + depth, size)) if size > 0 else 0
+            entries[i].key = swap_bytes(_head(self.data(entries[i].number) + depth, size)) if size > 0 else 0
             longest = max(longest, size)
-        if count < FEW_TO_SORT:
-            _insertion_sort(entries, count)
-        else:
-            _radix_sort(entries, spare, count)
+        sort(entries, spare, count)
         first: Size = 0
         for i in range(1, count + 1 if longest > 8 else 0):
-            if i == count or entries[i].head != entries[first].head:
+            if i == count or entries[i].key != entries[first].key:
                 if i - first > 1:
                     self._sort(entries + first, spare, i - first, depth + 8)
                 first = i
-
-
-def _insertion_sort(entries: cython.pointer[Sortable], count: Size) -> None:
-    for i in range(1, count):
-        entry = entries[i]
-        at = i
-        while at and entries[at - 1].head > entry.head:
-            entries[at] = entries[at - 1]
-            at -= 1
-        entries[at] = entry
-
-
-def _radix_sort(entries: cython.pointer[Sortable], spare: cython.pointer[Sortable], count: Size) -> None:
-    """A pass a byte, lowest first. After eight, the entries are back where they started."""
-    starts = cython.declare(ByteCounts)
-    for shift in range(0, 64, 8):
-        memset(starts, 0, cython.sizeof(starts))
-        for i in range(count):
-            starts[entries[i].head >> shift & 0xFF] += 1
-        start: u32 = 0
-        for byte in range(256):
-            starts[byte], start = start, start + starts[byte]
-        for i in range(count):
-            byte = entries[i].head >> shift & 0xFF
-            spare[starts[byte]] = entries[i]
-            starts[byte] += 1
-        entries, spare = spare, entries
 
 
 class Interner:

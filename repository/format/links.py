@@ -33,13 +33,13 @@ def build_link_index(sources: Sources) -> bytes:
         of_profile = [numbers.setdefault(profile.network, len(numbers)) for profile in segment.profiles]
         with segment.file.parsing():
             networks.extend(map(of_profile.__getitem__, segment.column("profile").select(live)))
-    graph = Graph(keys, networks)
+    graph = Graph(keys, networks, TERM_SHIFT)
     for segment, live in sources:
         graph.add_segment(segment, live)
 
     pieces: list[bytes] = []
     out = FileWriter(pieces.append, MAGIC, VERSION)
-    for name, values in graph.columns(RANK_STEPS, TERM_SHIFT):
+    for name, values in graph.columns(RANK_STEPS):
         out.add(name, pack(values))
     out.finish({})
     return b"".join(pieces)

@@ -26,6 +26,7 @@ cdef class OutlineReader:
     cdef Span* spans
     cdef Longs links
     cdef Size span_count, link_count
+    cdef int read_links(self) except -1 nogil
     cdef int read(self, Size text_size) except -1 nogil
 
 cdef bint _is_sound(Span* spans, Size span_count, Size link_count, Size text_size) noexcept nogil

@@ -95,7 +95,8 @@ class OutlineReader:
         self._links, self._kinds, self._gaps, self._lengths, self._targets = streams
         self._memory = Writer()
 
-    def read(self, text_size: Size) -> None:
+    def read_links(self) -> None:
+        """The first half of `read`. In a segment's record, the rest may be left."""
         self.link_count = self._lengths.varint(MAX_SPANS)
         self.span_count = self._lengths.varint(MAX_SPANS)
         self._memory.reserve(8 * self.link_count + cython.sizeof(Span) * self.span_count)
@@ -105,6 +106,9 @@ class OutlineReader:
             link: u64 = 0
             memcpy(cython.address(link), self._links.raw(LINK_BYTES), LINK_BYTES)
             self.links[i] = link << LINK_SHIFT
+
+    def read(self, text_size: Size) -> None:
+        self.read_links()
         start: u32 = 0
         end: u32 = 0
         unused_link: u32 = 0
@@ -112,7 +116,7 @@ class OutlineReader:
             kind = self._kinds.varint(2 * KINDS - 1)
             start = (start if kind & 1 else end) + self._gaps.varint(text_size)
             end = start + self._lengths.varint(text_size)
-            link = 0
+            link: u64 = 0
             if kind >> 1 >= ANCHOR:
                 target = self._targets.varint(self.link_count)
                 link = target - 1 if target else unused_link

@@ -93,9 +93,6 @@ class Segment:
         start, end = self.texts.bounds(page)
         return decode_outline(self.outlines.record(page), end - start, self.name)
 
-    def links(self, page: int) -> array[int]:
-        return self.outline(page)[1]
-
     def page(self, page: int) -> Page:
         """The page as it was sent, but for the low bits of its links."""
         from repository.model import Page

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from heapq import nsmallest
+from heapq import nlargest, nsmallest
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -137,7 +137,12 @@ def combine(audience: str, now: int, shares: Sequence[Share], limit: int) -> Rep
 
 
 def _top(found: Iterable[pages.Found], limit: int) -> list[pages.Found]:
-    return nsmallest(limit, found, key=lambda each: (-each.count, each.url))
+    """Only those that may be listed have their URLs read, to break ties."""
+    candidates = list(found)
+    least = min(nlargest(limit, (each.count for each in candidates)), default=0)
+    return nsmallest(
+        limit, (each for each in candidates if each.count >= least), key=lambda each: (-each.count, each.url)
+    )
 
 
 def _merged(lists: Iterable[list[tuple[float, _Listed]]], limit: int) -> list[_Listed]:

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from heapq import nlargest
 from itertools import compress
 
+from repository.format.link_scan import LinkScan
 from repository.format.outline import link_key
 from repository.format.segment import Segment
 from repository.model import SpanKind
-from repository.query.snapshot import LiveSegment, Snapshot
+from repository.query.snapshot import Snapshot
 from repository.query.visits import NEVER_VISITED, recent_visits
 from repository.report.model import MAX_ANCHORS, MAX_LABEL_CHARACTERS, BrokenLinks, PageCount
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Found:
     segment: Segment
     number: int
@@ -42,8 +43,8 @@ def most_visited(snapshot: Snapshot, now: int, limit: int) -> Iterator[Found]:
     """The `limit` most visited of each segment, and any that tie with the last. Faded visits don't count."""
     for part in snapshot.segments:
         least = min(nlargest(limit, compress(part.heat, part.live)), default=NEVER_VISITED)
-        for number in _live_numbers(part):
-            if part.heat[number] >= least and round(visits := recent_visits(part.heat[number], now)):
+        for number in compress(range(len(part.heat)), map(least.__le__, part.heat)):
+            if part.live[number] and round(visits := recent_visits(part.heat[number], now)):
                 yield Found(part.segment, number, visits)
 
 
@@ -61,15 +62,14 @@ def most_counted(snapshot: Snapshot, counts: Counter[int], limit: int) -> Iterat
 def still_gone(snapshots: Sequence[Snapshot], keys: set[int]) -> set[int]:
     """Those of the keys that no live page has, as links hold them."""
     parts = [part for snapshot in snapshots for part in snapshot.segments] if keys else []
-    return set(map(link_key, keys.difference(*(map(part.segment.key, _live_numbers(part)) for part in parts))))
+    return set(map(link_key, keys.difference(*(part.segment.column("key").select(part.live) for part in parts))))
 
 
 def linking_to(snapshot: Snapshot, targets: set[int]) -> Iterator[Found]:
     """The pages that link to any of the targets, each with the number of them."""
+    scan = LinkScan(targets)
     for part in snapshot.segments if targets else ():
-        for number in _live_numbers(part):
-            if found := targets.intersection(part.segment.links(number)):
-                yield Found(part.segment, number, len(found))
+        yield from (Found(part.segment, *found) for found in scan.count(part.segment, part.live))
 
 
 def _find(snapshot: Snapshot, key: int) -> tuple[Segment, int] | None:
@@ -78,10 +78,6 @@ def _find(snapshot: Snapshot, key: int) -> tuple[Segment, int] | None:
         if number is not None and part.live[number]:
             return part.segment, number
     return None
-
-
-def _live_numbers(part: LiveSegment) -> Iterator[int]:
-    return compress(range(len(part.live)), part.live)
 
 
 def _title(text: bytes) -> str:

@@ -57,13 +57,18 @@ def _write(pages: Iterator[ExportedPage], file: IO[bytes], is_warc: bool, *, com
     import gzip
     import json
     from contextlib import nullcontext
-    from dataclasses import asdict
+    from dataclasses import fields
+    from operator import attrgetter
+
+    from repository.query.model import ExportedPage
 
     if is_warc:
         from gateway_indexer.archives.conversions import write_conversions
 
         write_conversions(pages, file, compress=compress)
         return
+    names = [field.name for field in fields(ExportedPage)]
+    values = attrgetter(*names)
     with gzip.open(file, "wb", compresslevel=6) if compress else nullcontext(file) as lines:
         for page in pages:
-            lines.write(f"{json.dumps(asdict(page))}\n".encode())
+            lines.write(f"{json.dumps(dict(zip(names, values(page), strict=True)))}\n".encode())
