@@ -1,9 +1,11 @@
 """Taking blocked pages out of a node, and their text off its disk."""
 
+import re
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from repository.access.blocks import Blocks
+from repository.access.blocks import Block, Blocks
 from repository.format.segment import Segment
 from repository.model import page_key
 from repository.node.history import Event, Notice
@@ -11,6 +13,9 @@ from repository.node.merge import merge
 from repository.node.pages import Change, Place
 from repository.node.upkeep import Upkeep
 from repository.node.writer import Node
+
+MAX_SEARCHED_PATTERNS = 16
+"""With more, it is quicker to try each URL against them all."""
 
 
 def enforce(node: Node, blocks: Blocks, earlier: Blocks) -> int:
@@ -42,7 +47,21 @@ def erase(node: Node, blocks: Blocks, upkeep: Upkeep) -> None:
 
 
 def _blocked(segment: Segment, blocks: Blocks) -> Iterable[int]:
-    if all(block.kind == "url" for block in blocks.all):
-        numbers = (segment.find(page_key(f"://{block.pattern}")) for block in blocks.all)
-        return (number for number in numbers if number is not None)
-    return (number for number in range(len(segment)) if segment.url(number) in blocks)
+    numbers: Iterable[int] = range(len(segment))
+    if sum(block.kind != "url" for block in blocks.all) <= MAX_SEARCHED_PATTERNS:
+        numbers = sorted({number for block in blocks.all for number in _candidates(segment, block)})
+    return (number for number in numbers if segment.url(number) in blocks)
+
+
+def _candidates(segment: Segment, block: Block) -> Iterator[int]:
+    """The pages that the block may cover: by their key, or by a search through all URLs at once."""
+    if block.kind == "url":
+        if (number := segment.find(page_key(f"://{block.pattern}"))) is not None:
+            yield number
+        return
+    urls = segment.table.urls
+    joined, literal = urls.joined(0, len(segment)), re.compile(re.escape(block.pattern.removeprefix("*").encode()))
+    following = 0
+    while match := literal.search(joined, urls.starts[following]):
+        following = bisect_right(urls.starts, match.start(), following + 1)
+        yield following - 1
