@@ -19,7 +19,8 @@ from repository.model import Audience
 from repository.rpc.v1.ingest_pb2 import BlockList, Delivery, Health, Receipt, Settings
 
 MAX_DELIVERY_BATCHES = 64
-MAX_DELIVERY_BYTES = 1 << 20
+MAX_DELIVERY_BYTES = 4 << 20
+"""Several full batches, so that a courier that has fallen behind catches up."""
 POLL_SECONDS = 0.01
 """How often to look for the answer to a delivery."""
 

@@ -5,7 +5,7 @@ from repository.format.memory cimport Arena, View, to_bytes
 from repository.format.sorting cimport Sortable, sort
 from repository.native cimport *
 
-cdef Size HEADER_BYTES, GUESSES
+cdef Size HEADER_BYTES, BRIEF, GUESSES
 cdef int WIDEST_PACKED
 
 @cython.final
@@ -20,4 +20,5 @@ cdef class Column:
     cdef Numbers numbers(self) except NULL nogil
     cdef Size search(self, u64 value, Column order) except -1 nogil
 
+cdef int _pack(Longs items, Size count, bint plain, Writer out) except -1 nogil
 cdef Bytes live_bytes(bytes live, Size pages) except NULL

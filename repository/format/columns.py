@@ -16,6 +16,7 @@ if not cython.compiled:
     from repository.native import Bytes, Longs, Numbers, Size, bit_length, load, load_bits, low_bits, prefetch, u64
 
 HEADER_BYTES = 24
+BRIEF = 50_000  # So few values are packed in less time than it may take to get the GIL back.
 WIDEST_PACKED = 56  # Wider values take all 64 bits, which keeps them aligned.
 GUESSES = 8  # Hashes and offsets are spread evenly, so a search guesses from the value before it turns to halving.
 
@@ -25,23 +26,31 @@ def pack(values: array[int] | bytes, plain: bool = False) -> bytes:
     view = View(values)
     items = cython.cast(Longs, view.data)
     count: Size = view.size // 8
+    out = Writer()
+    if count < BRIEF:
+        _pack(items, count, plain, out)
+    else:
+        is_plain: cython.bint = plain
+        with cython.nogil:
+            _pack(items, count, is_plain, out)
+    return out.take()
+
+
+def _pack(items: Longs, count: Size, plain: bool, out: Writer) -> None:
     least: u64 = items[0] if count and not plain else 0
     most: u64 = cython.cast(u64, 0xFFFFFFFF) if plain else 0
-    out = Writer()
-    with cython.nogil:
-        for i in range(count):
-            least = min(least, items[i])
-            most = max(most, items[i])
-        width = bit_length(most - least)
-        out.long(count)
-        out.long(least)
-        out.long(64 if width > WIDEST_PACKED else width)
-        for i in range(count):
-            if width > WIDEST_PACKED:
-                out.long(items[i] - least)
-            else:
-                out.bits(items[i] - least, width)
-    return out.take()
+    for i in range(count):
+        least = min(least, items[i])
+        most = max(most, items[i])
+    width = bit_length(most - least)
+    out.long(count)
+    out.long(least)
+    out.long(64 if width > WIDEST_PACKED else width)
+    for i in range(count):
+        if width > WIDEST_PACKED:
+            out.long(items[i] - least)
+        else:
+            out.bits(items[i] - least, width)
 
 
 def sorted_order(values: array[int]) -> array[int]:

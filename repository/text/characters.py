@@ -34,8 +34,7 @@ _UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ":
 
 def describe(character: str) -> tuple[Kind, str]:
     """The character's kind, and what stands for it in a term."""
-    # Common Han and Hangul, whose particles join the word before them, fill most tables and fold to themselves.
-    if "\u4e00" <= character <= "\u9fa5" or "\uac00" <= character <= "\ud7a3":
+    if _are_common(character, character):
         return Kind.SOLO, character
     if character in _INVISIBLE or (re.match(_ACCENTS, character) and _in_words(character)):
         return Kind.MARK, ""
@@ -49,12 +48,20 @@ def describe(character: str) -> tuple[Kind, str]:
 
 def table(first: int, count: int) -> bytes:
     """An entry for each of `count` code points: kind, size of the folded form, and that form in UTF-8."""
+    if _are_common(chr(first), chr(first + count - 1)):
+        head, padding = f"{Kind.SOLO:c}\x03", "\0" * (_MAX_FOLDED_BYTES - 3)  # Each takes three bytes.
+        return f"{head}{(padding + head).join(map(chr, range(first, first + count)))}{padding}".encode()
     entries = bytearray()
     for code in range(first, first + count):
         kind, folded = describe(chr(code))
         encoded = folded.encode()
         entries += bytes([kind, len(encoded)]) + encoded.ljust(_MAX_FOLDED_BYTES, b"\0")
     return bytes(entries)
+
+
+def _are_common(first: str, last: str) -> bool:
+    """Common Han, and Hangul, whose particles join the word before them, fill most tables and fold to themselves."""
+    return "\u4e00" <= first <= last <= "\u9fa5" or "\uac00" <= first <= last <= "\ud7a3"
 
 
 def _in_words(character: str) -> bool:

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from repository.text import characters
 from repository.text.error_pages import is_error_page
 from repository.text.tokeniser import split, terms
 
@@ -54,3 +55,7 @@ def test_error_pages(text, expected):
     title, _, prose = text.partition("\n")
     assert is_error_page(title, prose.encode(), 20) == expected
     assert not is_error_page(title, prose.encode(), 2000)
+
+
+def test_a_table_of_common_characters_equals_one_made_entry_by_entry():
+    assert characters.table(0x5000, 256) == characters.table(0x4DFF, 1 + 0x300)[-256 * characters.ENTRY_BYTES :]
