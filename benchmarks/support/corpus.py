@@ -3,11 +3,13 @@
 import json
 import lzma
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from benchmarks.support.machine import cached, need
+from benchmarks.support.machine import CACHE, cached, need
 from repository.errors import Error
 from tests.support.processes import SHARED, run
 
@@ -39,15 +41,22 @@ def files(source: Path) -> list[Path]:
     return sorted(path for path in source.rglob("*") if path.is_file() and not path.is_symlink())
 
 
-def _unpack_manual(package: str, folder: Path) -> None:
+@contextmanager
+def unpacked(package: str) -> Iterator[Path]:
+    """The files of one of Debian's packages, for a while."""
     need("apt-get", "dpkg")
-    site = folder / f"{package.replace('.', '-')}.example.org"
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         download = run("env", "--chdir", scratch, "apt-get", "download", package, check=False)
         if download.returncode:
             raise Error(f"cannot download {package} of Debian 12; has `apt-get update` been run?")
         run("dpkg", "--extract", *Path(scratch).glob("*.deb"), scratch)
-        Path(scratch, "usr/share/doc", MANUALS[package]).rename(site)
+        yield Path(scratch)
+
+
+def _unpack_manual(package: str, folder: Path) -> None:
+    site = folder / f"{package.replace('.', '-')}.example.org"
+    with unpacked(package) as root:
+        (root / "usr/share/doc" / MANUALS[package]).rename(site)
     for path in files(site):
         if path.suffix not in (".html", *IMAGE_SUFFIXES):
             path.unlink()

@@ -70,16 +70,15 @@ def content(sources: list[Path]) -> Content:
 
 
 @contextmanager
-def serving(served: Content, offloads: bool, directives: str = "") -> Iterator[Network]:
+def serving(served: Content, offloads: bool, directives: str = "", listen: str = "80") -> Iterator[Network]:
     """A network whose server has these sites, and whose client has the visitors' addresses."""
     need("ip", "nginx", "ethtool", root=True)
     with tempfile.TemporaryDirectory() as root, routed_network(offloads) as network:
         for site in served.sites:
             Path(root, site.name).symlink_to(site)
         network.client.ip(*(f"address add {address}/24 dev eth0" for address in visitors.ADDRESSES))
-        with nginx(
-            network.server, Path(root, "$host"), f"default_type text/html; sendfile on; log_not_found off; {directives}"
-        ):
+        directives = f"default_type text/html; sendfile on; log_not_found off; {directives}"
+        with nginx(network.server, Path(root, "$host"), directives, listen):
             yield network
 
 
