@@ -5,7 +5,6 @@ import os
 import tempfile
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from benchmarks.support import variants
 from benchmarks.support.contenders import LEAST_SHARE_INDEXED
@@ -45,9 +44,9 @@ def measure() -> dict[str, float]:
 
 def _replay_twice(variant: Variant) -> tuple[Cost, Cost]:
     """Into an empty index, and again now that it has every page."""
-    keys = ("--keylog", variant.key_log) if variant.key_log else ()
+    keys = ["--keylog", str(variant.key_log)] if variant.key_log else ()
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-        command = [*GATEWAY_INDEXER, "replay", variant.capture, *keys, "--index", Path(scratch, "index"), "--json"]
+        command = [*GATEWAY_INDEXER, "replay", str(variant.capture), *keys, "--index", f"{scratch}/index", "--json"]
         new, known = cost(command), cost(command)
     first, second = json.loads(new.output), json.loads(known.output)
     is_whole = first["exchanges"] == variant.exchanges and not first["oddities"]
@@ -61,7 +60,7 @@ def _tshark(variant: Variant) -> Cost:
     settings = ["http.decompress_body:FALSE", f"tls.keylog_file:{variant.key_log or ''}"]
     spent = cost(
         [
-            *("tshark", "-n", "-r", variant.capture, *(f"-o{setting}" for setting in settings)),
+            *("tshark", "-n", "-r", str(variant.capture), *(f"-o{setting}" for setting in settings)),
             *(f"--disable-protocol={name}" for name in ("png", "image-jfif", "data-text-lines")),
             *("-Y", "http.response || http2.headers.status"),
             *("-T", "fields", "-e", "http.response.code", "-e", "http2.headers.status"),

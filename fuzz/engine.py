@@ -7,7 +7,7 @@ from pathlib import Path
 
 def main() -> None:
     atheris = import_module("atheris")
-    with atheris.instrument_imports(include=["gateway_indexer", "repository", "hpack"]):
+    with atheris.instrument_imports(include=["gateway_indexer", "repository"]):
         from fuzz.targets import TARGETS
 
     target, corpus = TARGETS[sys.argv[1]], Path(sys.argv[2])

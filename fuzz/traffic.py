@@ -41,7 +41,7 @@ class _AnyKeys(KeyStore):
 
 
 def without_encryption() -> AbstractContextManager[object]:
-    return patch("gateway_indexer.tls.ciphers._Aead._decrypt", lambda self, nonce, sealed, associated: sealed[:-16])
+    return patch("gateway_indexer.tls.ciphers._Aead._decrypt", lambda self, nonce, sealed, _: bytes(sealed[:-16]))
 
 
 def read_capture(data: bytes) -> list[Exchange]:

@@ -1,17 +1,14 @@
 """Reads capture files in blocks, so that memory does not grow with the file."""
 
-import gzip
 import io
 import mmap
 import os
 import stat
 import sys
-import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import zstandard
 
 from gateway_indexer.capture.formats import Walker, walker_for
 from gateway_indexer.capture.mapping import FileChangedError, MappedFile
@@ -27,7 +24,6 @@ WINDOW_BYTES = 2 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _MAGIC_BYTES = 4
-_COMPRESSION_DAMAGE = (gzip.BadGzipFile, zlib.error, zstandard.ZstdError)
 
 ReadInto = Callable[[memoryview], int]
 
@@ -105,23 +101,29 @@ def _read_magic(read_into: ReadInto) -> bytes:
     return bytes(magic[:filled])
 
 
-def _decompressed(source: _Source) -> ReadInto:
+def _decompressed(source: _Source) -> tuple[ReadInto, tuple[type[Exception], ...]]:
+    """Also gives the errors by which the decompressor reports damage."""
     if source.magic.startswith(_GZIP_MAGIC):
-        return gzip.GzipFile(fileobj=source).readinto1
+        import gzip  # ISA-L is a little faster, but loses what it has inflated when it meets damage.
+        import zlib
+
+        return gzip.GzipFile(fileobj=source).readinto1, (gzip.BadGzipFile, zlib.error)
     if source.magic == _ZSTD_MAGIC:
-        return zstandard.ZstdDecompressor().stream_reader(io.BufferedReader(source), read_across_frames=True).readinto1
-    return source.readinto
+        import zstandard
+
+        reader = zstandard.ZstdDecompressor().stream_reader(io.BufferedReader(source), read_across_frames=True)
+        return reader.readinto1, (zstandard.ZstdError,)
+    return source.readinto, ()
 
 
 def _blocks(
     file: io.FileIO, label: str, warn: Callable[[str], None], progress: Callable[[int], object]
 ) -> Iterator[FrameBlock]:
     source = _Source(file, progress)
-    read_into = _decompressed(source)
-    try:
+    read_into, damage = _decompressed(source)
+    magic = b""
+    with suppress(EOFError, *damage):
         magic = _read_magic(read_into)
-    except (EOFError, *_COMPRESSION_DAMAGE):
-        magic = b""
     walker = walker_for(magic)
     if walker is None:
         raise CaptureError(f"{label}: not a pcap or pcapng capture")
@@ -133,7 +135,7 @@ def _blocks(
     except FileChangedError:
         walker.damage = None  # What the walker last saw was not the file.
         warn(f"{label}: the capture was truncated or overwritten while it was read; kept what came before")
-    except _COMPRESSION_DAMAGE:
+    except damage:
         walker.damage = "it does not decompress"
     if walker.damage:
         warn(f"{label}: the capture is damaged ({walker.damage}); read everything before the damage")

@@ -8,7 +8,6 @@ import cython
 from cython.cimports.libc.string import memchr, memcmp
 
 from gateway_indexer.exchanges.http1 import Http1
-from gateway_indexer.exchanges.http2 import PREFACE, Http2
 from gateway_indexer.exchanges.opaque import Opaque
 from gateway_indexer.exchanges.proxy_protocol import SIGNATURES, parse_proxy_header
 
@@ -26,7 +25,7 @@ MAX_GREETING_BYTES = cython.declare(cython.int, 1024)
 _ENOUGH_TO_TELL = cython.declare(cython.int, 14)
 _PROXY_TEXT = cython.declare(bytes, SIGNATURES[0])
 _PROXY_BINARY = cython.declare(bytes, SIGNATURES[1])
-_HTTP2 = cython.declare(bytes, PREFACE[:_ENOUGH_TO_TELL])
+_HTTP2 = cython.declare(bytes, b"PRI * HTTP/2.0")
 _TLS_DATA = cython.declare(bytes, b"\x17\x03\x03")
 _WEIGHT = cython.declare(cython.int, 240)
 
@@ -72,6 +71,8 @@ class Detector(Receiver):
     def _choose(self, chunk: Chunk) -> Receiver:
         session: Session = self._session
         if _starts_with(chunk, _HTTP2):
+            from gateway_indexer.exchanges.http2 import Http2
+
             return Http2(session, greeting=self._greeting)
         blank: cython.Py_ssize_t = 2 if _starts_with(chunk, b"\r\n") else 0
         if may_start_request(chunk.data + blank, chunk.size - blank) and not self._greeting:

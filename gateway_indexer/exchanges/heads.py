@@ -6,7 +6,6 @@ Answers are read as leniently as browsers read them. Requests are read strictly,
 odd one differently would answer another request than the one we saw.
 """
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import cython
@@ -94,23 +93,25 @@ def opens_tunnel(request: Head, answer: Head) -> cython.bint:
     return answer.status == 101 or (answer.status < 300 and request.method == "CONNECT")
 
 
-def head_from_fields(fields: Iterable[tuple[bytes, bytes]]) -> Head | None:
+def head_from_fields(fields: list[tuple[str, str]]) -> Head | None:
     """The head that a decoded HTTP/2 header block stands for. None if it is malformed."""
     head: Head = Head.__new__(Head)
     head.headers, head.weight = {}, _HEAD_WEIGHT
-    pseudo: dict[bytes, str] = {}
-    for count, (name, value) in enumerate(fields):
-        if count >= MAX_FIELDS or name in pseudo:
+    pseudo: dict[str, str] = {}
+    name: str
+    value: str
+    for name, value in fields:
+        if len(fields) > MAX_FIELDS or name in pseudo:
             return None
-        if name.startswith(b":"):
-            pseudo[name] = value.decode("latin-1")
+        if name.startswith(":"):
+            pseudo[name] = value
         else:
-            _add_field(head.headers, name.decode("latin-1").lower(), value.decode("latin-1"))
+            _add_field(head.headers, name.lower(), value)
         head.weight += len(value) + len(name) + _FIELD_WEIGHT
-    authority, status = pseudo.get(b":authority", ""), pseudo.get(b":status", "")
+    authority, status = pseudo.get(":authority", ""), pseudo.get(":status", "")
     if authority and head.headers.setdefault("host", authority) != authority:
         return None
-    head.method, head.target = pseudo.get(b":method", ""), pseudo.get(b":path", authority)
+    head.method, head.target = pseudo.get(":method", ""), pseudo.get(":path", authority)
     head.status = int(status) if len(status) == 3 and status.isdecimal() else 0
     return head
 

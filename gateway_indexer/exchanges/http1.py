@@ -8,7 +8,6 @@ import cython
 from cython.cimports.libc.limits import LLONG_MAX
 from cython.cimports.libc.string import memcmp
 
-from gateway_indexer.exchanges.http2 import Http2
 from gateway_indexer.exchanges.opaque import Opaque
 
 if TYPE_CHECKING:
@@ -185,6 +184,8 @@ class Http1(Receiver):
             if head.status == 101:
                 self._hand_over(Opaque(self._session))
         elif head.status == 101 and head.headers.get("upgrade", "").lower() == "h2c":
+            from gateway_indexer.exchanges.http2 import Http2
+
             self._hand_over(Http2(self._session, upgraded=request.head))
         else:
             self._is_cut_off = _closes(head) and not _closes(request.head)

@@ -1,21 +1,24 @@
 # cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False
 # mypy: warn-return-any=False
-"""Cuts HTTP/2 into frames. Bodies flow from here to their exchanges; only header blocks and resets go up to Python."""
+"""Cuts HTTP/2 into frames. Bodies flow from here to their exchanges; header blocks and resets go to the streams."""
 
 from typing import TYPE_CHECKING
 
 import cython
 
-from gateway_indexer.exchanges.http2_streams import HEADER_FRAMES, ProtocolError, Streams
+from gateway_indexer.exchanges.header_blocks import ProtocolError
+from gateway_indexer.exchanges.http2_streams import HEADER_FRAMES
 
 if TYPE_CHECKING:
     from gateway_indexer.exchanges.body import Body
     from gateway_indexer.exchanges.heads import Head
+    from gateway_indexer.exchanges.http2_streams import Streams
     from gateway_indexer.exchanges.session import Session
     from gateway_indexer.streams.receiver import Chunk, Receiver
 else:
     from cython.cimports.gateway_indexer.exchanges.body import Body
     from cython.cimports.gateway_indexer.exchanges.heads import Head
+    from cython.cimports.gateway_indexer.exchanges.http2_streams import Streams
     from cython.cimports.gateway_indexer.exchanges.session import Session
     from cython.cimports.gateway_indexer.streams.receiver import Chunk, Receiver
 
@@ -91,6 +94,19 @@ class Http2(Receiver):
         return mattered
 
     @cython.cfunc
+    @cython.exceptval(check=False)
+    def unwanted(self, side: cython.int) -> cython.longlong:
+        body: Body | None = self._server.body
+        if side == self._session.client_side or body is None or body.wanted or self._server.padding:
+            return 0
+        return self._server.remaining - 1
+
+    @cython.cfunc
+    def step_over(self, side: cython.int, size: cython.longlong) -> None:
+        self.gap(side, 0, size)
+        self._session.outlet.http_bytes += size
+
+    @cython.cfunc
     def _direction(self, side: cython.int) -> _Direction:
         return self._client if side == self._session.client_side else self._server
 
@@ -144,7 +160,7 @@ class Http2(Receiver):
         direction.header_size, direction.payload, direction.body = 0, None, None
         if payload is not None:
             self._streams.header_frame(
-                direction.from_client, direction.kind, direction.flags, direction.stream_id, bytes(payload), time
+                direction.from_client, direction.kind, direction.flags, direction.stream_id, payload, time
             )
         elif direction.kind == _RST_STREAM:
             self._streams.end(direction.stream_id, "stream_reset")

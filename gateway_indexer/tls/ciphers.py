@@ -1,9 +1,13 @@
+# cython: boundscheck=True, nonecheck=True, auto_pickle=False
 """Derives record keys from logged secrets, and decrypts records (RFC 5246, 5288, 7905 and 8446)."""
 
 import hashlib
 import hmac
 from dataclasses import dataclass
 from typing import Protocol
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM, ChaCha20Poly1305
 
 from gateway_indexer.tls.messages import TlsError
 
@@ -34,22 +38,17 @@ class Cipher(Protocol):
 
 class _Aead:
     def __init__(self, suite: Suite, key: bytes, iv: bytes) -> None:
-        # Imported here, so that a gateway without a key log never loads it.
-        from cryptography.exceptions import InvalidTag
-        from cryptography.hazmat.primitives.ciphers.aead import AESGCM, ChaCha20Poly1305
-
         self._aead = ChaCha20Poly1305(key) if suite.is_chacha else AESGCM(key)
-        self._failure = InvalidTag
         self._iv = iv
         self._sequence = 0
 
     def _counted_nonce(self) -> bytes:
         return (int.from_bytes(self._iv) ^ self._sequence).to_bytes(_NONCE_BYTES)
 
-    def _decrypt(self, nonce: bytes, sealed: bytes, associated: bytes) -> bytes:
+    def _decrypt(self, nonce: bytes, sealed: memoryview, associated: bytes) -> bytes:
         try:
             text = self._aead.decrypt(nonce, sealed, associated)
-        except self._failure:
+        except InvalidTag:
             raise TlsError("tls_wrong_keys") from None
         self._sequence += 1
         return text
@@ -70,7 +69,7 @@ class Tls12Cipher(_Aead):
             raise TlsError("tls_malformed")
         nonce = self._iv + record[_HEADER_BYTES:start] if start > _HEADER_BYTES else self._counted_nonce()
         associated = self._sequence.to_bytes(8) + record[:3] + size.to_bytes(2)
-        return record[0], self._decrypt(nonce, record[start:], associated)
+        return record[0], self._decrypt(nonce, memoryview(record)[start:], associated)
 
 
 class Tls13Cipher(_Aead):
@@ -82,7 +81,8 @@ class Tls13Cipher(_Aead):
         return Tls13Cipher(self._suite, self._expand(b"traffic upd", hashlib.new(self._suite.digest).digest_size))
 
     def open(self, record: bytes) -> tuple[int, bytes]:
-        text = self._decrypt(self._counted_nonce(), record[_HEADER_BYTES:], record[:_HEADER_BYTES]).rstrip(b"\0")
+        sealed = memoryview(record)[_HEADER_BYTES:]
+        text: bytes = self._decrypt(self._counted_nonce(), sealed, record[:_HEADER_BYTES]).rstrip(b"\0")
         if not text:
             raise TlsError("tls_malformed")
         return text[-1], text[:-1]

@@ -1,6 +1,7 @@
+# cython: boundscheck=True, nonecheck=True, auto_pickle=False
 """Follows a TLS 1.2 or 1.3 handshake from the side, and decrypts what comes after it."""
 
-from dataclasses import dataclass
+import cython
 
 from gateway_indexer.tls import messages
 from gateway_indexer.tls.ciphers import SUITES, Cipher, Tls12Cipher, Tls13Cipher
@@ -24,36 +25,48 @@ class KeysMissingError(Exception):
     """Nothing has changed, and the same record can be read again once the key log has grown."""
 
 
-@dataclass(slots=True)
+@cython.final
+@cython.cclass
 class _Side:
-    is_client: bool
-    cipher: Cipher | None = None
-    next_secret: bytes | None = None
-    """The label of the secret for the next encrypted record. It is looked up only then, as it may be logged late."""
-    handshake: bytes = b""
-    finished: bool = False
+    is_client: cython.bint
+    cipher: Cipher | None
+    # The label of the secret for the next encrypted record. It is looked up only then, as it may be logged late.
+    next_secret: bytes | None
+    handshake: bytes
+    finished: cython.bint
+
+    def __init__(self, is_client: bool) -> None:
+        self.is_client, self.handshake = is_client, b""
 
     def switch_to(self, secret: bytes) -> None:
         self.next_secret = (b"CLIENT_" if self.is_client else b"SERVER_") + secret
 
 
+@cython.final
+@cython.cclass
 class TlsConnection:
+    client_certificate = cython.declare(cython.bint, visibility="readonly")
+    resumes_unknown_session = cython.declare(cython.bint, visibility="readonly")
+    certificate_requested = cython.declare(cython.bint, visibility="readonly")
+    _keys: KeyStore
+    _resumptions: Resumptions
+    _client: _Side
+    _server: _Side
+    _client_hello: ClientHello | None
+    _server_hello: ServerHello | None
+    _is_tls13: cython.bint
+    _is_full_handshake: cython.bint
+    # A TLS 1.3 client may send data before it knows whether the server will take it, or under which suite.
+    _early_records: list[bytes]
+    _early_bytes: cython.Py_ssize_t
+    _offered_early_data: cython.bint
+    _early_data_accepted: object  # True, False, or None while that is not known
+
     def __init__(self, keys: KeyStore, resumptions: Resumptions) -> None:
-        self.client_certificate = False
-        self.resumes_unknown_session = False
         self._keys = keys
         self._resumptions = resumptions
         self._client, self._server = _Side(is_client=True), _Side(is_client=False)
-        self._client_hello: ClientHello | None = None
-        self._server_hello: ServerHello | None = None
-        self._is_tls13 = False
-        self._is_full_handshake = False
-        self.certificate_requested = False
-        # A TLS 1.3 client may send data before it knows whether the server will take it, or under which suite.
-        self._early_records: list[bytes] = []
-        self._early_bytes = 0
-        self._offered_early_data = False
-        self._early_data_accepted: bool | None = False
+        self._early_records, self._early_data_accepted = [], False
 
     def read(self, from_client: bool, record: bytes) -> list[Text]:
         texts: list[Text] = []
@@ -78,15 +91,17 @@ class TlsConnection:
         if self._early_bytes > MAX_HANDSHAKE_BYTES:
             raise TlsError("tls_handshake_limit")
 
+    @cython.cfunc
     def _read(self, side: _Side, record: bytes) -> list[Text]:
-        kind, text = record[0], record[RECORD_HEADER_BYTES:]
-        if self._is_tls13 and kind == _CHANGE_CIPHER:  # Sent only to look like TLS 1.2
+        if self._is_tls13 and record[0] == _CHANGE_CIPHER:  # Sent only to look like TLS 1.2
             return []
         try:
             if cipher := self._cipher(side):
                 kind, text = cipher.open(record)
-            elif kind == _APPLICATION:
+            elif record[0] == _APPLICATION:
                 raise TlsError("tls_malformed")
+            else:
+                kind, text = record[0], record[RECORD_HEADER_BYTES:]
         except TlsError:
             if self._is_refused_early_data(side):
                 return []
@@ -104,6 +119,7 @@ class TlsConnection:
     def _is_refused_early_data(self, side: _Side) -> bool:
         return side.is_client and self._offered_early_data and not side.finished and not self._early_data_accepted
 
+    @cython.cfunc
     def _cipher(self, side: _Side) -> Cipher | None:
         if side.next_secret and self._client_hello and self._server_hello:
             secret = self._keys.find(side.next_secret, self._client_hello.random)

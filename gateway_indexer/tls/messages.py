@@ -1,7 +1,10 @@
+# cython: boundscheck=True, nonecheck=True, auto_pickle=False
 """The few fields of TLS handshake messages that an observer needs."""
 
 from dataclasses import dataclass
 from enum import IntEnum
+
+import cython
 
 _RANDOM_BYTES = 32
 _PRE_SHARED_KEY, _EARLY_DATA, _SUPPORTED_VERSIONS = 41, 42, 43
@@ -29,7 +32,12 @@ class Message(IntEnum):
     COMPRESSED_CERTIFICATE = 25
 
 
+@cython.final
+@cython.cclass
 class _Fields:
+    _data: bytes
+    _position: cython.Py_ssize_t
+
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._position = 0
@@ -37,18 +45,27 @@ class _Fields:
     def __bool__(self) -> bool:
         return self._position < len(self._data)
 
-    def take(self, size: int) -> bytes:
+    @cython.cfunc
+    def take(self, size: cython.Py_ssize_t) -> bytes:
         self._position += size
         if self._position > len(self._data):
             raise TlsError("tls_malformed")
         return self._data[self._position - size : self._position]
 
-    def number(self, size: int) -> int:
-        return int.from_bytes(self.take(size))
+    @cython.cfunc
+    def number(self, size: cython.int) -> cython.Py_ssize_t:
+        """Of up to three bytes."""
+        number: cython.Py_ssize_t = 0
+        byte: cython.uchar
+        for byte in self.take(size):
+            number = number << 8 | byte
+        return number
 
-    def vector(self, length_size: int) -> bytes:
+    @cython.cfunc
+    def vector(self, length_size: cython.int) -> bytes:
         return self.take(self.number(length_size))
 
+    @cython.cfunc
     def extensions(self) -> dict[int, bytes]:
         fields, found = _Fields(self.vector(2) if self else b""), {}
         while fields:

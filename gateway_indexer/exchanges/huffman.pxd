@@ -1,0 +1,1 @@
+cdef bytes decode_huffman(const unsigned char* data, Py_ssize_t size)
