@@ -5,7 +5,7 @@ import mmap
 import os
 import stat
 import sys
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 BLOCK_BYTES = 1 << 20
-WINDOW_BYTES = 2 << 20
+WINDOW_BYTES = 4 << 20
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -148,10 +148,14 @@ def _walk_mapped(walker: Walker, file: io.FileIO, progress: Callable[[int], obje
     reported = file.tell()
     position, length = reported - _MAGIC_BYTES, WINDOW_BYTES
     mapped = MappedFile(file.fileno())
-    while not walker.damage and position < (size := mapped.size()):
+    while not walker.damage and position < (size := mapped.size):
         offset = position - position % mmap.ALLOCATIONGRANULARITY
         with mapped.window(offset, min(length, size - offset)) as view:
-            end = offset + (yield from _walk(walker, view, position - offset, mapped.is_unchanged))
+            for block in _walk(walker, view, position - offset):
+                yield block._replace(is_sound=mapped.is_unchanged)
+                if mapped.has_changed:
+                    break
+        end = offset + walker.position
         if end > position:
             progress(end - reported)
             position = reported = end
@@ -166,8 +170,8 @@ def _walk_stream(walker: Walker, magic: bytes, read_into: ReadInto) -> Iterator[
     buffer[: len(magic)] = magic
     filled = len(magic)
     while not walker.damage and (count := read_into(buffer[filled:])):
-        end = yield from _walk(walker, buffer[: filled + count], 0)
-        rest = buffer[end : filled + count]
+        yield from _walk(walker, buffer[: filled + count], 0)
+        rest = buffer[walker.position : filled + count]
         if len(rest) == len(buffer):  # One record is larger than the buffer.
             buffer = memoryview(bytearray(2 * len(buffer)))
         filled = len(rest)
@@ -176,11 +180,8 @@ def _walk_stream(walker: Walker, magic: bytes, read_into: ReadInto) -> Iterator[
         raise EOFError
 
 
-def _walk(
-    walker: Walker, view: memoryview, start: int, is_sound: Callable[[], bool] | None = None
-) -> Generator[FrameBlock, None, int]:
-    """Yields the whole records from `start` on, and returns where they end."""
+def _walk(walker: Walker, view: memoryview, start: int) -> Iterator[FrameBlock]:
+    """The whole records from `start` on. The walker's `position` is then where they end."""
     while (block := walker.walk(view, start)) and walker.position > start:
         start = walker.position
-        yield block._replace(is_sound=is_sound)
-    return start
+        yield block

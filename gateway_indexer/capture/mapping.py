@@ -21,12 +21,9 @@ class MappedFile:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self._opening = os.pread(descriptor, _OPENING_BYTES, 0)
-        self._size = len(self._opening)
-        self._has_changed = False
-
-    def size(self) -> int:
-        self._check()
-        return self._size
+        self.size = os.fstat(descriptor).st_size
+        """As of the last check."""
+        self.has_changed = False
 
     @contextmanager
     def window(self, offset: int, length: int) -> Iterator[memoryview]:
@@ -39,16 +36,13 @@ class MappedFile:
         bus_errors.guard(view)
         try:
             yield view
-            self._check()
+            if not self.is_unchanged():
+                raise FileChangedError
         finally:
             bus_errors.stand_down()
 
     def is_unchanged(self) -> bool:
-        earlier_size, self._size = self._size, os.fstat(self._descriptor).st_size
+        earlier_size, self.size = self.size, os.fstat(self._descriptor).st_size
         opening = os.pread(self._descriptor, len(self._opening), 0)
-        self._has_changed |= bus_errors.has_struck() or self._size < earlier_size or opening != self._opening
-        return not self._has_changed
-
-    def _check(self) -> None:
-        if not self.is_unchanged():
-            raise FileChangedError
+        self.has_changed |= bus_errors.has_struck() or self.size < earlier_size or opening != self._opening
+        return not self.has_changed

@@ -64,7 +64,7 @@ def test_formats(replay, writer, compressor):
 def test_many_blocks_and_a_record_larger_than_one(replay, writer, compressor):
     paths = [f"/{number}" for number in range(5000)]
     packets = visit(*paths)
-    packets.insert(100, bytes(3 * BLOCK_BYTES))
+    packets.insert(100, bytes(3 * max(BLOCK_BYTES, WINDOW_BYTES)))
     assert outcomes(replay(COMPRESSORS[compressor](writer(packets)))[0]) == pages(*paths)
 
 
@@ -134,9 +134,9 @@ def test_several_files_are_one_capture_in_order_of_time(replay):
 def long_bodies(filler, time=START):
     """Six windows of them, so that one is under way wherever a window ends."""
     talk = Talk()
-    for number in range(6 * WINDOW_BYTES // 200_000):
+    for number in range(6 * WINDOW_BYTES // 400_000):
         talk.client(get(f"/{number}"))
-        talk.server(ok(filler * 200_000))
+        talk.server(ok(filler * 400_000))
     return pcap([piece for packet in talk.packets for piece in packet.cut(9000)], time=time)
 
 
@@ -168,7 +168,7 @@ def test_a_file_that_changes_while_it_is_read(tmp_path, change, is_mid_block):
         if number == 0 and not is_mid_block:
             CHANGES[change](path)
     whole = [outcome for outcome in outcomes(exchanges + reader.finish()) if isinstance(outcome[1], bytes)]
-    assert whole == [(f"/{number}", b"a" * 200_000) for number in range(10)] + pages("/next")
+    assert whole == [(f"/{number}", b"a" * 400_000) for number in range(10)] + pages("/next")
     assert warnings == [f"{path}: the capture was truncated or overwritten while it was read; kept what came before"]
 
 
