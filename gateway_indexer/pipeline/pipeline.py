@@ -166,6 +166,14 @@ class Pipeline:
         if self._errands:
             self._errands.forget_routes()
 
+    def catch_up(self) -> bool:
+        """Wait for the workers' next results, and say whether more are to come."""
+        if self._line:
+            self.workers.pump(1.0)
+            self._advance()
+            self._commits.poll()
+        return bool(self._line)
+
     def flush(self) -> None:
         """Finish and spool everything, as at the end of a capture. Pages that still wait for a listing are refused."""
         self._empty_line()
@@ -208,7 +216,7 @@ class Pipeline:
         self._line.append(turn)
         self._line_bytes += turn.size
         while not self._is_live and self._line_bytes >= MAX_LINE_BYTES:
-            self._wait_for_workers()
+            self.catch_up()
 
     def _advance(self) -> None:
         while self._line and self._settle(self._line[0]):
@@ -274,11 +282,7 @@ class Pipeline:
             if self._batcher.is_full:
                 self._commits.turn_over()
 
-    def _wait_for_workers(self) -> None:
-        self.workers.pump(1.0)
-        self._advance()
-
     def _empty_line(self) -> None:
         self._advance()
-        while self._line:
-            self._wait_for_workers()
+        while self.catch_up():
+            pass

@@ -54,6 +54,8 @@ def command(
         for exchanges in captures.exchanges(pipeline.wants_body, show_progress=True):
             pipeline.feed(exchanges)
             courier.tick(time.monotonic())
+        while pipeline.catch_up():
+            courier.tick(time.monotonic())
         pipeline.flush()
         courier.drain()
 
