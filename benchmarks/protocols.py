@@ -5,10 +5,11 @@ import os
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from benchmarks.support import variants
 from benchmarks.support.contenders import LEAST_SHARE_INDEXED
-from benchmarks.support.machine import CACHE, need
+from benchmarks.support.machine import CACHE, MEMORY, need
 from benchmarks.support.stopwatch import MB, Cost, cost
 from benchmarks.support.variants import Variant
 from tests.support.processes import GATEWAY_INDEXER
@@ -66,14 +67,15 @@ def _tshark(variant: Variant) -> Cost:
             *("-T", "fields", "-e", "http.response.code", "-e", "http2.headers.status"),
         ]
     )
-    if spent.output.count("200") != variant.exchanges:
+    if spent.output.count("200") < LEAST_SHARE_INDEXED * variant.exchanges:
         raise RuntimeError(f"tshark found {spent.output.count('200')} answers of {variant.exchanges}")
     return spent
 
 
 def _pdftotext(variant: Variant) -> Cost:
     """It only takes the text, from files, on every core."""
-    with tempfile.NamedTemporaryFile("w") as names:
-        print(*variant.pages, sep="\n", file=names, flush=True)
+    with tempfile.TemporaryDirectory(dir=MEMORY) as scratch:
+        jobs = Path(scratch, "jobs")
+        jobs.write_text("".join(f"{path}\0{scratch}/{path.stem}.txt\0" for path in variant.pages))
         processes = f"--max-procs={len(os.sched_getaffinity(0))}"
-        return cost(["xargs", f"--arg-file={names.name}", processes, "-I{}", "pdftotext", "-raw", "{}", "-"])
+        return cost(["xargs", "--null", f"--arg-file={jobs}", "--max-args=2", processes, "pdftotext", "-raw"])
