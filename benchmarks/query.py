@@ -4,50 +4,32 @@ Both engines stem English, answer from one thread in this process, and give each
 for no count, so that it may skip. Each query is timed once, after a round of other queries has warmed the files.
 """
 
-import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from statistics import median, quantiles
 
 import tantivy
 
 import repository
-from benchmarks.support import collage, corpus
-from benchmarks.support.machine import cached
+from benchmarks.support import collage, corpus, indexes
+from benchmarks.support.collage import KINDS
 from benchmarks.support.stopwatch import MB
-from gateway_indexer.delivery.embedded import EmbeddedSink
 from repository.client import Client
-from repository.format.batch import encode_batch
-from repository.format.segment import VERSION
-from repository.model import MAX_BATCH_PAGES, Batch, Page, page_key
-from repository.rpc.v1.ingest_pb2 import Delivery
 
-Collection = Callable[[], Iterator[collage.Text]]
-
-COLLECTIONS: dict[str, Collection] = {
-    "manuals": collage.real_pages,
-    "10k": partial(collage.pages, 10_000),
-    "1m": partial(collage.pages, 1_000_000),
-}
-KINDS = ("word", "all", "any", "phrase")
 QUERIES = 200
-BATCH_BYTES = 4 << 20
-TIME = 1_800_000_000_000_000
 
 Engine = Callable[[str, bool], list[tuple[str, ...]]]
 """From a query, and whether snippets are wanted, to the hits."""
 
 
 def measure() -> dict[str, float]:
-    return {f"{label}_{name}": value for label in COLLECTIONS for name, value in measure_collection(label).items()}
+    return {f"{label}_{name}": value for label in indexes.COMPARED for name, value in measure_collection(label).items()}
 
 
 def measure_collection(label: str) -> dict[str, float]:
-    ours = cached(f"query-{label}-format-{VERSION}", partial(_index_ours, COLLECTIONS[label])) / "index"
-    theirs = cached(f"query-{label}-tantivy", partial(_index_tantivy, COLLECTIONS[label]))
+    ours, theirs = indexes.ours(label), indexes.tantivys(label)
     figures = {"index_mb": _megabytes(ours), "tantivy_mb": _megabytes(theirs)}
     index = tantivy.Index.open(str(theirs))
     with repository.connect(ours) as client:
@@ -96,44 +78,6 @@ def _tantivy(index: tantivy.Index, query: str, snippets: bool) -> list[tuple[str
         return [(document["url"][0], document["title"][0]) for document in documents]
     cutter = tantivy.SnippetGenerator.create(searcher, parsed, index.schema, "body")
     return [(each["url"][0], each["title"][0], cutter.snippet_from_doc(each).fragment()) for each in documents]
-
-
-def _index_ours(pages: Collection, folder: Path) -> None:
-    """Through the wire format and the node's own merges, with a visit to each page."""
-    sink, identity, bookmark = EmbeddedSink(folder / "index"), os.urandom(16), b""
-    for sequence, some in enumerate(chain(filter(None, _batches(pages())), [[]]), 1):
-        visits = {page_key(page.url): 1 for page in some}
-        batch = encode_batch(Batch(identity, sequence, "campus", "trial", TIME, some, visits=visits))
-        delivery = Delivery(
-            gateway=identity, run=identity, network="campus", audience="trial", bookmark=bookmark, batches=[batch]
-        )
-        delivery.settle = not some
-        bookmark = sink.deliver(delivery).bookmark
-    sink.close()
-
-
-def _batches(texts: Iterator[collage.Text]) -> Iterator[list[Page]]:
-    pages: list[Page] = []
-    size = 0
-    for url, title, body in texts:
-        pages.append(Page(url, TIME, f"{title}\n{body}".encode(), language="en"))
-        size += len(pages[-1].text)
-        if size >= BATCH_BYTES or len(pages) == MAX_BATCH_PAGES:
-            yield pages
-            pages, size = [], 0
-    yield pages
-
-
-def _index_tantivy(pages: Collection, folder: Path) -> None:
-    schema = tantivy.SchemaBuilder()
-    schema.add_text_field("url", stored=True, tokenizer_name="raw", index_option="basic")
-    schema.add_text_field("title", stored=True, tokenizer_name="en_stem")
-    schema.add_text_field("body", stored=True, tokenizer_name="en_stem")
-    writer = tantivy.Index(schema.build(), str(folder)).writer()
-    for url, title, body in pages():
-        writer.add_document(tantivy.Document(url=url, title=title, body=body))
-    writer.commit()
-    writer.wait_merging_threads()
 
 
 def _megabytes(folder: Path) -> float:

@@ -15,6 +15,7 @@ from selectolax.lexbor import LexborHTMLParser
 from benchmarks.support import corpus, workloads
 from repository.text.function_words import FUNCTION_WORDS
 
+KINDS = ("word", "all", "any", "phrase")
 SITES = 20
 STRETCHES = 3
 _LOG_WORDS = 3.8, 0.7  # Of a stretch: the mean and the deviation.
@@ -26,8 +27,8 @@ class Text(NamedTuple):
     body: str
 
 
-def pages(count: int) -> Iterator[Text]:
-    chance = random.Random(1)
+def pages(count: int, seed: int = 1) -> Iterator[Text]:
+    chance = random.Random(seed)
     for number in range(count):
         stretches = [_stretch(chance, 8 + int(chance.lognormvariate(*_LOG_WORDS))) for _ in range(STRETCHES)]
         title = " ".join(stretches[0][: chance.randint(3, 8)])
