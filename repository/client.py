@@ -36,6 +36,9 @@ class Client(ABC):
     A request past the limits raises `QueryError`, and one that outlasts its `timeout`, in seconds, `DeadlineError`.
     """
 
+    is_remote = True
+    """Whether a call waits for another process."""
+
     def __enter__(self) -> Self:
         return self
 
@@ -88,6 +91,8 @@ class Client(ABC):
 
 
 class LocalClient(Client):
+    is_remote = False
+
     def __init__(self, snapshots: Callable[[], Sequence[Snapshot]]) -> None:
         from repository.query.searcher import Searcher
 

@@ -1,5 +1,6 @@
 """The life of a repository's server, from its first check to its last signal."""
 
+import gc
 import logging
 import select
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from repository.errors import Error
 from repository.exporter import offer_metrics
 from repository.ingest.index import open_index
 from repository.metrics import Metrics
+from repository.rpc.gate import Observer
 from repository.rpc.server import Server, check_exposure
 from repository.service import Service, start_logging
 from repository.web.settings import WebSettings
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from repository.web.server import WebServer
 
 TURN_SECONDS = 0.5
+YOUNG_OBJECTS = 20_000
+"""More than the queries at work have between them, so that their objects are freed before any collection sees them."""
 
 log = logging.getLogger(__name__)
 
@@ -53,8 +57,9 @@ def serve(opening: AbstractContextManager[Backend], settings: Settings, announce
     check_exposure(settings.listen, trust)
     with ExitStack() as stack:
         backend = stack.enter_context(opening)
-        web = _open_web(backend, settings.web, metrics) if settings.web else None
-        server = Server(backend, settings.listen, trust, metrics.observe, report_link=web.report_link if web else None)
+        observe: Observer = metrics.observe if settings.metrics else lambda *_: None
+        web = _open_web(backend, settings.web, observe) if settings.web else None
+        server = Server(backend, settings.listen, trust, observe, report_link=web.report_link if web else None)
         stack.callback(server.stop)
         if web:
             stack.enter_context(web.serving())
@@ -62,6 +67,7 @@ def serve(opening: AbstractContextManager[Backend], settings: Settings, announce
         if settings.metrics:
             metrics.watch(backend)
             announce(f"metrics on http://{offer_metrics(metrics.registry, settings.metrics)}/metrics")
+        gc.set_threshold(YOUNG_OBJECTS)
         announce(f"listening on {server.address}")
         service.ready(f"listening on {server.address}")
         while not service.stop_requested:
@@ -77,10 +83,10 @@ def serve(opening: AbstractContextManager[Backend], settings: Settings, announce
         log.info("stopping")
 
 
-def _open_web(backend: Backend, settings: WebSettings, metrics: Metrics) -> "WebServer":
+def _open_web(backend: Backend, settings: WebSettings, observe: Observer) -> "WebServer":
     from repository.web.server import WebServer
 
-    return WebServer(backend, settings, metrics.observe)
+    return WebServer(backend, settings, observe)
 
 
 def _reload(trust: Trust | None) -> None:

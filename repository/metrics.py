@@ -1,6 +1,7 @@
 """The repository's Prometheus metrics."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -31,14 +32,15 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self._calls = Counter(f"{_PREFIX}_calls", "Calls and deliveries", ["right", "code"], registry=registry)
-        self._seconds = Histogram(
+        calls = Counter(f"{_PREFIX}_calls", "Calls and deliveries", ["right", "code"], registry=registry)
+        seconds = Histogram(
             f"{_PREFIX}_call_seconds", "The time to answer", ["right"], buckets=_BUCKETS, registry=registry
         )
+        self._calls, self._seconds = cache(calls.labels), cache(seconds.labels)
 
     def observe(self, right: str, code: str, seconds: float) -> None:
-        self._calls.labels(right, code).inc()
-        self._seconds.labels(right).observe(seconds)
+        self._calls(right, code).inc()
+        self._seconds(right).observe(seconds)
 
     def watch(self, backend: Backend) -> None:
         self.registry.register(_State(backend))

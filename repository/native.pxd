@@ -21,6 +21,7 @@ ctypedef u8 TermBuffer[64]
 cdef extern from * nogil:
     int count_ones "__builtin_popcountll"(u64 value)
     int leading_zeros "__builtin_clzll"(u64 value)
+    int leading_zeros_32 "__builtin_clz"(u32 value)
     int trailing_zeros "__builtin_ctzll"(u64 value)
     void prefetch "__builtin_prefetch"(const void* address)
     u64 swap_bytes "__builtin_bswap64"(u64 value)

@@ -26,6 +26,7 @@ class Tantivy(Client):
     """As much of a `Backend` as searches and deliveries need."""
 
     audience = "trial"
+    is_remote = False
 
     def __init__(self, folder: str) -> None:
         self.client, self.admin = self, Mock()

@@ -1,5 +1,7 @@
 """The `gateway-indexer` command: finds the subcommands, and turns failures into one line."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -34,6 +36,7 @@ def cli() -> None:
 
 def main() -> None:
     heap.spare_address_space()
+    atexit.register(gc.freeze)  # Otherwise the interpreter takes every module apart, object by object.
     try:
         sys.exit(cli.main(prog_name="gateway-indexer", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

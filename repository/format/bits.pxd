@@ -9,6 +9,7 @@ cdef u8 _ONES[256]
 cdef u16 _ONE_ENDS[256][8]
 ctypedef u16 Ends[137]
 ctypedef u64 Groups[16]
+ctypedef u32 Sizes[128]
 
 cdef struct Pen:
     Buffer at
@@ -65,5 +66,6 @@ cdef Size _put_varint(Buffer at, u64 value) noexcept nogil
 cdef void _put(Pen* pen, u64 value, u64 width) noexcept nogil
 cdef void _put_unary(Pen* pen, u64 zeros, u64 ones) noexcept nogil
 cdef void _append_narrow(Numbers values, Size count, Bytes data, Size bit, int width) noexcept nogil
-cdef Size positions_size(u32 count, u32 words) noexcept nogil
+cdef u32 positions_size(u32 count, u32 words) noexcept nogil
+cdef u32 _positions_width(u32 count, u32 words) noexcept nogil
 cdef int rice_width(u64 total, u64 count) noexcept nogil

@@ -26,7 +26,7 @@ if not cython.compiled:
         Size,
         bit_length,
         free,
-        leading_zeros,
+        leading_zeros_32,
         load_bits,
         low_bits,
         memcpy,
@@ -38,7 +38,7 @@ if not cython.compiled:
         u64,
     )
 
-    _ONES = _ONE_ENDS = Ends = Groups = cython.struct
+    _ONES = _ONE_ENDS = Ends = Groups = Sizes = cython.struct
     Pen: TypeAlias = cython.struct
     """The end of a stream, copied out of its Writer so that a loop can keep it in registers."""
 
@@ -46,6 +46,7 @@ STEP = 56  # The most bits that one load or store moves.
 WIDTH_BITS = 5
 ALL_ZERO = 31  # In place of a column's width.
 MANY, MOST = 24, 128  # So many unary codes are read a byte at a time.
+MAX_WORDS = cython.declare(cython.const[u32], 1 << 30)  # Of a page, so that its positions' size fits 32 bits.
 _TABLED_BYTES = 4096  # Their ends are kept in 16 bits.
 
 # For each byte: how many bits are set, and the offset just past each.
@@ -165,7 +166,7 @@ class Writer:
     def positions(self, values: Numbers, count: u32, words: u32) -> None:
         self.reserve(positions_size(count, words) >> 3)
         pen = self._pen()
-        width = bit_length(words - 1) if count <= 2 else rice_width(words, count)
+        width = _positions_width(count, words)
         for i in range(count):
             _put(cython.address(pen), low_bits(values[i], width), width)
         if count > 2:
@@ -295,7 +296,7 @@ class Reader:
 
     def positions(self, values: Numbers, count: u32, words: u32) -> None:
         """Read `count` positions, at least one, and check that they ascend and lie below `words`."""
-        width = bit_length(words - 1) if count <= 2 else rice_width(words, count)
+        width = _positions_width(count, words)
         low = self.skip(positions_size(count, words))
         end = self.at
         if count > 2:
@@ -314,15 +315,20 @@ class Reader:
         self.at = end
 
     def locate(self, counts: Numbers, pages: Numbers, words: Numbers, starts: Pointer[Size], count: Size) -> None:
-        """Given where the first of some postings has its positions, find where each one's end."""
-        start = starts[0]
-        fits: cython.bint = True
+        """Given where the first of up to MOST postings has its positions, find where each one's end."""
+        sizes = cython.declare(Sizes)
         for i in range(count):
-            fits &= cython.cast(u32, counts[i] - 1) < words[pages[i]]
-            start += positions_size(counts[i], words[pages[i]])
-            starts[i + 1] = start
-        if not fits:
+            sizes[i] = words[pages[i]]
+        misfits: u32 = 0
+        for i in range(count):
+            misfits |= (cython.cast(u32, counts[i] - 1) >= sizes[i]) | (sizes[i] >= MAX_WORDS)
+            sizes[i] = positions_size(counts[i], sizes[i])
+        if misfits:
             self.fail(b"a word occurs more often than its page has words")
+        start = starts[0]
+        for i in range(count):
+            start += sizes[i]
+            starts[i + 1] = start
         if start > self.end:
             self.fail(b"it ends too soon")
 
@@ -386,15 +392,22 @@ def _append_narrow(values: Numbers, count: Size, data: Bytes, bit: Size, width: 
         values[i] = values[i] << width | cython.cast(Bytes, groups)[i]
 
 
-def positions_size(count: u32, words: u32) -> Size:
-    """In bits."""
-    width = rice_width(words, count)
-    in_full: Size = count * bit_length(words - 1)
-    split: Size = cython.cast(Size, count) * (width + 1) + ((words - 1) >> width)
-    return split ^ ((split ^ in_full) & -cython.cast(Size, count <= 2))  # A branch would be guessed wrong too often.
+def positions_size(count: u32, words: u32) -> u32:
+    """In bits. The count is at most `words`, which is below MAX_WORDS."""
+    width = _positions_width(count, words)
+    return count * width + (count + ((words - 1) >> width) if count > 2 else 0)
+
+
+def _positions_width(count: u32, words: u32) -> u32:
+    """Of the bits that are written in full. For three or more it is `rice_width`, here in a vector's 32 bits."""
+    width: u32 = (leading_zeros_32(count | 1) - leading_zeros_32(words | 1)) & 31
+    in_full: u32 = 31 - leading_zeros_32(2 * words - 1)
+    return (width - (count << width > words)) & 31 if count > 2 else in_full
 
 
 def rice_width(total: u64, count: u64) -> cython.int:
     """The width that suits `count` values that add up to `total`: log2 of their mean, rounded down."""
-    width = max(0, leading_zeros(count | 1) - leading_zeros(total | 1))
-    return max(0, width - (count << width > total))
+    if total <= count:
+        return 0
+    width = bit_length(total) - bit_length(count)
+    return width - (count << width > total)

@@ -4,7 +4,7 @@ from repository.format.bits cimport Reader, Writer, rice_width
 from repository.native cimport *
 from repository.text.tokeniser cimport MAX_TERM_BYTES
 
-cdef Size BLOCK_BITS, BLOCK_POSTINGS, SHORT_RUN
+cdef Size BLOCK_BITS, BLOCK_POSTINGS, SHORT_RUN, LOCATED_AHEAD
 cdef u32 NAVIGATION_THIRDS, IN_HEADING, IN_TITLE, IN_URL
 cdef double NAVIGATION_WEIGHT, HEADING_WEIGHT, TITLE_WEIGHT, TITLE_FACTOR, URL_WEIGHT, LENGTH_SHARE, PEAK_STEPS
 cdef double _LOSS_A_THIRD

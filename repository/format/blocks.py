@@ -31,6 +31,7 @@ if not cython.compiled:
         compare,
         memcmp,
         memcpy,
+        prefetch,
         u32,
         u64,
     )
@@ -42,6 +43,7 @@ if not cython.compiled:
 BLOCK_BITS = 7
 BLOCK_POSTINGS = 1 << BLOCK_BITS
 SHORT_RUN = 8  # Shorter runs take their Rice width from the number of pages, and do not store it.
+LOCATED_AHEAD = 24  # Postings. Their pages' sizes are fetched together, which is faster than one by one.
 
 # A posting's fields say where in the page the term occurs.
 NAVIGATION_THIRDS = 0b11  # How many thirds of its occurrences are in navigation.
@@ -303,10 +305,9 @@ class Block:
         """Find the bits between which the positions of the first `count` postings lie."""
         done = self._located
         if count > done:
-            self.places.locate(
-                self.counts + done, self.pages + done, self.words, self.position_starts + done, count - done
-            )
-            self._located = count
+            self._located = min(self.size, count + LOCATED_AHEAD)
+            starts = self.position_starts + done
+            self.places.locate(self.counts + done, self.pages + done, self.words, starts, self._located - done)
 
     def pass_positions(self) -> None:
         """Locate them all, and leave the streams at the next block."""
@@ -333,6 +334,8 @@ class Block:
         return kept
 
     def weigh(self, indexes: Numbers, count: Size, average: float, strengths: Doubles) -> None:
+        for i in range(count):
+            prefetch(self.lengths + self.pages[indexes[i]])
         for i in range(count):
             strengths[i] = self.strength(indexes[i], average)
 

@@ -6,7 +6,9 @@ from repository.format.file cimport File
 from repository.format.memory cimport Arena, View, to_bytes
 from repository.native cimport *
 
-cdef Size PAGES, COUNTS
+cdef Size PAGES, COUNTS, MAX_SPARE_BLOCKS, HEAD_LINES, LINE_BYTES
+
+cdef void recycle(blocks)
 
 cdef class TermFilter:
     cdef Size longest

@@ -8,7 +8,7 @@ whose length is the number of pages that have it.
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import cython
 
@@ -20,11 +20,21 @@ if not cython.compiled:
     from repository.format.columns import Column
     from repository.format.file import File
     from repository.format.memory import Arena, View, to_bytes
-    from repository.native import Bytes, Numbers, Size, compare
+    from repository.native import Bytes, Numbers, Size, compare, prefetch
 
 # How far a block has been decoded.
 PAGES = 1
 COUNTS = 2
+MAX_SPARE_BLOCKS = 1024
+HEAD_LINES, LINE_BYTES = 4, 64  # About all of a block but its positions. The next block's are fetched in advance.
+
+_spare_blocks: list[Block] = []
+
+
+def recycle(blocks: Sequence[Block]) -> None:
+    """A query needs dozens of blocks, and to make one costs more than to decode it."""
+    if len(_spare_blocks) < MAX_SPARE_BLOCKS:
+        _spare_blocks.extend(blocks)
 
 
 class TermFilter:
@@ -55,7 +65,9 @@ class MixedList:
         """The range of the postings whose terms are at least `low` and below `high`."""
         block = self.new_block()
         start = self._seek(block, low, 0, self._blocks)
-        return start, self._seek_near(block, high, start >> BLOCK_BITS)
+        end = self._seek_near(block, high, start >> BLOCK_BITS)
+        recycle([block])
+        return start, end
 
     def find(self, term: bytes) -> tuple[int, int]:
         return self.between(term, term + b"\0")
@@ -63,6 +75,13 @@ class MixedList:
     def terms(self, prefix: bytes, wanted: TermFilter | None = None) -> list[tuple[bytes, int, int]]:
         """The wanted terms that start with `prefix`, each with its range of postings."""
         block, spare = self.new_block(), self.new_block()
+        found = self._terms(prefix, wanted, block, spare)
+        recycle([block, spare])
+        return found
+
+    def _terms(
+        self, prefix: bytes, wanted: TermFilter | None, block: Block, spare: Block
+    ) -> list[tuple[bytes, int, int]]:
         found: list[tuple[bytes, int, int]] = []
         start: Size = self._seek(block, prefix, 0, self._blocks)
         while start < self._total:
@@ -86,10 +105,15 @@ class MixedList:
         return found
 
     def new_block(self) -> Block:
-        reader: Reader = Reader.__new__(Reader)  # A query makes dozens, and calling the classes costs twice as much.
-        block: Block = Block.__new__(Block)
-        reader.name, block.page_count = self.file.name, self.pages
-        block.letters = block.numbers = block.places = reader
+        """It may be given to `recycle` afterwards."""
+        block: Block
+        if _spare_blocks:
+            block = _spare_blocks.pop()
+        else:
+            reader = Reader("")
+            block = Block(reader, reader, reader, 0)
+        block.stage = block.runs = block.term_size = 0
+        block.letters.name, block.page_count = self.file.name, self.pages
         block.words, block.lengths = self.words, self.lengths
         return block
 
@@ -107,7 +131,11 @@ class MixedList:
         block.number, block.stage = number, 0
         start: Size = self._offsets.get(number)
         size: Size = self._offsets.get(number + 1) - start
-        block.letters.open(self.file.read(self._offset + start, size), size)
+        data = self.file.read(self._offset + start, size)
+        for line in range(HEAD_LINES):
+            prefetch(data + LINE_BYTES * line)
+            prefetch(data + size + LINE_BYTES * line)
+        block.letters.open(data, size)
         block.read_terms(min(BLOCK_POSTINGS, self._total - (number << BLOCK_BITS)))
 
     def scan(self) -> Scanner:

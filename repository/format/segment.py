@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from functools import cached_property
 from mmap import mmap
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgpack
 
@@ -47,7 +47,7 @@ class Segment:
     def __init__(self, buffer: bytes | mmap, name: str = "segment") -> None:
         self.name = name
         self.file = File(buffer, name, MAGIC, VERSION)
-        self.memo: dict[object, object] = {}
+        self.memo: dict[object, Any] = {}
         """Where queries keep what they have worked out about this segment."""
         self._columns: dict[str, Column] = {}
         self._pages = self.file.count("pages")

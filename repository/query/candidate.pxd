@@ -2,7 +2,6 @@ cimport cython
 from repository.native cimport *
 
 @cython.final
-@cython.no_gc
 cdef class Candidate:
     cdef public double order, first_score, score, lift
     cdef public str url

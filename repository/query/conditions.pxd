@@ -44,5 +44,6 @@ cdef class HasPhrase(Condition):
     cdef bint _in_title, _in_body, _in_url
     cdef Places _places
     cdef Writer _starts
+    cdef inline bint _has(self, Size word, Size page) except -1 nogil
     cdef Size _narrow(self, TermCursor cursor, u32 offset, Size count) except -1 nogil
     cdef bint _is_in_field(self, Size page, Size count) except -1 nogil

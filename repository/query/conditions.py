@@ -1,4 +1,5 @@
 # cython: infer_types=True
+# mypy: no-warn-return-any
 """Tests of single pages. The matcher puts them only to pages that would rank, and always in ascending order."""
 
 from __future__ import annotations
@@ -86,15 +87,18 @@ class HasPhrase(Condition):
         self._places, self._starts = Places(), Writer()
 
     def holds(self, page: Size) -> bool:
-        for i in range(self._length):
-            if cython.cast(TermCursor, self._cursors[i]).seek(page) != page:
-                return False
         count: Size = -1
         for i in range(self._length):
+            # Positions cost more than pages, so the first word's are not read until the second is known to be there.
+            if not self._has(i, page) or not self._has(max(i, 1), page):
+                return False
             count = self._narrow(cython.cast(TermCursor, self._cursors[i]), self._offsets[i], count)
             if not count:
                 return False
         return self._is_in_field(page, count)
+
+    def _has(self, word: Size, page: Size) -> bool:
+        return word >= self._length or cython.cast(TermCursor, self._cursors[word]).seek(page) == page
 
     def _narrow(self, cursor: TermCursor, offset: u32, count: Size) -> Size:
         """Keep those of the `count` possible starts that have this term at its offset. At first, any is possible."""

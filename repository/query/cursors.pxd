@@ -5,11 +5,11 @@ from repository.format.bits cimport Writer
 from repository.format.blocks cimport BLOCK_BITS, BLOCK_POSTINGS, PEAK_STEPS, Block
 from repository.format.columns cimport Column, live_bytes
 from repository.format.memory cimport Arena
-from repository.format.postings cimport COUNTS, PAGES, MixedList
+from repository.format.postings cimport COUNTS, PAGES, MixedList, recycle
 from repository.native cimport *
-from repository.query.window cimport WINDOW, Window, first_from
+from repository.query.window cimport TESTED_WINDOW, Window, first_from, first_soon
 
-cdef Size END, WORD_BITS, SHORT_LIST
+cdef Size END, WORD_BITS, SHORT_LIST, LONG_WORK
 cdef double STRENGTH_STEPS
 
 @cython.final
@@ -61,6 +61,7 @@ cdef class TermCursor(Cursor):
     cdef inline bint _seek_in(self, Block block, Size target) except -1 nogil
     cdef int _fill_from(self, Block block, Size number, Window window, double floor) except -1 nogil
     cdef Size _keep_admitted(self, Block block, Numbers indexes, Size count) except -1 nogil
+    cdef Size _count(self, Bytes flags) except -1 nogil
     cdef Size _count_in(self, Block block, Size number, Bytes flags) except -1 nogil
     cdef inline bint _admits(self, Block block, Size index) except -1 nogil
 

@@ -11,13 +11,14 @@ if not cython.compiled:
     from repository.format.blocks import BLOCK_BITS, BLOCK_POSTINGS, PEAK_STEPS, Block
     from repository.format.columns import Column, live_bytes
     from repository.format.memory import Arena
-    from repository.format.postings import COUNTS, PAGES, MixedList
+    from repository.format.postings import COUNTS, PAGES, MixedList, recycle
     from repository.native import Bytes, Doubles, Longs, Numbers, Size, bit_length, ceil, memchr, u32, u64
-    from repository.query.window import WINDOW, Window, first_from
+    from repository.query.window import TESTED_WINDOW, Window, first_from, first_soon
 
 END = (1 << 31) - 1  # Past every page.
 WORD_BITS = 8
 LONGEST_CHAIN = 16
+LONG_WORK = 30_000  # Postings. For fewer, handing the GIL to another thread and back costs more than it gains.
 SHORT_LIST = 8  # Blocks, a power of two.
 STRENGTH_STEPS = 2.0**24
 
@@ -135,7 +136,7 @@ class TermCursor(Cursor):
         self._blocks = (self._end + BLOCK_POSTINGS - 1) >> BLOCK_BITS
         # Peaks were worked out under the segment's own average length. A greater one strengthens by no more than this.
         self._peak_scale = scale * max(1.0, average / postings.average) / PEAK_STEPS
-        in_window: Size = self._blocks * WINDOW // max(WINDOW, postings.pages) + 1
+        in_window: Size = self._blocks * TESTED_WINDOW // max(TESTED_WINDOW, postings.pages) + 2
         self._mask = (
             SHORT_LIST - 1 if self._blocks <= SHORT_LIST else (1 << bit_length(min(in_window, most_kept >> 1))) - 1
         )
@@ -152,19 +153,18 @@ class TermCursor(Cursor):
         self._firsts[0], self._firsts[self._blocks] = 0, END
         self.rewind()
 
-    def count(self, live: bytes) -> int:
+    def __dealloc__(self) -> None:
+        if self._owned is not None:  # The garbage collector may have cleared it.
+            recycle(self._owned)
+
+    def count(self, live: bytes) -> Size:
         """The number of live pages."""
         flags = live_bytes(live, self._list.pages)
-        filtered: cython.bint = self._field != 0 or self._admitted is not None
-        count: Size = 0
-        with cython.nogil:
-            for number in range(self._blocks):
-                first: Size = min(self._firsts[number], self._list.pages)
-                size = max(0, min(self._firsts[number + 1], self._list.pages) - first)
-                if filtered or memchr(flags + first, 0, size):
-                    count += self._count_in(cython.cast(Block, self._block(number, PAGES)), number, flags)
-                else:
-                    count += self._last(number) - self._first(number)
+        if self.cost < LONG_WORK:
+            count = self._count(flags)
+        else:
+            with cython.nogil:
+                count = self._count(flags)
         return count
 
     def rewind(self) -> None:
@@ -231,7 +231,7 @@ class TermCursor(Cursor):
 
     def _holding(self, number: Size, page: Size) -> Size:
         """The last block, from this one on, that starts no later than the page."""
-        return first_from(self._firsts, number + 1, self._blocks, page + 1) - 1
+        return first_soon(self._firsts, number + 1, self._blocks, page + 1) - 1
 
     def _is_known_absent(self, number: Size, start: Size, end: Size) -> bool:
         """Whether a block is already decoded, and has none of these pages. A rare word's block spans many windows."""
@@ -244,7 +244,7 @@ class TermCursor(Cursor):
 
     def _seek_in(self, block: Block, target: Size) -> bool:
         last = self._last(self._number)
-        for index in range(first_from(block.pages, self._index, last, target), last):
+        for index in range(first_soon(block.pages, self._index, last, target), last):
             if self._admits(block, index):
                 self._index, self.page = index, block.pages[index]
                 return True
@@ -266,6 +266,18 @@ class TermCursor(Cursor):
             indexes[kept] = indexes[i]
             kept += self._admits(block, indexes[i])
         return kept
+
+    def _count(self, flags: Bytes) -> Size:
+        filtered: cython.bint = self._field != 0 or self._admitted is not None
+        count: Size = 0
+        for number in range(self._blocks):
+            first: Size = min(self._firsts[number], self._list.pages)
+            size = max(0, min(self._firsts[number + 1], self._list.pages) - first)
+            if filtered or memchr(flags + first, 0, size):
+                count += self._count_in(cython.cast(Block, self._block(number, PAGES)), number, flags)
+            else:
+                count += self._last(number) - self._first(number)
+        return count
 
     def _count_in(self, block: Block, number: Size, flags: Bytes) -> Size:
         count: Size = 0

@@ -11,7 +11,6 @@ from repository.query.lexicon import NEVER, Lexicon
 from repository.query.matcher import Matcher
 from repository.query.model import Hit, ScorePart
 from repository.query.protocol import Plan
-from repository.query.window import Window
 
 if not cython.compiled:
     from repository.format.columns import Column
@@ -42,11 +41,8 @@ class Inquiry:
         self._ranks: Column | None
         self._linked_keys, self._ranks = lexicon.links.ranks() if lexicon.links else (None, None)
 
-    def match(self, best: Best, window: Window, number: int, facets: bool) -> list[tuple[tuple[str, str], int]]:
+    def match(self, best: Best, number: int, facets: bool) -> list[tuple[tuple[str, str], int]]:
         """Offer the matches to `best`. With `facets`, return counts, each for a facet's name and value."""
-        for i in range(self._evidence.count):
-            if self._evidence.words[i].required and not cython.cast(Cursor, self._evidence.words[i].cursor).cost:
-                return []
         test = None
         if self.plan.condition is not None:
             cursors = zip(self.plan.clauses, self._evidence.cursors, strict=True)
@@ -57,7 +53,7 @@ class Inquiry:
         self._evidence.rewind()
         matcher = Matcher(self.plan, self._table, self._lexicon.pages.live, self._evidence, self._standing, test)
         profiles = self._segment.profiles if facets else []
-        counts = matcher.run(best, window, number, len(profiles))
+        counts = matcher.run(best, number, len(profiles))
         return [
             (facet, count)
             for profile, count in zip(profiles, counts, strict=True)

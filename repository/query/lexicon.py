@@ -6,82 +6,85 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import reduce
 from heapq import nlargest
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import cython
 
 from repository.format.blocks import FIELDS
-from repository.format.postings import TermFilter
-from repository.format.segment import Profile
-from repository.query.conditions import (
-    Both,
-    Condition,
-    Either,
-    HasPhrase,
-    HasProfile,
-    HasWord,
-    IsDated,
-    Negation,
-)
-from repository.query.cursors import AnchorCursor, Cursor, ProfileSet, TermCursor, union
+from repository.format.segment import Profile, Segment
+from repository.query.conditions import Both, Condition, Either, HasPhrase, HasProfile, HasWord, IsDated, Negation
+from repository.query.cursors import union
 from repository.query.prefixes import Expansion, PrefixCursor
 from repository.query.scoring import Standing, hottest
 from repository.query.snapshot import LiveSegment
 from repository.query.syntax import AllOf, AnyOf, Dates, Label, Not, Phrase, Query, Word
-from repository.text import stems
 
 if TYPE_CHECKING:
     from repository.format.links import LinkIndex
 
+if not cython.compiled:
+    from repository.native import Size
+    from repository.query.cursors import AnchorCursor, Cursor, ProfileSet, TermCursor
+    from repository.query.forms import Form, Vocabulary
+
 OTHER_FORM = 0.7  # The strength of "indexes" when "index" was asked for.
 MAX_MEMO_ENTRIES = 4096
 NEVER = Condition()
-_LONGEST_ENDING = 12  # In bytes, after a word's root.
 _TYPE_NAMES = {"text": "text/plain", "txt": "text/plain", "xhtml": "application/xhtml+xml"}
 
 _T = TypeVar("_T")
 
 
-class _Form(NamedTuple):
-    term: str
-    start: int
-    end: int
-    admitted: ProfileSet | None
-    """The pages in whose language this is a form of the word, if not all."""
+class Census:
+    """Counts of a segment's live pages. They hold until one dies, and visits come far more often than that."""
+
+    def __init__(self, segment: Segment, live: bytes) -> None:
+        self.live = live
+        self.pages = live.count(1)
+        self.length = segment.column("length").live_total(live)
+        self.frequencies: dict[object, object] = {}
 
 
 class Lexicon:
     """Serves one request. What holds for longer is remembered in the segment."""
 
     def __init__(self, pages: LiveSegment, links: LinkIndex | None) -> None:
-        self.pages = pages
-        self.segment = pages.segment
-        self.links = links
+        self.pages, self.segment, self.links = pages, pages.segment, links
         self._expansions: dict[Word, Expansion] = {}
-        # Counts hold until a page dies, and visits, which also make a new LiveSegment, come far more often.
-        self._counts = _remember(pages.memo, "counts", self._inherit_counts)
+        if not pages.memo:
+            pages.memo["facts"] = _facts(pages)
+        self._vocabulary: Vocabulary
+        self.census: Census
+        self._vocabulary, self.census, self._hottest, self._errors = pages.memo["facts"]
 
-    def size(self) -> tuple[int, int]:
-        """The number of live pages, and their total length."""
-        live = self.pages.live
-        return _remember(self._counts, "size", lambda: (live.count(1), self.segment.column("length").live_total(live)))
+    def add_frequencies(self, word: Word, totals: dict[str, int]) -> None:
+        """For each of the word's forms, add the number of live pages that have it."""
+        if word.form == "prefix":
+            count = _remember(self.census.frequencies, word, lambda: self._expansion(word).count(self.census.live))
+            totals[word.term] = totals.get(word.term, 0) + count
+        else:
+            for form in self._forms(word):
+                self._add_frequency(word, form, totals)
 
-    def frequencies(self, word: Word) -> dict[str, int]:
-        return _remember(self._counts, word, lambda: self._count(word))
+    def has_all(self, words: list[Word]) -> bool:
+        """False if no page can have them all."""
+        for word in words:
+            if not (
+                self._expansion(word).size if word.form == "prefix" else self._forms(word) or self._described(word)
+            ):
+                return False
+        return True
 
     def standing(self, now: int) -> Standing:
-        heat = self.pages.heat
-        most = _remember(self.pages.memo, "hottest", lambda: hottest(heat, len(self.segment)))
-        return Standing(heat, most, _remember(self.segment.memo, "errors", self._error_pages), now)
+        return Standing(self.pages.heat, self._hottest, self._errors, now)
 
-    def cursor(self, word: Word, average: float, anchors: bool = True, kept: int = 1) -> Cursor:
+    def cursor(self, word: Word, average: float, anchors: cython.bint = True, kept: Size = 1) -> Cursor:
         if word.form == "prefix":
             return PrefixCursor(self._expansion(word), average)
-        postings, field = self.segment.postings, FIELDS[word.field]
-        cursors: list[Cursor] = [
-            TermCursor(postings, start, end, average, 1 if term == word.term else OTHER_FORM, field, admitted, kept)
-            for term, start, end, admitted in self._forms(word)
-        ]
-        if anchors and word.form == "stem" and not field and (described := self._described(word.term)):
-            cursors.insert(0, AnchorCursor(described))
+        described = self._described(word) if anchors else None
+        cursors: list[Cursor] = [AnchorCursor(described)] if described else []
+        for form in self._forms(word):
+            cursors.append(self._term_cursor(word, form, average, kept))
         return union(cursors)
 
     def condition(self, query: Query, ready: dict[Word, Cursor], anchors: bool = True) -> Condition:
@@ -96,8 +99,9 @@ class Lexicon:
                 found = [cursor for cursor in terms if isinstance(cursor, TermCursor)]
                 return HasPhrase(self.segment.table, found, words[0].field) if len(found) == len(words) else NEVER
             case Label():
-                members = _remember(self.segment.memo, query, lambda: self._members(lambda each: _has(each, query)))
-                return HasProfile(self._profile_set(members)) if any(members) else NEVER
+                segment = self.segment
+                pages = _remember(segment.memo, query, lambda: _pages_with(segment, lambda each: _has(each, query)))
+                return NEVER if pages is None else HasProfile(pages)
             case Dates(start, end):
                 return IsDated(self.segment.table, start, end)
             case Not(part):
@@ -120,56 +124,32 @@ class Lexicon:
 
         return _remember(self.segment.memo, ("commonest", prefix, count), find)
 
-    def _inherit_counts(self) -> dict[object, object]:
-        live, counts = cast("tuple[bytes, dict[object, object]]", self.segment.memo.get("counts", (b"", {})))
-        counts = counts if live == self.pages.live else {}
-        self.segment.memo["counts"] = self.pages.live, counts
-        return counts
+    def _add_frequency(self, word: Word, form: Form, totals: dict[str, int]) -> None:
+        count = form.end - form.start
+        if word.field or form.admitted is not None or self.census.pages < self._vocabulary.postings.pages:
+            count = self._count(word, form)
+        totals[form.term] = totals.get(form.term, 0) + count
 
-    def _count(self, word: Word) -> dict[str, int]:
-        if word.form == "prefix":
-            return {word.term: self._expansion(word).count(self.pages.live)}
-        postings, field = self.segment.postings, FIELDS[word.field]
-        whole = self.size()[0] == len(self.segment) and not field
-        return {
-            term: end - start
-            if whole and admitted is None
-            else TermCursor(postings, start, end, 1, 1, field, admitted, 1).count(self.pages.live)
-            for term, start, end, admitted in self._forms(word)
-        }
+    def _count(self, word: Word, form: Form) -> int:
+        key = form, word.field
+        return _remember(
+            self.census.frequencies, key, lambda: self._term_cursor(word, form, 1, 1).count(self.census.live)
+        )
 
-    def _forms(self, word: Word) -> list[_Form]:
-        stemmed = word.form == "stem"
-        return _remember(self.segment.memo, (word.term, stemmed), lambda: self._find_forms(word.term, stemmed))
+    def _forms(self, word: Word) -> list[Form]:
+        return self._vocabulary.forms(word.term, word.form == "stem")
 
-    def _find_forms(self, term: str, stemmed: bool) -> list[_Form]:
-        """The term, and those that share its stem in the language of some page. The rarest comes first."""
-        postings = self.segment.postings
-        start, end = postings.find(term.encode())
-        forms = [_Form(term, start, end, None)] if start < end else []
-        languages = _remember(self.segment.memo, "languages", self._languages) if stemmed else {}
-        others: dict[tuple[str, int, int], int] = {}
-        for language, members in languages.items():
-            for root in map(str.encode, stems.roots(language, term)):
-                wanted = stems.stem(language, term)
-                for other, start, end in postings.terms(root, TermFilter(len(root) + _LONGEST_ENDING)):
-                    text = other.decode(errors="replace")
-                    if text != term and stems.stem(language, text) == wanted:
-                        others[text, start, end] = others.get((text, start, end), 0) | members
-        for (text, start, end), members in others.items():
-            flags = members.to_bytes(len(self.segment.profiles))
-            forms.append(_Form(text, start, end, None if all(flags) else self._profile_set(flags)))
-        return sorted(forms, key=lambda form: (form.end - form.start, form.term))
+    def _term_cursor(self, word: Word, form: Form, average: float, kept: Size) -> TermCursor:
+        scale = 1.0 if form.term == word.term else OTHER_FORM
+        postings, field = self._vocabulary.postings, FIELDS[word.field]
+        return TermCursor(postings, form.start, form.end, average, scale, field, form.admitted, kept)
 
-    def _languages(self) -> dict[str, int]:
-        """For each stemmer in use, the bytes of a ProfileSet as one number, so that sets can be joined."""
-        stemmers = [stems.stemming_language(profile.language) for profile in self.segment.profiles]
-        return {name: int.from_bytes(bytes(each == name for each in stemmers)) for name in set(stemmers)}
-
-    def _described(self, term: str) -> list[tuple[int, float]]:
-        """The pages that links describe with the term, and how strongly."""
-        links = self.links
-        if links is None or not (targets := _remember(links.memo, term, lambda: links.anchors(term))):
+    def _described(self, word: Word) -> list[tuple[int, float]]:
+        """The pages that links describe with the word, and how strongly."""
+        links, term = self.links, word.term
+        if links is None or word.form != "stem" or word.field:
+            return []
+        if not (targets := _remember(links.memo, term, lambda: links.anchors(term))):
             return []
 
         def find() -> list[tuple[int, float]]:
@@ -186,15 +166,21 @@ class Lexicon:
             self._expansions[word] = Expansion(self.segment.postings, start, end, FIELDS[word.field])
         return self._expansions[word]
 
-    def _error_pages(self) -> ProfileSet | None:
-        members = self._members(lambda profile: profile.is_error)
-        return self._profile_set(members) if any(members) else None
 
-    def _members(self, belongs: Callable[[Profile], bool]) -> bytes:
-        return bytes(map(belongs, self.segment.profiles))
+def _facts(pages: LiveSegment) -> tuple[Vocabulary, Census, float, ProfileSet | None]:
+    """Also the greatest heat, and the error pages. What still holds from the segment's last state is kept."""
+    segment = pages.segment
+    census: Census | None = segment.memo.get("census")
+    if census is None or census.live != pages.live:
+        census = segment.memo["census"] = Census(segment, pages.live)
+    vocabulary = _remember(segment.memo, "vocabulary", lambda: Vocabulary(segment))
+    errors = _remember(segment.memo, "errors", lambda: _pages_with(segment, lambda profile: profile.is_error))
+    return vocabulary, census, hottest(pages.heat, len(segment)), errors
 
-    def _profile_set(self, members: bytes) -> ProfileSet:
-        return ProfileSet(self.segment.column("profile"), members)
+
+def _pages_with(segment: Segment, belongs: Callable[[Profile], bool]) -> ProfileSet | None:
+    members = bytes(map(belongs, segment.profiles))
+    return ProfileSet(segment.column("profile"), members) if any(members) else None
 
 
 def _has(profile: Profile, label: Label) -> bool:

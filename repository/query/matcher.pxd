@@ -5,10 +5,11 @@ from repository.format.memory cimport Arena
 from repository.native cimport *
 from repository.query.best cimport Best, Entry
 from repository.query.conditions cimport Condition
-from repository.query.cursors cimport Cursor
+from repository.query.cursors cimport LONG_WORK, Cursor
 from repository.query.scoring cimport Evidence, Standing
-from repository.query.window cimport Window, saturate, strength_for
+from repository.query.window cimport TESTED_WINDOW, WINDOW, Window, borrow_window, return_window, saturate, strength_for
 
+cdef Size WORDS_BEFORE_TEST
 cdef double ROUNDING
 
 cdef struct Scorer:
@@ -30,16 +31,18 @@ cdef class Matcher:
     cdef Scorer* _scorers
     cdef Window _window
     cdef Numbers _facets
-    cdef Size _count, _pages, _segment, _profiles, _count_to
+    cdef Size _count, _pages, _segment, _profiles, _count_to, _work, _tested_until
     cdef bint _needs_word, _by_score, _by_date
     cdef double _most_lift
     cdef int _run(self) except -1 nogil
     cdef double _score_needed(self) noexcept nogil
     cdef double _bound_words(self, Size start, Size end) except -1 nogil
     cdef int _score_window(self, double bound, double needed) except -1 nogil
+    cdef int _test_early(self) except -1 nogil
     cdef double _read(self, Scorer* scorer, double bound, double needed) except -1 nogil
     cdef int _collect(self, Size page) except -1 nogil
     cdef int _rate(self, Entry* entry) except -1 nogil
+    cdef inline bint _passes(self, Size page) except -1 nogil
     cdef bint _count_if_match(self, Size page) except -1 nogil
     cdef bint _may_skip(self) noexcept nogil
 

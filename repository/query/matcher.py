@@ -24,12 +24,13 @@ if not cython.compiled:
     from repository.native import Numbers, Size, u64
     from repository.query.best import Best, Entry
     from repository.query.conditions import Condition
-    from repository.query.cursors import Cursor
+    from repository.query.cursors import LONG_WORK, Cursor
     from repository.query.scoring import Evidence, Standing
-    from repository.query.window import Window, saturate, strength_for
+    from repository.query.window import TESTED_WINDOW, WINDOW, borrow_window, return_window, saturate, strength_for
 
     Scorer = cython.struct
 
+WORDS_BEFORE_TEST = 2
 ROUNDING = 1e-9  # Bounds are rounded otherwise than scores, and must not shut out a tie.
 
 
@@ -55,26 +56,33 @@ class Matcher:
             cython.pointer[Scorer], self._arena.allocate(evidence.count * cython.sizeof(Scorer))
         )
         self._count = 0
+        self._work: Size = 0 if self._needs_word else self._pages
         for i in range(evidence.count):
             word = evidence.words + i
             cost = cython.cast(Cursor, word.cursor).cost
             if word.weight and (cost or word.required):
                 self._scorers[self._count] = Scorer(word.cursor, word.weight, word.required, cost, 0)
                 self._count += 1
+                self._work += cost
 
-    def run(self, best: Best, window: Window, number: Size, profiles: Size) -> list[int]:
+    def run(self, best: Best, number: Size, profiles: Size) -> list[int]:
         """Given the number of the segment's profiles, visit every match, and return how many have each."""
-        self._best, self._window, self._segment, self._profiles = best, window, number, profiles
+        self._best, self._segment, self._profiles, self._tested_until = best, number, profiles, 0
         if profiles:
             self._facets = self._arena.numbers(profiles + 1)
-        with cython.nogil:
+        self._window = borrow_window()
+        if self._work < LONG_WORK:
             self._run()
+        else:
+            with cython.nogil:
+                self._run()
+        return_window(self._window)
         return [self._facets[profile] for profile in range(profiles)]
 
     def _run(self) -> None:
         start: Size = 0
         while start < self._pages:
-            end = min(start + self._window.size, self._pages)
+            end = min(start + (WINDOW if self._condition is None else TESTED_WINDOW), self._pages)
             needed = self._score_needed()
             bound = self._bound_words(start, end)
             if bound >= needed:
@@ -119,9 +127,25 @@ class Matcher:
             drivers += 1
         self._window.close(needed - rest)
         for i in range(drivers, self._count):
+            if i == WORDS_BEFORE_TEST and self._condition is not None:
+                self._test_early()
             if self._window.count:
                 rest -= self._read(self._scorers + i, bound, needed)
                 self._window.narrow(self._scorers[i].weight, self._scorers[i].required, needed - rest)
+
+    def _test_early(self) -> None:
+        """While matches are counted, each must be tested. Doing so now spares reading a phrase's commoner words."""
+        uncounted: Size = self._window.count if self._facets else self._count_to - self._best.total
+        for i in range(self._window.count):
+            page: Size = self._window.candidates[i]
+            if uncounted <= 0:
+                break
+            if self._passes(page):
+                uncounted -= 1
+            else:
+                self._window.drop(page)
+            self._tested_until = page + 1
+        self._window.close(0)
 
     def _read(self, scorer: cython.pointer[Scorer], bound: float, needed: float) -> float:
         """Note a word's strengths in the window, and return its bound."""
@@ -146,8 +170,11 @@ class Matcher:
         entry.score *= self._standing.visit_lift(heat) * self._standing.error_lift(entry.page)
         entry.key = entry.score if self._by_score else self._table.date(entry.page) if self._by_date else heat
 
+    def _passes(self, page: Size) -> bool:
+        return self._condition is None or page < self._tested_until or self._condition.holds(page)
+
     def _count_if_match(self, page: Size) -> bool:
-        if not self._live[page] or (self._condition is not None and not self._condition.holds(page)):
+        if not self._live[page] or not self._passes(page):
             return False
         self._best.total += 1
         if self._facets:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 from collections import deque
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from repository.query.model import (
@@ -34,6 +35,7 @@ _GUILLEMETS = re.compile(r'«([^«»"“”]*)»')
 _PASTED_URL = re.compile(r"https?://\w|www\.\w", re.IGNORECASE)
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?", re.ASCII)
 _END_OF_TIME = 1 << 62
+_REMEMBERED_WORDS = 1024
 
 
 class _Token(NamedTuple):
@@ -50,14 +52,18 @@ _OR = _Token("", "", "", "", "OR")
 def parse(text: str) -> Query | None:
     """None if the text asks for nothing. Raises QueryError past the limits."""
     _check("characters", len(text), MAX_QUERY_CHARACTERS)
-    tokens = [_Token(*groups) for groups in _TOKEN.findall(_GUILLEMETS.sub(r'"\1"', text))]
+    tokens = list(map(_Token._make, _TOKEN.findall(_GUILLEMETS.sub(_in_quotes, text))))
     query = _group(_balanced(tokens), "")
     if query is None:
         return None
     words = words_of(query, excluded=True)
     _check("words", len(words), MAX_QUERY_WORDS)
-    _check("prefixes", sum(word.form == "prefix" for word in words), MAX_QUERY_PREFIXES)
+    _check("prefixes", [word.form for word in words].count("prefix"), MAX_QUERY_PREFIXES)
     return _with_minor_words(query, text)
+
+
+def _in_quotes(match: re.Match[str]) -> str:
+    return f'"{match[1]}"'
 
 
 def _check(what: str, count: int, limit: int) -> None:
@@ -147,6 +153,7 @@ def _on_site(host: str, path: str) -> Query:
     return all_of([Label("site", host), in_path]) if in_path else Label("site", host)
 
 
+@lru_cache(_REMEMBERED_WORDS)
 def _plain(text: str, field: Field) -> Query | None:
     parts = []
     for piece in _WORD_BREAK.split(text):

@@ -13,7 +13,7 @@ cdef class Expansion:
     cdef Numbers counts, _most
     cdef Longs examples
     cdef Buffer fields
-    cdef Size size
+    cdef readonly Size size
     cdef int _add(self, Block block, Size index, Size posting) except -1 nogil
 
 @cython.final

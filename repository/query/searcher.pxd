@@ -1,1 +1,2 @@
 from repository.query.candidate cimport Candidate
+from repository.query.lexicon cimport Lexicon

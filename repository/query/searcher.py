@@ -13,14 +13,12 @@ import cython
 from repository.query.best import Best
 from repository.query.edits import Near
 from repository.query.inquiry import Inquiry
-from repository.query.lexicon import Lexicon
 from repository.query.model import Hit, LinkingPage, PageInfo
 from repository.query.protocol import RERANKED, Matches, Plan, Statistics
 from repository.query.snapshot import Snapshot
 from repository.query.snippets import read_prose
 from repository.query.syntax import Word
 from repository.query.visits import recent_visits
-from repository.query.window import Window
 from repository.text.tokeniser import terms
 
 if TYPE_CHECKING:
@@ -28,6 +26,7 @@ if TYPE_CHECKING:
 
 if not cython.compiled:
     from repository.query.candidate import Candidate
+    from repository.query.lexicon import Lexicon
 
 _OPENING_WORDS = 512
 _TWO_EDITS_FROM = 7  # Characters.
@@ -51,23 +50,24 @@ class Searcher:
     def statistics(self, words: Sequence[Word]) -> Statistics:
         pages = length = 0
         frequencies: list[dict[str, int]] = [{} for _ in words]
+        lexicon: Lexicon
         for lexicon in self._lexicons:
             self._check()
-            size = lexicon.size()
-            pages += size[0]
-            length += size[1]
-            for word, forms in zip(words, frequencies, strict=True):
-                for form, count in lexicon.frequencies(word).items():
-                    forms[form] = forms.get(form, 0) + count
+            pages += lexicon.census.pages
+            length += lexicon.census.length
+            for i, word in enumerate(words):
+                lexicon.add_frequencies(word, frequencies[i])
         return Statistics(pages, length, self._snapshot.time, frequencies)
 
     def top(self, plan: Plan, depth: int, facets: bool, node: int) -> Matches:
         best = Best(depth)
-        window = Window(max([len(pages.live) for pages in self._snapshot.segments], default=0))
         counts: dict[tuple[str, str], int] = {}
-        for number in range(len(self._lexicons)):
-            for facet, count in self._inquiry(plan, number).match(best, window, number, facets):
-                counts[facet] = counts.get(facet, 0) + count
+        required = [clause.word for clause in plan.clauses if clause.required]
+        lexicon: Lexicon
+        for number, lexicon in enumerate(self._lexicons):
+            if lexicon.has_all(required):
+                for facet, count in self._inquiry(plan, number).match(best, number, facets):
+                    counts[facet] = counts.get(facet, 0) + count
         candidates = best.take(node, RERANKED if plan.sort == "relevance" else 0)
         for number, own in _by_segment(candidates).items():
             self._inquiry(plan, number).describe(own)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from repository.format.links import LinkIndex
@@ -23,7 +23,7 @@ class LiveSegment:
     """A byte a page: 1, or 0 once the page is replaced or removed."""
     heat: array[float]
     """A double a page: see `repository.query.visits`."""
-    memo: dict[object, object] = field(default_factory=dict, init=False, repr=False)
+    memo: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)

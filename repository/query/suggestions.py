@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from repository.query.model import MAX_COMPLETIONS, QueryError
 from repository.query.parser import parse
 from repository.query.planning import make_plan
-from repository.query.protocol import EXACT_TOTAL, Node
+from repository.query.protocol import EXACT_TOTAL, Node, Plan
 from repository.query.statistician import Figures
 from repository.query.syntax import AllOf, AnyOf, Not, Query, Word, words_of
 from repository.text.tokeniser import split
@@ -41,8 +41,7 @@ def complete(nodes: Sequence[Node], text: str, limit: int = 10) -> list[str]:
         tried = words[: _CONSIDERED if is_joined else max(limit, _TRIED_IN_CONTEXT)]
         queries = {word: query for word in tried if (query := _finished(before, word.term))}
         figures = Figures(nodes, [word for query in queries.values() for word in words_of(query)])
-        counts = {word: _count(nodes, query, figures) for word, query in queries.items()}
-        words = sorted(filter(counts.get, queries), key=lambda word: -counts[word])
+        words = _most_found(nodes, queries, figures, limit)
     return [before + unicodedata.normalize("NFC", word.term) for word in words[:limit]]
 
 
@@ -67,7 +66,20 @@ def did_you_mean(nodes: Sequence[Node], text: str, query: Query, figures: Figure
         other = parse(respelt) if respelt != text else None
     except QueryError:  # Respelling made it too long.
         return ""
-    return respelt if other and _count(nodes, other, Figures(nodes, words_of(other))) else ""
+    plan = other and make_plan(other, other, Figures(nodes, words_of(other)), "relevance")
+    return respelt if plan and _count(nodes, plan) else ""
+
+
+def _most_found(nodes: Sequence[Node], queries: dict[Word, Query], figures: Figures, limit: int) -> list[Word]:
+    """The words whose queries find the most pages, the earlier first. One that cannot be among them is not tried."""
+    counts: dict[Word, int] = {}
+    for word, query in queries.items():
+        plan = make_plan(query, query, figures, "relevance")
+        exact = [clause.word for clause in plan.clauses if clause.required and clause.word.form == "exact"]
+        most = min([EXACT_TOTAL, *map(figures.frequency, exact)])
+        if sum(count >= most for count in counts.values()) < limit:
+            counts[word] = _count(nodes, plan)
+    return sorted(filter(counts.get, counts), key=lambda word: -counts[word])
 
 
 def _finished(before: str, term: str) -> Query | None:
@@ -102,6 +114,5 @@ def _respell(nodes: Sequence[Node], term: str) -> str:
     return min(live)[2] if live else ""
 
 
-def _count(nodes: Sequence[Node], query: Query, figures: Figures) -> int:
-    plan = make_plan(query, query, figures, "relevance")
+def _count(nodes: Sequence[Node], plan: Plan) -> int:
     return min(EXACT_TOTAL, max(plan.known_total, sum(node.top(plan, 0, False, 0).total for node in nodes)))

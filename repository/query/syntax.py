@@ -61,10 +61,14 @@ def words_of(query: Query, excluded: bool = False, in_phrases: bool = True) -> l
 
 
 def all_of(parts: list[Query]) -> Query:
-    flat = [inner for part in parts for inner in (part.parts if isinstance(part, AllOf) else [part])]
-    return flat[0] if len(flat) == 1 else AllOf(tuple(flat))
+    return _joined(AllOf, parts)
 
 
 def any_of(parts: list[Query]) -> Query:
-    flat = [inner for part in parts for inner in (part.parts if isinstance(part, AnyOf) else [part])]
-    return flat[0] if len(flat) == 1 else AnyOf(tuple(flat))
+    return _joined(AnyOf, parts)
+
+
+def _joined(kind: type[AllOf | AnyOf], parts: list[Query]) -> Query:
+    if len(parts) == 1:
+        return parts[0]
+    return kind(tuple([inner for part in parts for inner in (part.parts if isinstance(part, kind) else [part])]))

@@ -4,17 +4,18 @@ from repository.format.blocks cimport Block
 from repository.format.memory cimport Arena
 from repository.native cimport *
 
-cdef Size WINDOW, SEARCH_COST
+cdef Size WINDOW, TESTED_WINDOW, SEARCH_COST
 cdef double SATURATION, _COARSE
 
 cdef double saturate(double weight, double strength) noexcept nogil
 cdef double strength_for(double weight, double score) noexcept nogil
+cdef Size first_soon(Numbers pages, Size first, Size last, Size page) noexcept nogil
 cdef Size first_from(Numbers pages, Size first, Size last, Size page) noexcept nogil
 
 @cython.final
 cdef class Window:
     cdef Arena _arena
-    cdef Size start, end, size, count, _found_count
+    cdef Size start, end, count, _found_count, _low, _high
     cdef bint _is_open
     cdef Numbers candidates, _found
     cdef Longs _marks
@@ -26,9 +27,13 @@ cdef class Window:
     cdef void widen(self, double weight) noexcept nogil
     cdef void close(self, double least) noexcept nogil
     cdef void narrow(self, double weight, bint required, double least) noexcept nogil
+    cdef void drop(self, Size page) noexcept nogil
     cdef double take_score(self, Size page) noexcept nogil
     cdef bint wants(self, Size page) noexcept nogil
     cdef bint wants_any(self, Size start, Size end) noexcept nogil
     cdef Size choose(self, Numbers pages, Size first, Size last) noexcept nogil
     cdef void note(self, Size page, double strength) noexcept nogil
     cdef void note_chosen(self, Block block, Size count, double average, double scale, double floor) noexcept nogil
+
+cdef Window borrow_window()
+cdef void return_window(Window window)

@@ -13,9 +13,12 @@ import cython
 if not cython.compiled:
     from repository.format.blocks import Block
     from repository.format.memory import Arena
-    from repository.native import INFINITY, Doubles, Numbers, Size, memset, trailing_zeros, u64
+    from repository.native import INFINITY, Doubles, Numbers, Size, memset, trailing_zeros, u32, u64
 
-WINDOW = 8192  # Pages, a power of two.
+WINDOW = 16384  # Pages, a power of two.
+TESTED_WINDOW = 2048  # If its pages are to be tested, the blocks that it decoded should still be in the cache.
+MAX_SPARE_WINDOWS = 16
+NEAR = cython.declare(cython.const[Size], 8)
 SEARCH_COST = 8  # Looking a page up among postings costs as much as testing so many of them.
 SATURATION = 1.2  # BM25's k1
 _COARSE = 8192.0  # More than any sum of words' scores.
@@ -30,6 +33,16 @@ def strength_for(weight: float, score: float) -> float:
     """The strength at which a word earns `score`."""
     most = weight * (1 + SATURATION)
     return 0 if score <= 0 else SATURATION * score / (most - score) if score < most else INFINITY
+
+
+def first_soon(pages: Numbers, first: Size, last: Size, page: Size) -> Size:
+    """The same as `first_from`, and faster if the answer is among the next few."""
+    if first + NEAR >= last or pages[first + NEAR] < page:
+        return first_from(pages, first, last, page)
+    below: u32 = 0
+    for i in range(NEAR):
+        below += pages[first + i] < cython.cast(u32, page)
+    return first + below
 
 
 def first_from(pages: Numbers, first: Size, last: Size, page: Size) -> Size:
@@ -57,21 +70,20 @@ class Window:
         """Indexes into the block that is being read."""
         _chosen_strengths: Doubles
 
-    def __init__(self, pages: Size) -> None:
-        """It serves segments of up to so many pages, one after another."""
-        self.size = min(pages, WINDOW)
+    def __init__(self) -> None:
         self._arena = Arena()
-        self.candidates = self._arena.numbers(self.size + 1)
-        self._found = self._arena.numbers(self.size + 1)  # The pages that have a strength, as offsets from `start`.
+        self.candidates = self._arena.numbers(WINDOW + 1)
+        self._found = self._arena.numbers(WINDOW + 1)  # The pages that have a strength, as offsets from `start`.
         self._found_count = 0
+        self._low = self._high = 0  # The candidates that `wants_any` found.
         self._marks = self._arena.longs(WINDOW >> 6)  # A bit for each candidate.
-        self._strengths = cython.cast(Doubles, self._arena.longs(self.size))
-        self._scores = cython.cast(Doubles, self._arena.longs(self.size))
+        self._strengths = cython.cast(Doubles, self._arena.longs(WINDOW))
+        self._scores = cython.cast(Doubles, self._arena.longs(WINDOW))
 
     def open(self, start: Size, end: Size) -> None:
         """The scores of the last candidates must have been taken."""
         self.start, self.end, self.count, self._is_open = start, end, 0, True
-        memset(self._marks, 0, WINDOW >> 3)
+        memset(self._marks, 0, 8 * ((end - start + 63) >> 6))
 
     def take_all(self) -> None:
         for offset in range(self.end - self.start):
@@ -117,6 +129,11 @@ class Window:
             count += stays
         self.count, self._found_count = count, 0
 
+    def drop(self, page: Size) -> None:
+        """It stays in the list until `close` is called again."""
+        self._scores[page - self.start] = 0
+        self._marks[(page - self.start) >> 6] &= ~(cython.cast(u64, 1) << ((page - self.start) & 63))
+
     def take_score(self, page: Size) -> float:
         score = self._scores[page - self.start]
         self._scores[page - self.start] = 0
@@ -127,8 +144,13 @@ class Window:
         return self._is_open or self._marks[offset >> 6] >> (offset & 63) & 1 != 0
 
     def wants_any(self, start: Size, end: Size) -> bool:
-        first = first_from(self.candidates, 0, self.count, start)
-        return self._is_open or (first < self.count and self.candidates[first] < end)
+        """Of the pages of the block that is to be chosen from. For a block that follows the last, this is quick."""
+        low = self._high
+        if low > self.count or (low and self.candidates[low - 1] >= start):
+            low = 0
+        self._low = first_from(self.candidates, low, self.count, start)
+        self._high = first_soon(self.candidates, self._low, self.count, end)
+        return self._is_open or self._low < self._high
 
     def choose(self, pages: Numbers, first: Size, last: Size) -> Size:
         """Of the postings from `first` up to `last`, put those that are wanted in `chosen`, and return how many."""
@@ -140,8 +162,7 @@ class Window:
                 chosen[i - first] = i
             return last - first
         candidates, marks, start, mask = self.candidates, self._marks, self.start, WINDOW - 1
-        low = first_from(candidates, 0, self.count, pages[first])
-        high = first_from(candidates, low, self.count, pages[last - 1] + 1)
+        low, high = self._low, self._high
         count: Size = 0
         if (high - low) * SEARCH_COST < last - first:
             for i in range(low, high):
@@ -169,3 +190,16 @@ class Window:
         for i in range(count):
             strength = scale * self._chosen_strengths[i]
             self.note(block.pages[self.chosen[i]], strength * (strength >= floor))
+
+
+_spare_windows: list[Window] = []
+
+
+def borrow_window() -> Window:
+    return _spare_windows.pop() if _spare_windows else Window()
+
+
+def return_window(window: Window) -> None:
+    """One whose last scores have been taken is as good as new, and is in the processor's cache."""
+    if len(_spare_windows) < MAX_SPARE_WINDOWS:
+        _spare_windows.append(window)

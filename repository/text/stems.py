@@ -1,5 +1,6 @@
 """Stems, by language. Postings hold whole words, so these serve only to find a query word's other forms."""
 
+from collections.abc import Mapping
 from functools import cache, lru_cache
 
 import Stemmer
@@ -26,22 +27,37 @@ def stemming_language(language: str) -> str:
         return ""
 
 
-@lru_cache(_REMEMBERED)
 def stem(language: str, term: str) -> str:
-    """Each segment asks about much the same terms, so they are remembered."""
     found: str = _stemmer(language).stemWord(term)
     return found
 
 
+class _Stems(dict[bytes, str]):
+    def __init__(self, language: str) -> None:
+        self._language = language
+
+    def __missing__(self, term: bytes) -> str:
+        if len(self) >= _REMEMBERED:
+            self.clear()
+        found = self[term] = stem(self._language, term.decode(errors="replace"))
+        return found
+
+
+@cache
+def in_language(language: str) -> Mapping[bytes, str]:
+    """From any term to its stem. Each segment asks about much the same terms, so they are remembered."""
+    return _Stems(language)
+
+
 @lru_cache(_REMEMBERED >> 4)
-def roots(language: str, term: str) -> list[str]:
+def roots(language: str, term: str) -> list[bytes]:
     """What the term's other forms may start with: "stud" for "studies"."""
     if not language or len(term) < _SHORTEST_STEMMED or any(map(str.isdigit, term)):
         return []
     common = stem(language, term)
     if language == "ar":
-        return [particle + common for particle in _ARABIC_PARTICLES] if len(common) > 1 else []
+        return [(particle + common).encode() for particle in _ARABIC_PARTICLES] if len(common) > 1 else []
     while not term.startswith(common):
         common = common[:-1]
     common = common[:-1] if common.endswith(tuple(_CHANGING_ENDS)) else common
-    return [common] if len(common) > 1 else []
+    return [common.encode()] if len(common) > 1 else []

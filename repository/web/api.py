@@ -46,7 +46,7 @@ def read_parameters(parameters: dict[str, str], kind: type[_T]) -> _T:
 
 def seconds_left(visit: Visit, timeout: float = MAX_SECONDS) -> float:
     """The wait for a free thread counts too."""
-    return visit.arrived + timeout - time.monotonic()
+    return min(visit.arrived + timeout, visit.hurry_until) - time.monotonic()
 
 
 def json_answer(value: object, status: int = 200, media_type: str = JSON) -> Answer:

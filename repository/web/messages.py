@@ -1,5 +1,6 @@
 """A request and its answer, as the routes see them. Only `server` knows the web library."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -15,6 +16,8 @@ class Visit:
     """Its address, which only the guard may see."""
     arrived: float
     """By the monotonic clock."""
+    hurry_until: float = math.inf
+    """When to give up, so that another thread can start again."""
 
 
 @dataclass(slots=True)

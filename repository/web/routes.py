@@ -9,7 +9,7 @@ from grpc import StatusCode
 
 from repository.access.grants import DeniedError, Right
 from repository.backend import Backend
-from repository.call_errors import NotFoundError
+from repository.call_errors import DeadlineError, NotFoundError
 from repository.calls import CALLS, COMPLETE, SEARCH, CompleteRequest
 from repository.report import charts
 from repository.report.model import ReportRequest
@@ -25,7 +25,11 @@ from repository.web.settings import WebSettings
 from repository.web.tickets import Tickets
 
 REPORT_PATH = "/report"
+QUICK_SECONDS = 0.0015
+"""While answers take less CPU time than this on average, another thread would cost more than it gains."""
+HURRIED_SECONDS = 0.02
 
+_REMEMBERED_VISITS = 32
 _METHODS = "GET, HEAD, OPTIONS"
 _ALWAYS = {
     "Content-Security-Policy": (
@@ -51,12 +55,17 @@ _HTTP_STATUSES = {
 Route = Callable[[Visit], Answer]
 
 
+class _TooSlowError(Exception):
+    pass
+
+
 class Routes:
     """Any thread may use it."""
 
     def __init__(self, backend: Backend, settings: WebSettings, tickets: Tickets, observe: Observer) -> None:
         self._backend, self._settings, self._tickets, self._observe = backend, settings, tickets, observe
         self._client = backend.client
+        self._usual_seconds = 0.0
         self._guard = Guard(settings)
         self._renderer = renderer = Renderer(settings.title)
         self._json: dict[str, Route] = {
@@ -73,13 +82,26 @@ class Routes:
             **self._json,
         }
 
+    def answer_at_once(self, visit: Visit) -> Answer | None:
+        """For a thread that others wait for. None if the answer is likely to take long, or turns out to."""
+        if self._client.is_remote or visit.path == REPORT_PATH or self._usual_seconds > QUICK_SECONDS:
+            return None
+        try:
+            return self.answer(replace(visit, hurry_until=time.monotonic() + HURRIED_SECONDS))
+        except _TooSlowError:
+            return None
+
     def answer(self, visit: Visit) -> Answer:
         right: Right = "admin" if visit.path == REPORT_PATH else "search"
-        code = StatusCode.OK
+        code, started = StatusCode.OK, time.thread_time()
         try:
             answer = self._guarded(visit)
         except Exception as error:
+            if isinstance(error, DeadlineError) and time.monotonic() >= visit.hurry_until:
+                raise _TooSlowError from None
             code, answer = self._failure(visit, right, error)
+        finally:
+            self._usual_seconds += (time.thread_time() - started - self._usual_seconds) / _REMEMBERED_VISITS
         if visit.path not in self._renderer.static:
             self._observe(right, code.name, time.monotonic() - visit.arrived)
         answer.headers = _ALWAYS | answer.headers

@@ -1,4 +1,4 @@
-"""The HTTP server: aiohttp on a thread of its own, which hands each visit to a pool."""
+"""The HTTP server: aiohttp on a thread of its own, which hands the visits that may take long to a pool."""
 
 import asyncio
 import threading
@@ -71,7 +71,9 @@ class WebServer:
     async def _handle(self, request: web.BaseRequest) -> web.Response:
         client = request.remote or ""
         visit = Visit(request.method, request.path, dict(request.query), request.headers, client, time.monotonic())
-        answer = await asyncio.get_running_loop().run_in_executor(self._pool, self._routes.answer, visit)
+        answer = self._routes.answer_at_once(visit)
+        if answer is None:
+            answer = await asyncio.get_running_loop().run_in_executor(self._pool, self._routes.answer, visit)
         connection = request.protocol
         assert isinstance(connection, Connection)
         connection.note_answered(request)

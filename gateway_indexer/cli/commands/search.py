@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -48,6 +49,8 @@ def command(
     QUERY takes words, "phrases", OR, -exclusion, (brackets), prefix*, site:, title:, url:, lang:, type:, tag:,
     after: and before:. Quote all of it for the shell. If it starts with a hyphen, put it last, after --.
     """
+    if not follow:
+        gc.disable()  # Nearly all objects are the imports', and the process is about to end.
     from dataclasses import asdict
 
     import repository
