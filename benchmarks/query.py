@@ -2,6 +2,7 @@
 
 Both engines stem English, answer from one thread in this process, and give each hit's URL and title. tantivy is asked
 for no count, so that it may skip. Each query is timed once, after a round of other queries has warmed the files.
+Our index is measured as the bulk load left it, and `at_rest`, once the merges that wait for quiet have run.
 """
 
 import time
@@ -25,11 +26,16 @@ Engine = Callable[[str, bool], list[tuple[str, ...]]]
 
 
 def measure() -> dict[str, float]:
-    return {f"{label}_{name}": value for label in indexes.COMPARED for name, value in measure_collection(label).items()}
+    return {
+        f"{label}{'_at_rest' * at_rest}_{name}": value
+        for label in indexes.COMPARED
+        for at_rest in (False, True)
+        for name, value in measure_collection(label, at_rest).items()
+    }
 
 
-def measure_collection(label: str) -> dict[str, float]:
-    ours, theirs = indexes.ours(label), indexes.tantivys(label)
+def measure_collection(label: str, at_rest: bool) -> dict[str, float]:
+    ours, theirs = indexes.ours(label, at_rest), indexes.tantivys(label)
     figures = {"index_mb": _megabytes(ours), "tantivy_mb": _megabytes(theirs)}
     index = tantivy.Index.open(str(theirs))
     with repository.connect(ours) as client:

@@ -51,6 +51,7 @@ cdef class TermCursor(Cursor):
     cdef Numbers _firsts, _peaks
     cdef Size _base, _start, _end, _blocks, _mask, _number, _index, _window_number
     cdef u32 _field
+    cdef bint _is_filtered
     cdef double _average, _scale, _peak_scale
     cdef Size read_positions(self, Places places) except -1 nogil
     cdef inline void* _block(self, Size number, Size stage) except NULL nogil

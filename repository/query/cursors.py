@@ -131,6 +131,7 @@ class TermCursor(Cursor):
     ) -> None:
         self.cost = end - start
         self._list, self._average, self._scale, self._field, self._admitted = postings, average, scale, field, admitted
+        self._is_filtered = field != 0 or admitted is not None
         self._base = start >> BLOCK_BITS
         self._start, self._end = start - (self._base << BLOCK_BITS), end - (self._base << BLOCK_BITS)
         self._blocks = (self._end + BLOCK_POSTINGS - 1) >> BLOCK_BITS
@@ -256,7 +257,7 @@ class TermCursor(Cursor):
             self._block(number, COUNTS)
             if floor:
                 count = block.keep_promising(window.chosen, count, floor / self._scale)
-            if self._field or self._admitted is not None:
+            if self._is_filtered:
                 count = self._keep_admitted(block, window.chosen, count)
             window.note_chosen(block, count, self._average, self._scale, floor)
 
@@ -268,12 +269,11 @@ class TermCursor(Cursor):
         return kept
 
     def _count(self, flags: Bytes) -> Size:
-        filtered: cython.bint = self._field != 0 or self._admitted is not None
         count: Size = 0
         for number in range(self._blocks):
             first: Size = min(self._firsts[number], self._list.pages)
             size = max(0, min(self._firsts[number + 1], self._list.pages) - first)
-            if filtered or memchr(flags + first, 0, size):
+            if self._is_filtered or memchr(flags + first, 0, size):
                 count += self._count_in(cython.cast(Block, self._block(number, PAGES)), number, flags)
             else:
                 count += self._last(number) - self._first(number)
@@ -282,7 +282,7 @@ class TermCursor(Cursor):
     def _count_in(self, block: Block, number: Size, flags: Bytes) -> Size:
         count: Size = 0
         for index in range(self._first(number), self._last(number)):
-            count += flags[block.pages[index]] != 0 and self._admits(block, index)
+            count += (flags[block.pages[index]] != 0) & (not self._is_filtered or self._admits(block, index))
         return count
 
     def _admits(self, block: Block, index: Size) -> bool:

@@ -69,9 +69,8 @@ class Lexicon:
     def has_all(self, words: list[Word]) -> bool:
         """False if no page can have them all."""
         for word in words:
-            if not (
-                self._expansion(word).size if word.form == "prefix" else self._forms(word) or self._described(word)
-            ):
+            found = self._expansion(word).size if word.form == "prefix" else self._forms(word) or self._described(word)
+            if not found:
                 return False
         return True
 
@@ -88,7 +87,7 @@ class Lexicon:
         return union(cursors)
 
     def condition(self, query: Query, ready: dict[Word, Cursor], anchors: bool = True) -> Condition:
-        """NEVER, if it is plain that no page meets it. `ready` has cursors that will stand on each page tested."""
+        """NEVER, if it is plain that no page meets it. `ready` has cursors whose blocks the matcher decodes."""
         match query:
             case Word():
                 cursor = self.cursor(query, 1, anchors)
@@ -104,10 +103,8 @@ class Lexicon:
                 return NEVER if pages is None else HasProfile(pages)
             case Dates(start, end):
                 return IsDated(self.segment.table, start, end)
-            case Not(part):
-                return Negation(
-                    self.condition(part, ready, anchors=False)
-                )  # What others say of a page cannot exclude it.
+            case Not(part):  # What others say of a page cannot exclude it.
+                return Negation(self.condition(part, ready, anchors=False))
             case AllOf(parts):
                 tests = [
                     self.condition(part, ready, anchors) for part in sorted(parts, key=lambda p: isinstance(p, Phrase))
@@ -131,10 +128,8 @@ class Lexicon:
         totals[form.term] = totals.get(form.term, 0) + count
 
     def _count(self, word: Word, form: Form) -> int:
-        key = form, word.field
-        return _remember(
-            self.census.frequencies, key, lambda: self._term_cursor(word, form, 1, 1).count(self.census.live)
-        )
+        known, live = self.census.frequencies, self.census.live
+        return _remember(known, (form, word.field), lambda: self._term_cursor(word, form, 1, 1).count(live))
 
     def _forms(self, word: Word) -> list[Form]:
         return self._vocabulary.forms(word.term, word.form == "stem")

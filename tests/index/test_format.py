@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from repository.errors import Error
 from repository.format.batch import MAX_UNPACKED_BYTES, build_segment, decode_batch, encode_batch
-from repository.format.columns import pack
+from repository.format.columns import Column, pack
 from repository.format.errors import FormatError, VersionError
 from repository.format.file import File, FileWriter
 from repository.format.merge import merge_segments
@@ -91,6 +91,18 @@ def test_long_lists_and_records_span_blocks_and_merges():
     found = {term.decode(): end - start for term, start, end in segment.postings.terms(b"w1")}
     assert list(found) == expected
     assert found == {term: sum(term in words for words in held) for term in expected}
+
+
+@given(st.lists(st.integers(0, 40) | st.integers(0, 2**64 - 1) | st.integers(2**64 - 9, 2**64 - 1)), st.data())
+def test_a_column_finds_the_first_of_a_value_however_they_are_spread(values, data):
+    values.sort()
+    pieces = []
+    out = FileWriter(pieces.append, b"TEST", 1)
+    out.add("values", pack(array("Q", values)))
+    out.finish({})
+    column = Column(File(b"".join(pieces), "test", b"TEST", 1), "values")
+    for value in [*values, 0, 2**64 - 1, data.draw(st.integers(0, 2**64 - 1))]:
+        assert column.find(value) == (values.index(value) if value in values else None)
 
 
 def test_a_merge_erases_dropped_pages():
