@@ -55,21 +55,21 @@ class Call(Generic[Request, Reply]):
 
 
 def _search(nodes: Sequence[Node], request: SearchRequest) -> Results:
-    from repository.query import coordinator
+    from repository.query.coordinator import search
 
-    return coordinator.search(nodes, request)
+    return search(nodes, request)
 
 
 def _complete(nodes: Sequence[Node], request: CompleteRequest) -> Completions:
-    from repository.query import coordinator
+    from repository.query.coordinator import complete
 
-    return Completions(coordinator.complete(nodes, request.query, request.limit))
+    return Completions(complete(nodes, request.query, request.limit))
 
 
 def _look_up(nodes: Sequence[Node], request: LookUpRequest) -> PageInfo:
-    from repository.query import coordinator
+    from repository.query.coordinator import look_up
 
-    if page := coordinator.look_up(nodes, request.url):
+    if page := look_up(nodes, request.url):
         return page
     raise NotFoundError("the index has no page at that URL")
 

@@ -16,7 +16,14 @@ cdef struct Extent:
     Size places, places_end
 
 cdef int _copy_bytes(Writer out, Bytes data, Size first_bit, Size end_bit) except -1 nogil
+cdef struct Postings:
+    Size count
+    Numbers pages
+    Numbers counts
+    Numbers fields
+
 cdef double strength(u32 count, u32 fields, u32 length, double average) noexcept nogil
+cdef void weigh(Postings postings, Numbers lengths, double average, Doubles strengths) noexcept nogil
 
 @cython.final
 cdef class ListWriter:
@@ -73,7 +80,7 @@ cdef class Block:
     cdef int pass_positions(self) except -1 nogil
     cdef int read_positions(self, Size index, Numbers positions) except -1 nogil
     cdef Size keep_promising(self, Numbers indexes, Size count, double floor) noexcept nogil
-    cdef void weigh(self, Numbers indexes, Size count, double average, Doubles strengths) noexcept nogil
+    cdef void copy_out(self, Numbers indexes, Size count, Postings* out) noexcept nogil
     cdef double strength(self, Size index, double average) noexcept nogil
 
 @cython.final

@@ -37,6 +37,8 @@ if not cython.compiled:
     )
     from repository.text.tokeniser import MAX_TERM_BYTES
 
+    Postings: TypeAlias = cython.struct
+    """Some postings, copied out of their blocks."""
     Extent: TypeAlias = cython.struct
     """The bits at which the parts of a block lie in a batch's streams."""
 
@@ -69,6 +71,11 @@ def strength(count: u32, fields: u32, length: u32, average: float) -> float:
     weighted *= average / ((1 - LENGTH_SHARE) * average + LENGTH_SHARE * length)
     weighted += HEADING_WEIGHT * (fields & IN_HEADING != 0) + URL_WEIGHT * (fields & IN_URL != 0)
     return (weighted + TITLE_WEIGHT) * TITLE_FACTOR if fields & IN_TITLE else weighted
+
+
+def weigh(postings: Postings, lengths: Numbers, average: float, strengths: Doubles) -> None:
+    for i in range(postings.count):
+        strengths[i] = strength(postings.counts[i], postings.fields[i], lengths[postings.pages[i]], average)
 
 
 class ListWriter:
@@ -333,11 +340,14 @@ class Block:
             kept += (self.counts[index] > too_few) | (self.fields[index] > plain)
         return kept
 
-    def weigh(self, indexes: Numbers, count: Size, average: float, strengths: Doubles) -> None:
+    def copy_out(self, indexes: Numbers, count: Size, out: cython.pointer[Postings]) -> None:
+        """Their pages' lengths are fetched meanwhile, for `weigh`."""
+        pages, counts, fields = out.pages + out.count, out.counts + out.count, out.fields + out.count
         for i in range(count):
-            prefetch(self.lengths + self.pages[indexes[i]])
-        for i in range(count):
-            strengths[i] = self.strength(indexes[i], average)
+            index = indexes[i]
+            prefetch(self.lengths + self.pages[index])
+            pages[i], counts[i], fields[i] = self.pages[index], self.counts[index], self.fields[index]
+        out.count += count
 
     def strength(self, index: Size, average: float) -> float:
         return strength(self.counts[index], self.fields[index], self.lengths[self.pages[index]], average)

@@ -11,6 +11,8 @@ cdef struct Entry:
     void* urls
     Size segment
     Size page
+    Bytes url
+    Size url_size
 
 @cython.final
 cdef class Best:
@@ -23,4 +25,4 @@ cdef class Best:
     cdef int _replace_worst(self, Entry entry) except -1 nogil
 
 cdef bint _is_worse(Entry* a, Entry* b) except -1 nogil
-cdef bint _has_later_url(Entry* a, Entry* b) except -1 nogil
+cdef int _find_url(Entry* entry) except -1 nogil

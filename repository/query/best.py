@@ -69,12 +69,14 @@ class Best:
 
 
 def _is_worse(a: cython.pointer[Entry], b: cython.pointer[Entry]) -> bool:
-    return _has_later_url(a, b) if a.key == b.key else cython.cast(cython.bint, a.key < b.key)
+    if a.key != b.key:
+        return cython.cast(cython.bint, a.key < b.key)
+    _find_url(a)
+    _find_url(b)
+    return compare(a.url, a.url_size, b.url, b.url_size) > 0
 
 
-def _has_later_url(a: cython.pointer[Entry], b: cython.pointer[Entry]) -> bool:
-    a_size: Size = 0
-    b_size: Size = 0
-    a_url = cython.cast(Blobs, a.urls).locate(a.page, cython.address(a_size))
-    b_url = cython.cast(Blobs, b.urls).locate(b.page, cython.address(b_size))
-    return compare(a_url, a_size, b_url, b_size) > 0
+def _find_url(entry: cython.pointer[Entry]) -> None:
+    """Most pages never tie, and theirs is not read."""
+    if not entry.url:
+        entry.url = cython.cast(Blobs, entry.urls).locate(entry.page, cython.address(entry.url_size))

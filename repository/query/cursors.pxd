@@ -7,7 +7,7 @@ from repository.format.columns cimport Column, live_bytes
 from repository.format.memory cimport Arena
 from repository.format.postings cimport COUNTS, PAGES, MixedList, recycle
 from repository.native cimport *
-from repository.query.window cimport TESTED_WINDOW, Window, first_from, first_soon
+from repository.query.window cimport GATHERED, TESTED_WINDOW, Window, first_from, first_soon
 
 cdef Size END, WORD_BITS, SHORT_LIST, LONG_WORK
 cdef double STRENGTH_STEPS

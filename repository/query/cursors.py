@@ -13,7 +13,7 @@ if not cython.compiled:
     from repository.format.memory import Arena
     from repository.format.postings import COUNTS, PAGES, MixedList, recycle
     from repository.native import Bytes, Doubles, Longs, Numbers, Size, bit_length, ceil, memchr, u32, u64
-    from repository.query.window import TESTED_WINDOW, Window, first_from, first_soon
+    from repository.query.window import GATHERED, TESTED_WINDOW, Window, first_from, first_soon
 
 END = (1 << 31) - 1  # Past every page.
 WORD_BITS = 8
@@ -200,6 +200,8 @@ class TermCursor(Cursor):
             if is_strong and window.wants_any(self._firsts[number], self._firsts[number + 1]):
                 self._fill_from(cython.cast(Block, self._block(number, PAGES)), number, window, floor)
             number += 1
+            if window.gathered.count >= GATHERED or self._firsts[number] >= window.end:
+                window.note_gathered(self._list.lengths, self._average, self._scale, floor)
 
     def strongest(self, page: Size) -> float:
         if self.page != page:
@@ -259,7 +261,7 @@ class TermCursor(Cursor):
                 count = block.keep_promising(window.chosen, count, floor / self._scale)
             if self._is_filtered:
                 count = self._keep_admitted(block, window.chosen, count)
-            window.note_chosen(block, count, self._average, self._scale, floor)
+            block.copy_out(window.chosen, count, cython.address(window.gathered))
 
     def _keep_admitted(self, block: Block, indexes: Numbers, count: Size) -> Size:
         kept: Size = 0

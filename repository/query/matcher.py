@@ -159,7 +159,7 @@ class Matcher:
         is_counted: cython.bint = not self._may_skip()
         may_rank: cython.bint = not self._by_score or score * self._most_lift >= self._best.threshold
         if (not is_counted or self._count_if_match(page)) and may_rank:
-            entry = Entry(0, score, cython.cast(cython.p_void, self._table.urls), self._segment, page)
+            entry = Entry(0, score, cython.cast(cython.p_void, self._table.urls), self._segment, page, cython.NULL, 0)
             self._rate(cython.address(entry))
             if entry.key >= self._best.threshold and (is_counted or self._count_if_match(page)):
                 self._best.offer(entry)

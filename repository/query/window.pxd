@@ -1,10 +1,10 @@
 cimport cython
 from libc.math cimport INFINITY
-from repository.format.blocks cimport Block
+from repository.format.blocks cimport BLOCK_POSTINGS, Postings, weigh
 from repository.format.memory cimport Arena
 from repository.native cimport *
 
-cdef Size WINDOW, TESTED_WINDOW, SEARCH_COST
+cdef Size WINDOW, TESTED_WINDOW, GATHERED, SEARCH_COST
 cdef double SATURATION, _COARSE
 
 cdef double saturate(double weight, double strength) noexcept nogil
@@ -19,9 +19,9 @@ cdef class Window:
     cdef bint _is_open
     cdef Numbers candidates, _found
     cdef Longs _marks
-    cdef Doubles _strengths, _scores
+    cdef Doubles _strengths, _scores, _gathered_strengths
     cdef u32 chosen[129]
-    cdef double _chosen_strengths[128]
+    cdef Postings gathered
     cdef void open(self, Size start, Size end) noexcept nogil
     cdef void take_all(self) noexcept nogil
     cdef void widen(self, double weight) noexcept nogil
@@ -33,7 +33,7 @@ cdef class Window:
     cdef bint wants_any(self, Size start, Size end) noexcept nogil
     cdef Size choose(self, Numbers pages, Size first, Size last) noexcept nogil
     cdef void note(self, Size page, double strength) noexcept nogil
-    cdef void note_chosen(self, Block block, Size count, double average, double scale, double floor) noexcept nogil
+    cdef void note_gathered(self, Numbers lengths, double average, double scale, double floor) noexcept nogil
 
 cdef Window borrow_window()
 cdef void return_window(Window window)

@@ -3,7 +3,7 @@
 """Scores a stretch of pages a word at a time.
 
 Whether a page has a word cannot be predicted, so the loops here do not branch on it: each writes its item, and then
-moves on by one or by none. That also lets the processor fetch many pages' lengths at once.
+moves on by one or by none.
 """
 
 from __future__ import annotations
@@ -11,12 +11,13 @@ from __future__ import annotations
 import cython
 
 if not cython.compiled:
-    from repository.format.blocks import Block
+    from repository.format.blocks import BLOCK_POSTINGS, Postings, weigh
     from repository.format.memory import Arena
     from repository.native import INFINITY, Doubles, Numbers, Size, memset, trailing_zeros, u32, u64
 
 WINDOW = 16384  # Pages, a power of two.
 TESTED_WINDOW = 2048  # If its pages are to be tested, the blocks that it decoded should still be in the cache.
+GATHERED = 384  # Postings are weighed so many at a time, by when their pages' lengths have been fetched.
 MAX_SPARE_WINDOWS = 16
 NEAR = cython.declare(cython.const[Size], 8)
 SEARCH_COST = 8  # Looking a page up among postings costs as much as testing so many of them.
@@ -68,7 +69,6 @@ class Window:
     if not cython.compiled:
         chosen: Numbers
         """Indexes into the block that is being read."""
-        _chosen_strengths: Doubles
 
     def __init__(self) -> None:
         self._arena = Arena()
@@ -76,6 +76,9 @@ class Window:
         self._found = self._arena.numbers(WINDOW + 1)  # The pages that have a strength, as offsets from `start`.
         self._found_count = 0
         self._low = self._high = 0  # The candidates that `wants_any` found.
+        room = GATHERED + BLOCK_POSTINGS
+        self.gathered = Postings(0, self._arena.numbers(room), self._arena.numbers(room), self._arena.numbers(room))
+        self._gathered_strengths = cython.cast(Doubles, self._arena.longs(room))
         self._marks = self._arena.longs(WINDOW >> 6)  # A bit for each candidate.
         self._strengths = cython.cast(Doubles, self._arena.longs(WINDOW))
         self._scores = cython.cast(Doubles, self._arena.longs(WINDOW))
@@ -185,11 +188,17 @@ class Window:
             self._found_count += (known == 0) & (strength > 0)
             self._strengths[offset] = max(known, strength)
 
-    def note_chosen(self, block: Block, count: Size, average: float, scale: float, floor: float) -> None:
-        block.weigh(self.chosen, count, average, self._chosen_strengths)
-        for i in range(count):
-            strength = scale * self._chosen_strengths[i]
-            self.note(block.pages[self.chosen[i]], strength * (strength >= floor))
+    def note_gathered(self, lengths: Numbers, average: float, scale: float, floor: float) -> None:
+        pages, strengths = self.gathered.pages, self._gathered_strengths
+        weigh(self.gathered, lengths, average, strengths)
+        strong: Size = 0
+        for i in range(self.gathered.count):
+            strength = scale * strengths[i]
+            pages[strong], strengths[strong] = pages[i], strength
+            strong += strength >= floor
+        for i in range(strong):
+            self.note(pages[i], strengths[i])
+        self.gathered.count = 0
 
 
 _spare_windows: list[Window] = []
