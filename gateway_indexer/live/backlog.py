@@ -2,7 +2,7 @@
 """Exchanges that wait for the pipeline, and what to give up when they come faster than it can even look at them.
 
 A dropped packet spoils every later page on its connection, and a shed exchange only itself. So packets are always read,
-and what a later visit can make good is let go.
+and what a later visit can make good is let go. What can take a page out of the index has a reserve of its own.
 """
 
 from collections import deque
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 import cython
 
-from gateway_indexer.admission.rules import READABLE_TYPES
+from gateway_indexer.admission.directives import Directive, parse_directives
+from gateway_indexer.admission.rules import READABLE_TYPES, REDIRECTS
 
 if TYPE_CHECKING:
     from gateway_indexer.exchanges.model import Exchange
@@ -19,44 +20,64 @@ else:
     from cython.cimports.gateway_indexer.exchanges.model import Exchange
 
 MAX_BYTES = 16 << 20
-MAX_BYTES_IF_URGENT = 20 << 20
+RESERVE_BYTES = 4 << 20
 
 _SHED = "overloaded"
+_REMOVING_STATUSES = REDIRECTS | {401, 403, 404, 410}
+
+
+@cython.final
+@cython.cclass
+class _Room:
+    """One thread adds and another takes. Each writes only its own count, so they need no lock."""
+
+    _limit: cython.longlong
+    added: cython.longlong
+    taken: cython.longlong
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+
+    @cython.cfunc
+    def is_full(self) -> cython.bint:
+        return self.added - self.taken >= self._limit
 
 
 @cython.final
 @cython.cclass
 class Backlog:
-    """One thread adds and another takes. Each writes only its own counts, so they need no lock."""
-
     pages_shed = cython.declare(cython.longlong, visibility="readonly")
     others_shed = cython.declare(cython.longlong, visibility="readonly")
     _wants_body: Callable[[Exchange], bool]
-    _waiting: deque[tuple[Exchange, int]]
-    _added_bytes: cython.longlong
-    _taken_bytes: cython.longlong
+    _waiting: deque[tuple[Exchange, _Room, int]]
+    _common: _Room
+    _reserve: _Room
 
     def __init__(self, wants_body: Callable[[Exchange], bool]) -> None:
         self._wants_body = wants_body
         self._waiting = deque()
+        self._common, self._reserve = _Room(MAX_BYTES), _Room(RESERVE_BYTES)
 
     def __len__(self) -> int:
         return len(self._waiting)
 
     def wants_body(self, exchange: Exchange) -> bool:
-        """A body for which there is no room now is not even gathered, and its exchange will be shed."""
+        """A body for which there is no room now is not even gathered."""
         if not self._wants_body(exchange):
             return False
-        if not self._has_room_for(exchange):
+        if self._common.is_full() and not _is_robots_file(exchange):
             exchange.body_fault = _SHED
         return exchange.body_fault is None
 
     def add(self, exchanges: list[Exchange]) -> None:
         for exchange in exchanges:
-            if exchange.body_fault is not _SHED and self._has_room_for(exchange):
-                size = exchange.head_size + (0 if exchange.body is None else len(exchange.body))
-                self._added_bytes += size
-                self._waiting.append((exchange, size))
+            if exchange.body_fault is not _SHED and not self._common.is_full():
+                self._keep(exchange, self._common)
+            elif _is_robots_file(exchange) and not self._reserve.is_full():
+                self._keep(exchange, self._reserve)
+            elif _may_remove(exchange) and not self._reserve.is_full():
+                exchange.body = None  # The head says it all.
+                self._keep(exchange, self._reserve)
             elif exchange.media_type in READABLE_TYPES and (exchange.body is not None or exchange.body_fault is _SHED):
                 self.pages_shed += 1
             else:
@@ -64,19 +85,26 @@ class Backlog:
 
     def take(self, most: int) -> list[Exchange]:
         taken: list[Exchange] = []
+        room: _Room
         while self._waiting and len(taken) < most:
-            exchange, size = self._waiting.popleft()
-            self._taken_bytes += size
+            exchange, room, size = self._waiting.popleft()
+            room.taken += size
             taken.append(exchange)
         return taken
 
     @cython.cfunc
-    def _has_room_for(self, exchange: Exchange) -> cython.bint:
-        size: cython.longlong = self._added_bytes - self._taken_bytes
-        return size < MAX_BYTES or (size < MAX_BYTES_IF_URGENT and _is_urgent(exchange))
+    def _keep(self, exchange: Exchange, room: _Room) -> None:
+        size = exchange.head_size + (0 if exchange.body is None else len(exchange.body))
+        room.added += size
+        self._waiting.append((exchange, room, size))
 
 
 @cython.cfunc
-def _is_urgent(exchange: Exchange) -> cython.bint:
-    """Errors, redirects and robots.txt can take pages out of the index."""
-    return exchange.status not in (200, 206, 304) or exchange.url.endswith("/robots.txt")
+def _is_robots_file(exchange: Exchange) -> cython.bint:
+    return exchange.url.endswith("/robots.txt") and exchange.url.count("/") == 3  # Two follow the scheme.
+
+
+@cython.cfunc
+def _may_remove(exchange: Exchange) -> cython.bint:
+    header = exchange.response_headers.get("x-robots-tag")
+    return exchange.status in _REMOVING_STATUSES or bool(header and Directive.NOINDEX in parse_directives(header))
