@@ -7,13 +7,24 @@ from functools import lru_cache
 from gateway_indexer.exchanges.model import Headers
 
 _LONGEST_CACHED_TYPE = 128
+_BLANKS = " \t\r\n"  # Python's own idea of a blank includes two bytes with which a letter in UTF-8 can end.
 
 
 def join_fields(fields: Iterable[tuple[str, str]]) -> Headers:
-    values: dict[str, list[str]] = {}
+    return join_repeats([(name.strip(_BLANKS).lower(), value.strip(_BLANKS)) for name, value in fields])
+
+
+def join_repeats(fields: list[tuple[str, str]]) -> Headers:
+    headers: dict[str, str] = {}
+    repeats: dict[str, list[str]] = {}  # Joined at the end, since joining as they come would take quadratic time.
     for name, value in fields:
-        values.setdefault(name.strip().lower(), []).append(value.strip())
-    return {name: ("; " if name == "cookie" else ", ").join(parts) for name, parts in values.items()}
+        if name in headers:
+            repeats.setdefault(name, [headers[name]]).append(value)
+        else:
+            headers[name] = value
+    for name, values in repeats.items():
+        headers[name] = ("; " if name == "cookie" else ", ").join(values)
+    return headers
 
 
 def media_type_of(headers: dict[str, str]) -> str | None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import cython
 from cython.cimports.libc.string import memchr, memcmp
 
+from gateway_indexer.exchanges.fields import join_repeats
 from gateway_indexer.exchanges.model import Headers
 
 if TYPE_CHECKING:
@@ -95,19 +96,23 @@ def opens_tunnel(request: Head, answer: Head) -> cython.bint:
 
 def head_from_fields(fields: list[tuple[str, str]]) -> Head | None:
     """The head that a decoded HTTP/2 header block stands for. None if it is malformed."""
+    if len(fields) > MAX_FIELDS:
+        return None
     head: Head = Head.__new__(Head)
-    head.headers, head.weight = {}, _HEAD_WEIGHT
+    head.weight = _HEAD_WEIGHT
     pseudo: dict[str, str] = {}
+    regular: list[tuple[str, str]] = []
     name: str
     value: str
     for name, value in fields:
-        if len(fields) > MAX_FIELDS or name in pseudo:
+        if not name.startswith(":"):
+            regular.append((name.lower(), value))
+        elif name in pseudo:
             return None
-        if name.startswith(":"):
-            pseudo[name] = value
         else:
-            _add_field(head.headers, name.lower(), value)
+            pseudo[name] = value
         head.weight += len(value) + len(name) + _FIELD_WEIGHT
+    head.headers = join_repeats(regular)
     authority, status = pseudo.get(":authority", ""), pseudo.get(":status", "")
     if authority and head.headers.setdefault("host", authority) != authority:
         return None

@@ -20,7 +20,7 @@ cdef class Pairing:
     cdef list[Body] _held
     cdef long long _missing_bytes
     cdef int _pending_weight, _held_weight, _balance, _shortest_request, _longest_assumed
-    cdef short _request_losses, _turns, _unsuspected
+    cdef short _request_losses, _turns, _trial_turns, _unsuspected
     cdef short _pending
     cdef char may_resume_requests, _abandoned, _in_step, _on_trial, _suspect, _pipelined, _had_loss
     cdef char _is_uncounted, _requests_missing, _unexplained_answer

@@ -10,6 +10,9 @@ one, and gives itself away only by an answer too many. So such exchanges are *on
 falls quiet, and withdrawn if anything turns up that does not fit. If more requests may have been passed over than
 answers are known to have begun, they are also *suspect*: it is not enough that nothing speaks against them, the
 connection must be seen to come out even. Where requests were lost, no later loss may hide the answer too many.
+
+A connection that is never quiet stays on trial. But once it has taken more clean turns than can be held, nothing is
+held back until there is new cause.
 """
 
 from typing import TYPE_CHECKING
@@ -71,6 +74,8 @@ class Pairing:
         _longest_assumed: int
         """The most lost bytes that were taken for one request. A shorter request, later, may put that in doubt."""
         _turns: int
+        _trial_turns: int
+        """Exchanges since we last had to find the step."""
         _pending_weight: int
         _held_weight: int
         _held: list[Body] | None
@@ -194,7 +199,7 @@ class Pairing:
                 self._withdraw(self._unsuspected, _ALL)  # This loss may hide the answer too many.
         elif self._balance > 0 and self._turns < _TURNS_FOR_TRUST:
             self._suspect, self._unsuspected = True, 0 if self._held is None else len(self._held)
-        self._on_trial, self._balance = True, 0
+        self._on_trial, self._balance, self._trial_turns = True, 0, 0
 
     def _count(self, requests: cython.longlong) -> None:
         if self._balance < _TOO_MANY_TO_COUNT:
@@ -221,6 +226,10 @@ class Pairing:
         self._held_weight += body.weight()
         if self._turns == _TURNS_FOR_TRUST and not self._pipelined:
             self._suspect = False
+        if self._trial_turns < MAX_TRIAL_EXCHANGES:
+            self._trial_turns += 1
+        elif not (self._pipelined or self._suspect):
+            self._release(_ALL)  # The first has to go now, and the rest are right if it is.
         while len(self._held) > MAX_TRIAL_EXCHANGES or (len(self._held) > 1 and self._held_weight > MAX_TRIAL_BYTES):
             if self._pipelined or (self._is_in_doubt() and not self._unsuspected):
                 self._withdraw(0, 1)

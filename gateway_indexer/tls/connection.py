@@ -32,11 +32,11 @@ class _Side:
     cipher: Cipher | None
     # The label of the secret for the next encrypted record. It is looked up only then, as it may be logged late.
     next_secret: bytes | None
-    handshake: bytes
+    handshake: bytearray
     finished: cython.bint
 
     def __init__(self, is_client: bool) -> None:
-        self.is_client, self.handshake = is_client, b""
+        self.is_client, self.handshake = is_client, bytearray()
 
     def switch_to(self, secret: bytes) -> None:
         self.next_secret = (b"CLIENT_" if self.is_client else b"SERVER_") + secret
@@ -136,15 +136,15 @@ class TlsConnection:
         return side.cipher
 
     def _read_handshake(self, side: _Side, text: bytes) -> None:
-        data, start = side.handshake + text, 0
-        while len(data) - start >= 4 and (end := start + 4 + int.from_bytes(data[start + 1 : start + 4])) <= len(data):
+        data: bytearray = side.handshake
+        data += text
+        while len(data) >= 4 and (end := 4 + int.from_bytes(data[1:4])) <= len(data):
             read_message = self._client_message if side.is_client else self._server_message
-            read_message(data[start], data[start + 4 : end])
+            read_message(data[0], bytes(data[4:end]))
             if self._is_tls13:
-                _change_tls13_keys(side, data[start])
-            start = end
-        side.handshake = data[start:]
-        if len(side.handshake) > MAX_HANDSHAKE_BYTES:
+                _change_tls13_keys(side, data[0])
+            del data[:end]
+        if len(data) > MAX_HANDSHAKE_BYTES:
             raise TlsError("tls_handshake_limit")
 
     def _client_message(self, kind: int, body: bytes) -> None:

@@ -44,6 +44,15 @@ class Http2Talk(Talk):
         return self.ask(stream, path), self.head(stream), self.body(stream, page(path))
 
 
+def test_a_field_repeated_to_the_limit_from_the_table():
+    talk, value = Http2Talk(), "v" * 400
+    talk.ask(1, "/a", *[("cookie", value), ("via", value)] * 254)
+    talk.head(1, flags=END_STREAM)
+    (exchange,) = read(talk.packets)
+    joined = {"cookie": "; ".join([value] * 254), "via": ", ".join([value] * 254)}
+    assert exchange.request_headers == {"host": "site.test", **joined}
+
+
 @given(st.integers(1, 60))
 def test_interleaved_streams_with_every_kind_of_frame(size):
     talk = Http2Talk()

@@ -1,6 +1,7 @@
 """No answer may ever be filed under another request."""
 
 from collections import Counter
+from itertools import count
 
 import pytest
 from hypothesis import given, settings
@@ -183,6 +184,43 @@ def test_a_pipeline_joined_at_a_request_is_held_from_block_to_block():
         talk.server(ok(page(path)))
     reader, joined = TrafficReader(want_all, Counter()), talk.packets[talk.packets.index(answers[0]) + 1 :]
     assert [exchange for packet in joined for exchange in reader.feed(block([packet]))] + reader.finish() == []
+
+
+def busy_connection(missed):
+    """A connection that is never quiet, and a function that makes turns on it and gives the paths that come out."""
+    talk, reader, clock = Talk(), TrafficReader(want_all, Counter()), count(START, SECOND // 2)
+
+    def take_turns(paths, lost=()):
+        for path in paths:
+            talk.fetch(path)
+        blocks = [talk.without(*lost), *[[talk.client()]] * 5]  # Long enough for a hole to become a gap
+        talk.packets.clear()
+        return [path for packets in blocks for path, _ in outcomes(reader.feed(block(packets, next(clock))))]
+
+    take_turns([], talk.handshake if missed == "start" else talk.fetch("/lost")[1:])
+    return talk, take_turns
+
+
+TURNS = [f"/{number}" for number in range(64)]
+
+
+@pytest.mark.parametrize("missed", ["start", "answer"])
+def test_a_busy_connection_is_held_for_64_turns_and_no_longer(missed):
+    talk, take_turns = busy_connection(missed)
+    for lost in "answer", "request":
+        assert take_turns(TURNS) == []
+        assert take_turns(["/a"]) == [*TURNS, "/a"]
+        assert take_turns(["/b"]) == ["/b"]
+        take_turns([], [talk.fetch("/lost")[lost == "answer"]])
+    assert take_turns(TURNS) == []
+
+
+def test_a_busy_connection_is_held_again_if_it_pipelines():
+    talk, take_turns = busy_connection("start")
+    take_turns([*TURNS, "/a"])
+    talk.client(get("/b") + get("/c"))
+    talk.server(ok(page("/b")) + ok(page("/c")))
+    assert take_turns(TURNS) == []
 
 
 def test_the_length_of_an_unpaired_answer_shows_that_another_began():

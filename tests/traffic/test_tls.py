@@ -155,6 +155,18 @@ def test_keys_that_come_after_the_connection_has_closed(site, version, delay, ex
 
 
 @both_versions
+def test_a_handshake_message_in_records_of_one_byte(site, version):
+    site, talk = site(version), Talk()
+    whole = TlsTalk(site)
+    whole.fetch("/a")
+    hello, *rest = [packet for packet in whole.packets if packet.payload]
+    talk.client(b"".join(hello.payload[:3] + bytes([0, 1, byte]) for byte in hello.payload[5:]))
+    for packet in rest:
+        talk.send(packet.from_client, packet.payload)
+    assert outcomes(read(talk.packets, keys=site.keys())) == pages("/a")
+
+
+@both_versions
 def test_a_gap_ends_reading(site, version):
     site = site(version)
     talk = TlsTalk(site)
