@@ -56,6 +56,7 @@ def _run(job: Job, link_keys: LinkKeys) -> Result | str:
         return refusal.reason
     finally:
         signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,11 @@ import subprocess
 import sys
 import time
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import DecodeError
 
 from gateway_indexer.admission.hosts import Hosts
 from gateway_indexer.extraction.jobs import Job, Result
@@ -19,6 +22,8 @@ from repository.errors import Error
 MAX_JOBS_A_WORKER = 128
 MAX_UNCLAIMED_BYTES = 8 << 20
 """No job starts while results of this size wait for their turn."""
+MAX_RESULT_BYTES = 128 << 20
+"""More than the largest body can give. A length past it is damage."""
 _SOCKET_BUFFER_BYTES = 4 << 20
 # To wake for each result would cost a tenth of what the job does, so behind long queues they are collected together.
 _LONG_QUEUE = 32
@@ -68,8 +73,11 @@ class _Worker:
         except ConnectionError:  # `receive` reports the death, after any results that came before it.
             self.outgoing.clear()
 
-    def receive(self) -> int:
-        """Fill in the results that have arrived, and give their size. Raises `EOFError` if the worker has died."""
+    def receive(self) -> Iterator[int]:
+        """Fill in the results that have arrived, and give their sizes.
+
+        Raises `EOFError` if the worker has died, and `DecodeError` if it says anything else than results.
+        """
         try:
             data = self.socket.recv(1 << 18)
         except ConnectionError:
@@ -80,14 +88,17 @@ class _Worker:
         self.has_started = True
         at = 0
         while len(self._incoming) - at >= LENGTH.size:
-            end = at + LENGTH.size + LENGTH.unpack_from(self._incoming, at)[0]
+            (size,) = LENGTH.unpack_from(self._incoming, at)
+            if size > MAX_RESULT_BYTES or not self.tasks:
+                raise DecodeError("not the length of a result")
+            end = at + LENGTH.size + size
             if end > len(self._incoming):
                 break
+            result = decode_result(memoryview(self._incoming)[end - size : end])
             task = self.tasks.popleft()
-            task.result, task.size = decode_result(memoryview(self._incoming)[at + LENGTH.size : end]), end - at
-            at = end
+            task.result, task.size, at = result, size, end
+            yield size
         del self._incoming[:at]
-        return at
 
     def stop(self) -> None:
         self.socket.close()
@@ -96,7 +107,7 @@ class _Worker:
 
 
 class Workers:
-    """Processes start when there is work for them. A job that kills one fails, and the rest go to its successor."""
+    """Processes start when there is work for them. A job that spoils one fails, and the rest go to its successor."""
 
     def __init__(self, count: int) -> None:
         self._count = count
@@ -162,8 +173,9 @@ class Workers:
         for worker in list(self._workers):
             if events.get(worker.socket.fileno(), 0) & ~select.POLLOUT:
                 try:
-                    self._unclaimed_bytes += worker.receive()
-                except EOFError:
+                    for size in worker.receive():
+                        self._unclaimed_bytes += size
+                except (EOFError, DecodeError):
                     self._bury(worker)
         self._dispatch()
 
