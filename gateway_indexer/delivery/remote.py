@@ -27,6 +27,8 @@ class _Stream:
                 self.answers.put(receipt)
         except Error as error:
             end = error
+        except ValueError:  # gRPC's word for a channel that was closed before the call began.
+            pass
         finally:
             self.has_ended = True
             self.answers.put(end)

@@ -1,6 +1,13 @@
 """The sink for a repository on the network."""
 
+import threading
+
+import pytest
+
 from gateway_indexer.delivery.remote import RemoteSink
+from repository.errors import Error
+from repository.rpc.channels import Channel
+from repository.rpc.v1.ingest_pb2 import Delivery
 from tests.delivery.toy_gateway import toy_gateway
 from tests.rpc.servers import server_thread
 from tests.support.processes import wait_for
@@ -14,3 +21,15 @@ def test_an_idle_sink_notices_that_the_repository_has_stopped(tmp_path):
             assert not sink.has_hung_up
             server.stop()
             wait_for(lambda: sink.has_hung_up, "the end of the stream")
+
+
+def test_closing_a_sink_before_its_stream_has_begun_prints_no_traceback(tmp_path, monkeypatch):
+    uncaught, stream = [], Channel.stream
+    monkeypatch.setattr(threading, "excepthook", uncaught.append)
+    monkeypatch.setattr(Channel, "stream", lambda *arguments: sink.close() or stream(*arguments))
+    with server_thread(tmp_path / "index") as server:
+        sink = RemoteSink(str(server.address))
+        with pytest.raises(Error):
+            sink.deliver(Delivery())
+    wait_for(lambda: all(thread.name != "receipts" for thread in threading.enumerate()), "the reader's end")
+    assert uncaught == []
