@@ -15,11 +15,12 @@ from gateway_indexer.admission.directives import AGENT, Directive, parse_directi
 from gateway_indexer.admission.forwarding import UNKNOWN
 from gateway_indexer.admission.hosts import own_url
 from gateway_indexer.admission.scope import Site
+from gateway_indexer.exchanges.model import Exchange
 from repository.model import MAX_URL_BYTES, page_key
 
 READABLE_TYPES = frozenset(("text/html", "application/xhtml+xml", "text/plain", "application/pdf"))
 REDIRECTS = frozenset((301, 302, 303, 307, 308))
-_GONE = frozenset((401, 404, 410))
+_REMOVING = REDIRECTS | {401, 403, 404, 410}
 
 _OTHER_ANSWER_HEADERS = vocabulary.FRAGMENT_HEADERS | vocabulary.REROUTING_HEADERS
 _NOT_FOR_SHARING = re.compile(r"\b(private|no-store)\b(?!\s*=)", re.IGNORECASE)
@@ -238,8 +239,12 @@ REQUEST: tuple[Rule, ...] = (*ANONYMITY, unknown_client, inside_client)
 
 
 def noindex(case: Case, known: Knowledge) -> object:
-    header = case.exchange.response_headers.get("x-robots-tag")
-    return header and Directive.NOINDEX in parse_directives(header)
+    return _says_noindex(case.exchange)
+
+
+def _says_noindex(exchange: Exchange) -> bool:
+    header = exchange.response_headers.get("x-robots-tag", "")
+    return bool(header) and Directive.NOINDEX in parse_directives(header)
 
 
 def vary_star(case: Case, known: Knowledge) -> object:
@@ -322,8 +327,15 @@ def speaks_for_page(case: Case, known: Knowledge) -> bool:
     return case.exchange.method == "GET" and not case.address.tracking and not first_refusal(REQUEST, case, known)
 
 
+def may_remove(exchange: Exchange) -> bool:
+    """What the head of an answer tells of `removes`, whoever asked."""
+    return exchange.status in _REMOVING or (exchange.status in (200, 206, 304) and _says_noindex(exchange))
+
+
 def removes(case: Case, known: Knowledge) -> bool:
     exchange = case.exchange
+    if not may_remove(exchange):
+        return False
     if exchange.status in REDIRECTS:
         target = _url_in(case, exchange.response_headers.get("location", ""))
         is_gone = not (target and urls.same_but_for_www(target, case.address.url))
@@ -331,7 +343,7 @@ def removes(case: Case, known: Knowledge) -> bool:
         # Refresh passes a 403 on only when the server does not refuse it everything.
         is_gone = bool(case.commission) or not vocabulary.crawler_name(exchange.request_headers.get("user-agent", ""))
     else:
-        is_gone = exchange.status in _GONE or (exchange.status in (200, 206, 304) and bool(noindex(case, known)))
+        is_gone = True
     return is_gone and speaks_for_page(case, known)
 
 
