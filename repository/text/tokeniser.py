@@ -38,9 +38,8 @@ SOLO = characters.Kind.SOLO
 REPLACEMENT = 0xFFFD
 WINDOW_BYTES = cython.declare(cython.const[Size], 56)
 EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
-GATHER = cython.declare(
-    cython.const[u64], 0x0102040810204080
-)  # A product with this has the low bit of each byte in its top byte.
+# A product with this has the low bit of each byte in its top byte.
+GATHER = cython.declare(cython.const[u64], 0x0102040810204080)
 
 # Describing all of Unicode would take seconds, so a table of 256 code points is made when one of them first shows.
 _table_owners: dict[int, bytes] = {}

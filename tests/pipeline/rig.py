@@ -49,7 +49,7 @@ def exchange(path="/", body="<p>Some words.", *, status=200, ask=(), answer=(), 
     answer = {"content-type": fields.pop("type", "text/html")} | dict(answer)
     body = body.encode() if isinstance(body, str) else body
     if coded:
-        body, answer["content-encoding"] = gzip.compress(body), "gzip"
+        body, answer["content-encoding"] = gzip.compress(body, mtime=0), "gzip"
     usual = {"time": START, "method": "GET", "url": f"http://{host}{path}", "server_port": 80, "status": status}
     addresses = {"client": fields.pop("client", OUTSIDER), "server": fields.pop("server", SERVER)}
     return Exchange(
