@@ -54,9 +54,9 @@ def confirms(entry: Entry, headers: Headers) -> bool:
     return etag == entry.etag if etag else bool(last_modified) and last_modified == entry.last_modified
 
 
-def due_at(entry: Entry) -> int:
-    """The capture time from which a new version may be sent."""
-    return entry.edited_at + EDIT_INTERVAL if entry.url and entry.edited_at else 0
+def was_just_edited(entry: Entry, time: int) -> bool:
+    """Whether a new version must wait. An edit far ahead of `time` was by a clock that has since been set back."""
+    return bool(entry.url and entry.edited_at) and abs(time - entry.edited_at) < EDIT_INTERVAL
 
 
 def stamp(entry: Entry, time: int) -> int:

@@ -76,6 +76,7 @@ class Judge:
 
     def shed(self, turn: Turn) -> None:
         """Decide out of turn whatever needs no worker. Capture times keep older answers from undoing it."""
+        self._publisher.disown_future(turn.case.address.key, turn.case.exchange.time)
         if refusal := turn.refusal or first_refusal(rules.PERMISSION, turn.case, self._learned):
             self._refuse(turn.case, refusal)
         elif not self._settle_page(turn, None):

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from gateway_indexer.pipeline.errands import Errands
 
 MAX_LINE_BYTES = 16 << 20
-_ADDRESS_WHOEVER_ASKED = tuple(rule for rule in rules.ADDRESS if rule is not rules.own_request)
 WORKER_IDLE_TIME = 5 * SECOND
+_ADDRESS_WHOEVER_ASKED = tuple(rule for rule in rules.ADDRESS if rule is not rules.own_request)
 
 
 def _may_be_sitemap(exchange: Exchange) -> bool:
@@ -240,7 +240,7 @@ class Pipeline:
             return True
         if not self._is_live and case.exchange.time > self._commits.now:
             self._pass_time(case.exchange.time)
-        self._publisher.disown_future(case)
+        self._publisher.disown_future(case.address.key, case.exchange.time)
         if case.commission:  # Refresh reads a site's own files for itself, and knows when to believe them.
             return self._judge.settle(turn)
         if case.address.target == "/robots.txt":

@@ -16,5 +16,4 @@ cdef class Publisher:
 
     cpdef conclude(self, Case case, verdict)
     cpdef confirm(self, Case case, Hashes hashes)
-    cpdef disown_future(self, Case case)
     cpdef record(self, Case case, verdict)

@@ -87,19 +87,19 @@ class Publisher:
         if exchange.time >= entry.decided_at:
             entry.decided_at = exchange.time
             self._supersede(case.address.key)
-            if entry.edited_at and exchange.time < versions.due_at(entry):
+            if versions.was_just_edited(entry, exchange.time):
                 self._steadiness.see(case.address.key, entry.content_hash, exchange.time)
             if hashes:
                 versions.record(entry, hashes, exchange.response_headers)
                 self._settle_doubt(case)
 
-    def disown_future(self, case: Case) -> None:
+    def disown_future(self, key: int, time: int) -> None:
         """Times from a clock that ran ahead would make every exchange look outdated until that date."""
-        entry, time = self._ledger.get(case.address.key), case.exchange.time
+        entry = self._ledger.get(key)
         latest = max(entry.seen_at, entry.decided_at)
         if latest > time and not self._learned.clock.outlasts(latest, time):
-            self._supersede(case.address.key)
-            versions.restart(self._ledger.edit(case.address.key), time)
+            self._supersede(key)
+            versions.restart(self._ledger.edit(key), time)
 
     def offer(self, version: Version) -> None:
         """Take a version that differs from the repository's."""
@@ -142,7 +142,7 @@ class Publisher:
     def release(self, now: int | None) -> None:
         """Send the held versions whose time has come; with None, all."""
         if self.has_room or now is None:
-            due = [key for key in self._held.pages() if now is None or now >= versions.due_at(self._ledger.get(key))]
+            due = [key for key in self._held.pages() if now is None or self._is_due(key, now)]
             for version in self._held.take(due):
                 self._send_held(version, now or 0)
             self._admit_newly_listed()
@@ -168,11 +168,14 @@ class Publisher:
         self._supersede(key)
         self._ledger.edit(key).decided_at = time
         is_steady = entry.url and self._steadiness.see(key, version.hashes.content, time)
-        if is_steady or time >= versions.due_at(entry) or case.commission:  # Commissions have limits of their own.
+        if is_steady or self._is_due(key, time) or case.commission:  # Commissions have limits of their own.
             return self._send(version, time)
         for early in self._held.add(key, version, version.size, case.address.host):
             self._send_held(early, time)
         return None
+
+    def _is_due(self, key: int, time: int) -> bool:
+        return not versions.was_just_edited(self._ledger.get(key), time)
 
     def _wait(self, version: Version, refusal: Refusal) -> None:
         key = version.case.address.key

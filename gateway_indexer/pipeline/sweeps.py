@@ -23,7 +23,7 @@ class Sweeps:
         db.execute(_SCHEMA)
         self._db, self._learned, self._publisher = db, learned, publisher
         self._now = 0
-        self._next_expiry = 0
+        self._expired_at = 0
         self._owed = {host for (host,) in db.execute("SELECT host FROM sweeps")}
         self._running = {host: self._sweep(host) for host in self._owed}
         self.after_new_scope()
@@ -45,8 +45,9 @@ class Sweeps:
                 self._running[host] = self._sweep(host)
 
     def start_expiry(self, now: int, *, force: bool = False) -> None:
-        if now and (force or now >= self._next_expiry) and any(site.lifetime for site in self._learned.scope.sites):
-            self._next_expiry = now + EXPIRY_INTERVAL
+        is_due = force or abs(now - self._expired_at) >= EXPIRY_INTERVAL  # The clock may have been set back.
+        if now and is_due and any(site.lifetime for site in self._learned.scope.sites):
+            self._expired_at = now
             for host in self._learned.ledger.pages:
                 if (site := self._learned.scope.site_of(host)) and site.lifetime:
                     self._running.setdefault(host, self._sweep(host))
@@ -88,5 +89,7 @@ class Sweeps:
             self._publisher.expel(address, 0, Refusal("excluded"))
         elif entry.host in self._owed and self._learned.robots_forbid(address):
             self._publisher.expel(address, self._now, Refusal("robots_disallow"))
-        elif site and site.lifetime and entry.decided_at + site.lifetime < self._now:
-            self._publisher.expel(address, self._now, Refusal("expired"))
+        elif site and site.lifetime and self._now:
+            self._publisher.disown_future(key, self._now)
+            if entry.decided_at + site.lifetime < self._now:
+                self._publisher.expel(address, self._now, Refusal("expired"))
