@@ -18,7 +18,7 @@ from repository.format.merge import merge_segments
 from repository.format.records import Records, writing_records
 from repository.format.segment import Segment
 from repository.model import MAX_TEXT_BYTES, Batch, Page, SpanKind, page_key
-from repository.query.snapshot import LiveSegment
+from repository.query.snapshot import LiveSegment, Snapshot
 from repository.text.tokeniser import terms
 from tests.index.nodes import Index, node
 from tests.index.pages import TIME, any_pages, page, prose
@@ -244,6 +244,30 @@ def test_a_forged_segment_with_good_checksums_causes_no_crash():
             merged([(segment, b"\1\0\1\1")])
             readable += 1
     assert 0 < readable < body - 8
+
+
+def test_forged_lists_of_many_blocks_cause_no_crash_and_spoil_no_later_query():
+    random, count, chunk = Random(4), 2500, 1 << 15
+    file = build_segment([page(str(n), "", " ".join(random.choices("abc", k=1 + n % 7))) for n in range(count)])
+    places = [Segment(file).file.section(name) for name in ("postings", "postings.first_pages", "postings.peaks")]
+    body = msgpack.unpackb(file[-16 - int.from_bytes(file[-16:-8], "little") : -16])[0]
+
+    def search(content):
+        index = Index(Snapshot((LiveSegment(Segment(content), b"\0" + b"\1" * (count - 1), array("d", [0] * count)),)))
+        return [index.search(query, snippets=False) for query in ("b c", "b OR c", '"c b a"')]
+
+    sound = search(file)
+    for _ in range(300):
+        forged = bytearray(file)
+        for offset, size in random.choices(places, [8, 2, 1], k=3):
+            at = offset + random.randrange(size)
+            forged[at] = random.randrange(256)
+            start, checksum = at // chunk * chunk, body + at // chunk * 8
+            digest = xxhash.xxh3_64_intdigest(forged[start : min(start + chunk, body)])
+            forged[checksum : checksum + 8] = digest.to_bytes(8, "little")
+        with contextlib.suppress(FormatError):
+            search(bytes(forged))
+    assert search(file) == sound
 
 
 def test_a_record_that_ends_before_it_starts_is_damage():
