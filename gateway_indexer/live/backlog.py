@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 
 import cython
 
-from gateway_indexer.admission.directives import Directive, parse_directives
-from gateway_indexer.admission.rules import READABLE_TYPES, REDIRECTS
+from gateway_indexer.admission.rules import READABLE_TYPES, may_remove
 
 if TYPE_CHECKING:
     from gateway_indexer.exchanges.model import Exchange
@@ -23,7 +22,6 @@ MAX_BYTES = 16 << 20
 RESERVE_BYTES = 4 << 20
 
 _SHED = "overloaded"
-_REMOVING_STATUSES = REDIRECTS | {401, 403, 404, 410}
 
 
 @cython.final
@@ -75,7 +73,7 @@ class Backlog:
                 self._keep(exchange, self._common)
             elif _is_robots_file(exchange) and not self._reserve.is_full():
                 self._keep(exchange, self._reserve)
-            elif _may_remove(exchange) and not self._reserve.is_full():
+            elif may_remove(exchange) and not self._reserve.is_full():
                 exchange.body = None  # The head says it all.
                 self._keep(exchange, self._reserve)
             elif exchange.media_type in READABLE_TYPES and (exchange.body is not None or exchange.body_fault is _SHED):
@@ -102,9 +100,3 @@ class Backlog:
 @cython.cfunc
 def _is_robots_file(exchange: Exchange) -> cython.bint:
     return exchange.url.endswith("/robots.txt") and exchange.url.count("/") == 3  # Two follow the scheme.
-
-
-@cython.cfunc
-def _may_remove(exchange: Exchange) -> cython.bint:
-    header = exchange.response_headers.get("x-robots-tag")
-    return exchange.status in _REMOVING_STATUSES or bool(header and Directive.NOINDEX in parse_directives(header))

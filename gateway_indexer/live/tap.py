@@ -32,7 +32,10 @@ def capture_time(seconds_ago: float = 0.0) -> int:
 
 
 class Tap:
-    """Until it is stopped, others may only read the reader's counts. `follow_keys` comes before each use of it."""
+    """The reader belongs to the tap's thread: others may only read its counts.
+
+    `follow_keys` is called on that thread too, before each block, whose packets may need a new TLS secret.
+    """
 
     def __init__(self, ring: Ring, reader: TrafficReader, backlog: Backlog, follow_keys: Callable[[], None]) -> None:
         self._ring, self._reader, self._backlog, self._follow_keys = ring, reader, backlog, follow_keys
