@@ -1,0 +1,153 @@
+"""One run of the model: clients, with either crawlers or index traffic, at one load."""
+
+import math
+import random
+from collections.abc import Generator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from simpy import Environment, Event
+
+from benchmarks.support.thesis.network import Message, Network
+from benchmarks.support.thesis.topology import Topology, transit_stub
+
+INDEX_MESSAGE_BITS = 10_000
+DRIBBLE_SECONDS = 1.0
+STEADY_CHANGE = 0.01
+CORE_ROUTER = 0
+
+_Process = Generator[Event, None, None]
+
+
+class Lognormal(NamedTuple):
+    mean: float
+    deviation: float
+
+    def draw(self, chance: random.Random) -> float:
+        variance = math.log1p((self.deviation / self.mean) ** 2)
+        return chance.lognormvariate(math.log(self.mean) - variance / 2, math.sqrt(variance))
+
+
+REQUEST_BITS, RESPONSE_BITS = Lognormal(2880, 848), Lognormal(80_000, 200_000)
+
+
+@dataclass(frozen=True)
+class Case:
+    crawler_share: float = 0
+    """Of all requests."""
+    index_share: float = 0
+    """Of the response bits that leave by each gateway."""
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    """What the thesis leaves open."""
+
+    graph: int = 0
+    """The seed of the topology."""
+    is_even: bool = False
+    deflects: bool = True
+    has_hot_spots: bool = True
+    """Crawlers have four hosts, and the repository one of those. Otherwise they have the clients', and it the core."""
+    latency: float = 0.001
+    """Of each link."""
+    seconds: float = 10
+    """Of measurement, after the warm-up."""
+    warm_up_step: float = 1
+    longest_warm_up: float = 10
+
+
+class Measures(NamedTuple):
+    throughput: float
+    """The bits of response that clients receive in a second."""
+    crawler_throughput: float
+    delay: float
+    """From a client's request to the whole response, on average over those that arrive."""
+    completed: float
+    """The share of clients' requests that have been answered by the end."""
+
+
+class _Browsers:
+    """Clients or crawlers. Each request comes from any of them, and goes to any server, which answers at once."""
+
+    def __init__(self, env: Environment, network: Network, topology: Topology, hosts: list[int]) -> None:
+        self._env, self._network, self._topology, self._hosts = env, network, topology, hosts
+        self.start_counting()
+
+    def start_counting(self) -> None:
+        self._counting_from = self._env.now
+        self.asked = self.answered = self.received = 0
+        self.bits = self.waited = 0.0
+
+    def browse(self, rate: float, chance: random.Random) -> _Process:
+        servers, gateway_of = self._topology.servers, self._topology.gateway_of
+        while rate:
+            yield self._env.timeout(chance.expovariate(rate))
+            host, server, bits = chance.choice(self._hosts), chance.choice(servers), RESPONSE_BITS.draw(chance)
+            response = Message(server, host, bits, partial(self._receive, self._env.now, bits))
+            if gateway_of[server] != gateway_of[host]:
+                response.exit = gateway_of[server]
+            self.asked += 1
+            self._network.send(Message(host, server, REQUEST_BITS.draw(chance), partial(self._network.send, response)))
+
+    def _receive(self, asked_at: float, bits: float) -> None:
+        self.received += 1
+        self.answered += asked_at >= self._counting_from
+        self.bits += bits
+        self.waited += self._env.now - asked_at
+
+
+def simulate(assumed: Assumptions, case: Case, load: float, seed: int) -> Measures:
+    """`load` is the clients' requests a second. With one seed, they ask for the same things in every case."""
+    env, topology = Environment(), transit_stub(assumed.graph, is_even=assumed.is_even)
+    ties = random.Random(f"{seed} ties")
+    network = Network(env, topology.graph, ties, deflects=assumed.deflects, latency=assumed.latency)
+    clients = _Browsers(env, network, topology, topology.clients)
+    crawlers = _Browsers(env, network, topology, topology.crawlers if assumed.has_hot_spots else topology.clients)
+    env.process(clients.browse(load, random.Random(f"{seed} clients")))
+    crawler_load = load * case.crawler_share / (1 - case.crawler_share)
+    env.process(crawlers.browse(crawler_load, random.Random(f"{seed} crawlers")))
+
+    if case.index_share:
+        repository = topology.crawlers[0] if assumed.has_hot_spots else CORE_ROUTER
+        for gateway in sorted({topology.gateway_of[server] for server in topology.servers}):
+            env.process(_dribble(env, network, gateway, repository, case.index_share))
+
+    _warm_up(env, clients, assumed)
+    clients.start_counting()
+    crawlers.start_counting()
+    env.run(env.now + assumed.seconds)
+    return Measures(
+        throughput=clients.bits / assumed.seconds,
+        crawler_throughput=crawlers.bits / assumed.seconds,
+        delay=clients.waited / clients.received,
+        completed=clients.answered / clients.asked,
+    )
+
+
+def _dribble(env: Environment, network: Network, gateway: int, repository: int, share: float) -> _Process:
+    """Spreads over each interval the messages that the responses of the one before have made."""
+    sent = 0
+    while True:
+        due = int(share * network.passed[gateway] / INDEX_MESSAGE_BITS) - sent
+        sent += due
+        if not due:
+            yield env.timeout(DRIBBLE_SECONDS)
+        for _ in range(due):
+            network.send(Message(gateway, repository, INDEX_MESSAGE_BITS))
+            yield env.timeout(DRIBBLE_SECONDS / due)
+
+
+def _warm_up(env: Environment, clients: _Browsers, assumed: Assumptions) -> None:
+    throughputs: list[float] = []
+    while not is_steady(throughputs) and env.now < assumed.longest_warm_up:
+        env.run(env.now + assumed.warm_up_step)
+        throughputs.append(clients.bits / env.now)
+
+
+def is_steady(throughputs: list[float]) -> bool:
+    """Whether the throughput has moved by less than 1% twice in a row."""
+    moves = pairwise(throughputs[-3:])
+    return len(throughputs) >= 3 and all(abs(after - before) < STEADY_CHANGE * before for before, after in moves)
