@@ -1,0 +1,111 @@
+"""Runs trials side by side, each in a process of its own."""
+
+import multiprocessing
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Barrier, BrokenBarrierError
+
+from benchmarks.support import workloads
+from benchmarks.support.machine import need
+from benchmarks.support.trials import meters, site
+from benchmarks.support.trials.freshness import Freshness
+from benchmarks.support.trials.indexers import Indexer, Stage
+from benchmarks.support.trials.script import Edit, Visit, Workload, in_order, write_script
+from tests.support.deployment import deployment
+
+LATER_SECONDS = 1.0
+"""How long after a visit its page should be up to date in the index."""
+_LEAD_SECONDS = 3.0
+_STAGGER_SECONDS = 0.37
+"""Between the trials' starts, so that they do not all want the processor at the same moments."""
+_LAST_LOOK_SECONDS = 0.3
+_VISITORS_AT_ONCE = 32
+
+Trial = tuple[Workload, Indexer]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    uplink_bytes: int
+    statuses: list[int]
+    """Of the indexer's own requests to the server."""
+    responses: list[site.Response]
+    freshness: Freshness
+
+
+def run_trials(trials: Sequence[Trial]) -> dict[Trial, Outcome]:
+    """No measurement starts until all are set up."""
+    need("nft", "setpriv", "tc", "unshare", "wget", root=True)
+    spawn = multiprocessing.get_context("spawn")
+    with spawn.Manager() as manager, ProcessPoolExecutor(len(trials), spawn, max_tasks_per_child=1) as pool:
+        ready = manager.Barrier(len(trials))
+        runs = [pool.submit(_run, *trial, ready, turn * _STAGGER_SECONDS) for turn, trial in enumerate(trials)]
+        for run in runs:
+            if (failure := run.exception()) and not isinstance(failure, BrokenBarrierError):
+                raise failure
+        return {trial: run.result() for trial, run in zip(trials, runs, strict=True)}
+
+
+def _run(workload: Workload, indexer: Indexer, ready: Barrier, stagger: float) -> Outcome:
+    try:
+        with _stage(workload) as (stage, access_log), indexer.running(stage) as chores:
+            script, index, uplink = stage.script, stage.deployed.index, meters.UplinkMeter(stage.deployed.network)
+            stage.shape_uplink()
+            ready.wait()
+            start = time.monotonic() + _LEAD_SECONDS + stagger
+            with meters.watching(index, start) as arrivals, ThreadPoolExecutor(1) as director:
+                _sleep_until(start)
+                bytes_before, requests_before = uplink.read(), len(meters.indexers_requests(access_log))
+                playing = director.submit(_play, stage, start)
+                for due, chore in chores:
+                    _sleep_until(start + due)
+                    chore()
+                _sleep_until(start + workload.seconds + LATER_SECONDS)
+                uplink_bytes = uplink.read() - bytes_before
+                statuses = meters.indexers_requests(access_log)[requests_before:]
+                time.sleep(_LAST_LOOK_SECONDS)
+            responses = playing.result()
+    except BaseException:
+        ready.abort()
+        raise
+    return Outcome(uplink_bytes, statuses, responses, Freshness(script.edits, arrivals))
+
+
+@contextmanager
+def _stage(workload: Workload) -> Iterator[tuple[Stage, Path]]:
+    """The site on its server, an empty repository, and nginx's log. This process moves to the far end of the uplink."""
+    script = write_script(workload)
+    with tempfile.TemporaryDirectory() as scratch:
+        pages, access_log = site.Site(workload.folder, Path(scratch)), Path(scratch, "access.log")
+        for page in script.pages:
+            pages.edit(Edit(-workload.past_seconds, page, 0))
+        with (
+            workloads.serving(workloads.Content({}, {}, [pages.folder]), False, f"access_log {access_log};") as network,
+            deployment(network) as deployed,
+            deployed.repository(),
+            network.client.entered(),
+        ):
+            yield Stage(workload, script, pages, deployed), access_log
+
+
+def _play(stage: Stage, start: float) -> list[site.Response]:
+    """Makes each visit and edit at its time, however slow the ones before it are."""
+    events = [event for event in in_order(stage.script.visits, stage.script.edits) if event.time >= 0]
+    with ThreadPoolExecutor(_VISITORS_AT_ONCE) as visitors:
+        fetches = []
+        for event in events:
+            _sleep_until(start + event.time)
+            if isinstance(event, Visit):
+                fetches.append(visitors.submit(site.fetch, event))
+            else:
+                stage.site.edit(event)
+    return [fetch.result() for fetch in fetches]
+
+
+def _sleep_until(moment: float) -> None:
+    time.sleep(max(moment - time.monotonic(), 0))
