@@ -37,7 +37,7 @@ def test_a_removal_from_the_future_yields_and_the_next_one_stands(machine, index
     assert words(reopened.snapshots()) == {}
 
 
-@pytest.mark.parametrize("start", [NOW + TOLERANCE // 2, FUTURE])
+@pytest.mark.parametrize("start", [NOW + TOLERANCE // 2, FUTURE], ids=["right", "ahead"])
 def test_order_holds_whichever_clock_is_wrong(index, receiver, start):
     sender = Sender()
     sender.send(receiver, pages={"a": ("new", start + 1)}, removals={"b": start + 1})
