@@ -114,7 +114,8 @@ def _from_tree(tree: turbohtml.Document) -> Document:
             element.extract()
     title = root.select_one("title:not(svg *)")
     language = root.attr("lang") or root.attr("xml:lang") or ""
-    return Document(title.text if title else "", root.encode("utf-8", _AS_XML), language)
+    markup = b"".join(map(str.encode, root.serialize_iter(_AS_XML)))  # Whole, it would take twice the memory.
+    return Document(title.text if title else "", markup, language)
 
 
 def _from_text(title: str, text: str) -> Document:
