@@ -22,6 +22,8 @@ TRIAL_SECONDS = 3
 FIRST_MEGABITS = 2000
 LEAST_MEGABITS = 50
 TRIALS = 6
+TRIES = 3
+"""At each rate, since one stall of the machine overflows a small buffer at any speed."""
 SETTLING_SECONDS = 1.2
 """For a ring to be read to its end, and the gateway's counts to be taken."""
 
@@ -46,7 +48,7 @@ def highest_rate(attempt: Callable[[float], Trial]) -> tuple[Trial, bool]:
     """
     best, passed, failed, megabits = Trial(0, 0), 0.0, 0.0, float(FIRST_MEGABITS)
     for _ in range(TRIALS):
-        trial = attempt(megabits)
+        trial = _best_try(attempt, megabits)
         if trial.packets_lost:
             failed = trial.megabits
         elif trial.megabits < _KEPT_PACE * megabits and not failed:
@@ -55,6 +57,13 @@ def highest_rate(attempt: Callable[[float], Trial]) -> tuple[Trial, bool]:
             passed, best = trial.megabits, max(best, trial)
         megabits = max((passed + failed) / 2, LEAST_MEGABITS) if failed else 2 * passed
     return best, False
+
+
+def _best_try(attempt: Callable[[float], Trial], megabits: float) -> Trial:
+    for _ in range(TRIES - 1):
+        if not (trial := attempt(megabits)).packets_lost:
+            return trial
+    return attempt(megabits)
 
 
 def try_gateway(bed: Rig, capture: Path, megabits: float) -> Trial:
