@@ -111,6 +111,8 @@ class Cursor:
         pass
 
 
+@cython.no_gc  # The collector would clear the blocks of a cursor that is garbage, and they are to be used again.
+@cython.cclass
 class TermCursor(Cursor):
     """One term's range of the mixed list: of its postings, those with the given field, in admitted pages.
 
@@ -155,7 +157,7 @@ class TermCursor(Cursor):
         self.rewind()
 
     def __dealloc__(self) -> None:
-        if self._owned is not None:  # The garbage collector may have cleared it.
+        if self._owned is not None:  # `__init__` may have failed.
             recycle(self._owned)
 
     def count(self, live: bytes) -> Size:
