@@ -19,7 +19,10 @@ _SESSION = re.compile(
     r"|/\(([a-z]\([\w-]+\))+\)(/|$)",  # ASP.NET without cookies.
     re.IGNORECASE,
 )
-_PLAIN = re.compile(r"https?://(?:(?:[a-z0-9]++-?+)++\.)++[a-z]++/(?:[\w~-][\w.~-]*+/?+)*+", re.ASCII)
+# No group is possessive: Python 3.11.2, which Debian 12 has, gets nested ones wrong.
+_PLAIN = re.compile(
+    r"https?://(?:[a-z0-9]++(?:-[a-z0-9]++)*-?\.)+[a-z]++/(?:[\w~-][\w.~-]*+/)*(?:[\w~-][\w.~-]*+)?", re.ASCII
+)
 _DOT_SEGMENT = re.compile(r"/\.\.?([/;]|$)")
 _ESCAPE = re.compile(r"%([0-9a-fA-F]{2})?")
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
