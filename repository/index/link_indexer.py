@@ -1,4 +1,7 @@
-"""Keeping each node's link index up to date. Building one reads the whole node, so it is never part of a commit."""
+"""Keeping each node's link index up to date. Building one reads the whole node, so it is never part of a commit.
+
+Meanwhile, each commit retracts the votes of the pages that it deletes, so withdrawn link text matches nothing.
+"""
 
 import logging
 import threading
@@ -10,6 +13,7 @@ from repository.index.history import Event
 from repository.index.pages import Change
 from repository.index.writer import NodeWriter
 from repository.segment.links import build_link_index
+from repository.segment.votes import without
 
 LOOK_SECONDS = 2.0
 LONGEST_WAIT_SECONDS = 60.0
@@ -44,19 +48,21 @@ class LinkIndexer:
             self.build(node)
 
     def build(self, node: NodeWriter) -> None:
-        with self._building[node]:
+        # From the draft on, commits retract votes even if the node has no link index yet.
+        with self._building[node], node.draft(".links") as name:
             with node.lock:
-                unlinked, snapshot = node.pages.unlinked, node.pages.snapshot()
+                unlinked, snapshot, retracted = node.pages.unlinked, node.pages.snapshot(), node.pages.retracted()
             if not (unlinked or node.pages.links_damage):
                 return
             data = build_link_index([(opened.segment, opened.live) for opened in snapshot.segments])
             with self._storing:
                 if self._stopped.is_set():
                     raise Error("the repository is stopping")
-                with node.draft(".links") as name:
-                    with node.storage.writing(name) as write:
-                        write(data)
-                    node.commit(Change(links=name, unlinked=-unlinked), Event())
+                with node.storage.writing(name) as write:
+                    write(data)
+                with node.lock:
+                    since = without(node.pages.retracted(), retracted)
+                    node.commit(Change(links=name, unlinked=-unlinked, retracted=since), Event())
 
     def _work(self) -> None:
         pause = 0.0

@@ -19,6 +19,7 @@ from repository.index.storage import Disk, Mapped
 from repository.search.snapshot import LiveSegment, Snapshot
 from repository.segment.links import LinkIndex
 from repository.segment.segment import Segment
+from repository.segment.votes import in_order, votes_of, with_votes, without
 
 if TYPE_CHECKING:
     from repository.versions.store import VersionFile, VersionStore
@@ -43,6 +44,8 @@ class Change:
     """The file of a new link index."""
     unlinked: int = 0
     """What to add to the count of pages that have come or gone since the link index was built."""
+    retracted: bytes = b""
+    """Votes that the link index may count, and no live page casts. With a new link index, they replace all earlier."""
     versions: list[str] = field(default_factory=list)
     """All the files of replaced versions, if they have changed."""
 
@@ -173,12 +176,15 @@ class NodePages:
         self.time = 0
         self.unlinked = 0
         self._links: _LinkFile | None = None
+        self._retracted: tuple[bytes, ...] = ()
+        self._link_view: LinkIndex | None = None
         self._versions: dict[str, _OpenVersions] = {}
         self._version_store: VersionStore | None = None
         self._storage = storage
         self._lock = threading.Lock()
         self._snapshot: Snapshot | None = None
         self._hidden: Blocks | None = None
+        self._hidden_votes: bytes | None = None
 
     def __len__(self) -> int:
         with self._lock:
@@ -200,6 +206,10 @@ class NodePages:
                 self._links = _LinkFile(self._storage, change.links)
                 if change.links == NO_LINKS:
                     self._links.damage = f"the link index of {self._storage.path} was discarded for lack of room"
+                else:
+                    self._retracted = ()
+            if change.links or change.retracted:
+                self._retracted, self._link_view = with_votes(self._retracted, change.retracted), None
             if change.versions:
                 known, self._version_store = self._versions, None
                 self._versions = {
@@ -210,10 +220,28 @@ class NodePages:
 
     def checkpoint(self) -> Change:
         change = Change(time=self.time, links=self._links.name if self._links else "", unlinked=self.unlinked)
-        change.versions = self.version_names()
+        change.versions, change.retracted = self.version_names(), self.retracted()
         for opened in self.segments.values():
             change.add(opened.name, bytes(opened.live), opened.visit_rates)
         return change
+
+    @property
+    def has_links(self) -> bool:
+        """Even if they are damaged, since a reader may not have noticed that."""
+        return bool(self._links and self._links.name != NO_LINKS)
+
+    def retracted(self) -> bytes:
+        return in_order(b"".join(self._retracted))
+
+    def lost_votes(self, change: Change) -> bytes:
+        """Those of the pages that the change deletes, but for any that their new versions cast again."""
+        old = [(self.segments[name].segment, at) for name, numbers in change.deleted.items() for at in sorted(numbers)]
+        if not (votes := votes_of(old)):
+            return b""
+        keys = {segment.key(number) for segment, number in old}
+        added = [OpenSegment(self._storage, name, each["live"], b"").segment for name, each in change.added.items()]
+        new = ((segment, at) for segment in added for at in range(len(segment)) if segment.key(at) in keys)
+        return without(votes, votes_of(new))
 
     def files(self) -> list[str]:
         return [*self.segments, *self._versions, *([self._links.name] if self._links else [])]
@@ -281,7 +309,7 @@ class NodePages:
         blocks = blocks if blocks and blocks.all else None
         with self._lock:
             if blocks is not self._hidden:
-                self._hidden, self._snapshot = blocks, None
+                self._hidden, self._hidden_votes, self._link_view, self._snapshot = blocks, None, None, None
 
     def snapshot(self) -> Snapshot:
         with self._lock:
@@ -291,11 +319,27 @@ class NodePages:
                     segments = tuple(
                         filter(None, (opened.view_without(self._hidden) for opened in self.segments.values()))
                     )
-                links = self._usable_links()
-                self._snapshot = Snapshot(
-                    segments, self.time, links.index if links else None, versions=self._open_versions()
-                )
+                self._snapshot = Snapshot(segments, self.time, self._view_links(), versions=self._open_versions())
             return self._snapshot
+
+    def _view_links(self) -> LinkIndex | None:
+        if not (links := self._usable_links()):
+            return None
+        if self._hidden_votes is None:
+            self._hidden_votes = votes_of(
+                (owner.segment, number) for owner, number in self.blocked(self._hidden or Blocks())
+            )
+        self._link_view = self._link_view or links.index.without((*self._retracted, self._hidden_votes))
+        return self._link_view
+
+    def blocked(self, blocks: Blocks) -> list[PageLocation]:
+        """The live pages that these cover. No change may be applied meanwhile."""
+        return [
+            PageLocation(opened, number)
+            for opened in self.segments.values()
+            for number in blocked_pages(opened.segment, blocks)
+            if opened.live[number]
+        ]
 
     def locate(self, keys: set[int]) -> dict[int, PageLocation]:
         """Where the live pages among `keys` are."""

@@ -10,7 +10,7 @@ import msgspec
 from repository.index.files import stage_document, switch_document
 from repository.index.history import Event, History
 from repository.index.journal import JOURNAL_HEADER, MANIFEST, JournalRecord, Manifest
-from repository.index.pages import Change
+from repository.index.pages import NO_LINKS, Change
 from repository.index.reader import LoadedNode, load
 from repository.index.reserve import is_disk_full
 from repository.index.storage import Disk
@@ -63,8 +63,11 @@ class NodeWriter:
     def commit(self, change: Change, event: Event) -> None:
         """Make both durable, then visible. After a failure the node is as it was, and can be used again."""
         event.epoch, event.replica_state = self.epoch, self.replica_state
-        record = JournalRecord(change.encode(), msgspec.msgpack.encode(event)).encode()
         with self.lock:
+            is_linking = any(name.endswith(".links") for name in self._drafts)
+            if change.deleted and (is_linking or (self.pages.has_links and change.links != NO_LINKS)):
+                change.retracted = self.pages.lost_votes(change)
+            record = JournalRecord(change.encode(), msgspec.msgpack.encode(event)).encode()
             try:
                 if self._disk_may_differ or self._journal_is_long():
                     self._try_new_journal()

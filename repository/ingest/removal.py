@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Set
 from itertools import chain
 
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from repository.index.blocked import blocked_key, blocked_pages
 from repository.index.history import Event, Invalidation
 from repository.index.merge import merge
 from repository.index.merge_scheduler import MergeScheduler
-from repository.index.pages import Change, PageLocation
+from repository.index.pages import NO_LINKS, Change
 from repository.index.withdrawals import MAX_BLOCKED, Withdrawal
 from repository.index.writer import NodeWriter
 from repository.ingest.quoting import linking_pages, live_pages, stored_without_quotes
@@ -38,7 +38,8 @@ def unenforced(node: NodeWriter, blocks: Blocks, earlier: Blocks) -> Blocks:
 def enforce(node: NodeWriter, blocks: Blocks, earlier: Blocks, *, has_room: bool = True) -> int:
     """Remove the live pages that `blocks` covers, and return their number. `earlier` saves work if it was enforced.
 
-    Without room for a new segment, a page that quotes them leaves whole, until its gateway sends it again.
+    Without room for a new segment, a page that quotes them leaves whole, until its gateway sends it again. The link
+    index goes too, since there may be no room to retract their votes.
     """
     with node.lock:
         if node.history.blocks_digest == blocks.digest:
@@ -46,13 +47,15 @@ def enforce(node: NodeWriter, blocks: Blocks, earlier: Blocks, *, has_room: bool
         new, change, keys = unenforced(node, blocks, earlier), Change(), defaultdict(list)
         # Quotations go first. After a crash the blocked pages, which searches skip, show what is left to cut.
         withdrawals = withdraw_quotes(node, new, has_room=has_room)
-        leaving = {location.owner.segment.key(location.number): location for location in _live_blocked(node, new)}
+        leaving = {location.owner.segment.key(location.number): location for location in node.pages.blocked(new)}
         versions = VersionUpdate(node)
         taken_out = versions.enforce(new, leaving, has_room=has_room) if versions.is_in_use else 0
         for location in leaving.values():
             segment, number = location.owner.segment, location.number
             change.delete(location)
             keys[segment.network(number)].append(segment.key(number))
+        if leaving and not has_room:
+            change.links = NO_LINKS
         # Gateways forget the pages, so that they send them again if the block is lifted.
         invalidations = [Invalidation(network, removed) for network, removed in keys.items()]
         event = Event(invalidations=invalidations, blocks_digest=blocks.digest, withdrawals=withdrawals)
@@ -98,7 +101,7 @@ def withdraw_quotes(
         for block in blocks.all
         if block.kind == "url" and (recent := node.history.withdrawals.get(link := link_key(blocked_key(block))))
     }
-    blocked = sorted(_live_blocked(node, blocks), key=lambda location: location.owner.segment.key(location.number))
+    blocked = sorted(node.pages.blocked(blocks), key=lambda location: location.owner.segment.key(location.number))
     leaving = {location.owner.segment.key(location.number) for location in blocked}
     for start in range(0, len(blocked), PAGES_A_COMMIT):
         withdrawals, quoting, live = {}, set(), live_pages(node.pages)
@@ -127,6 +130,7 @@ def _cut_quotes(node: NodeWriter, keys: list[int], withdrawals: dict[int, Withdr
             change.delete(location)
             rewrites[key] = Rewrite(kept, owner.segment.network(number), owner.visit_rates[number])
     if rewrites and not has_room:
+        change.links = NO_LINKS
         node.commit(change, Event(invalidations=[Invalidation(page.network, [key]) for key, page in rewrites.items()]))
     elif rewrites:
         sources, rates = invert_rewrites(rewrites)
@@ -135,10 +139,3 @@ def _cut_quotes(node: NodeWriter, keys: list[int], withdrawals: dict[int, Withdr
                 merge_segments(sources, write)
             change.add(name, b"\1" * len(rates), array("d", rates))
             node.commit(change, Event())
-
-
-def _live_blocked(node: NodeWriter, blocks: Blocks) -> Iterator[PageLocation]:
-    for opened in node.pages.segments.values():
-        yield from (
-            PageLocation(opened, number) for number in blocked_pages(opened.segment, blocks) if opened.live[number]
-        )

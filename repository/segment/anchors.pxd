@@ -1,14 +1,11 @@
 cimport cython
 from repository.codec.bits cimport BitWriter
-from repository.codec.interner cimport Interner, hash_bytes
+from repository.codec.interner cimport Interner
 from repository.codec.memory cimport Arena
 from repository.codec.sorting cimport Sortable, sort
 from repository.native cimport *
-from repository.text.tokeniser cimport fold, next_words
 
-ctypedef u32 Bounds[12]
-
-cdef Size MAX_TARGETS, MAX_ANCHOR_WORDS
+cdef Size MAX_TARGETS
 
 cdef struct Mention:
     u32 term
@@ -27,7 +24,7 @@ cdef class Anchors:
     cdef Tally* _tallies
     cdef Sortable* _found
     cdef Sortable* _spare
-    cdef int add(self, u32 edge, Bytes text, Size size) except -1 nogil
+    cdef int add(self, u32 edge, u64 digest) except -1 nogil
     cdef int count(self, Numbers target_of, Numbers network_of, Size pages) except -1 nogil
     cdef Numbers _edges_by_term(self, Numbers bounds) except NULL nogil
     cdef Size _vote(self, Numbers edges, Size count, Numbers target_of) noexcept nogil

@@ -10,18 +10,15 @@ import cython
 
 if not cython.compiled:
     from repository.codec.bits import BitWriter
-    from repository.codec.interner import Interner, hash_bytes
+    from repository.codec.interner import Interner
     from repository.codec.memory import Arena
     from repository.codec.sorting import Sortable, sort
-    from repository.native import Bytes, Numbers, Size, TermBuffer, load, u32, u64
-    from repository.text.tokeniser import fold, next_words
+    from repository.native import Bytes, Numbers, Size, load, u32, u64
 
-    Bounds = cython.struct
     Mention: TypeAlias = cython.struct
     Tally: TypeAlias = cython.struct
 
 MAX_TARGETS = 100  # Kept for a term in a network: those that the most pages describe with it.
-MAX_ANCHOR_WORDS = 12
 
 
 class Anchors:
@@ -32,15 +29,10 @@ class Anchors:
         self._arena, self._terms, self._mentions = Arena(), Interner(), BitWriter()
         self.terms, self.starts, self.targets, self.votes = BitWriter(), BitWriter(), BitWriter(), BitWriter()
 
-    def add(self, edge: u32, text: Bytes, size: Size) -> None:
-        term = cython.declare(TermBuffer)
-        starts = cython.declare(Bounds)
-        ends = cython.declare(Bounds)
-        words = next_words(text, 0, size, starts, ends, MAX_ANCHOR_WORDS)
-        mentions = cython.cast(cython.pointer[Mention], self._mentions.extend(words * cython.sizeof(Mention)))
-        for i in range(words):
-            digest: u64 = hash_bytes(term, fold(text + starts[i], ends[i] - starts[i], term), 0) >> self._term_shift
-            mentions[i] = Mention(self._terms.intern(cython.cast(Bytes, cython.address(digest)), 8), edge)
+    def add(self, edge: u32, digest: u64) -> None:
+        digest >>= self._term_shift
+        mention = Mention(self._terms.intern(cython.cast(Bytes, cython.address(digest)), 8), edge)
+        self._mentions.raw(cython.address(mention), cython.sizeof(Mention))
 
     def count(self, target_of: Numbers, network_of: Numbers, pages: Size) -> None:
         """Fill the columns, given each edge's target and each page's network."""

@@ -25,13 +25,13 @@ if not cython.compiled:
     from repository.codec.records import Records
     from repository.native import Bytes, Longs, Numbers, Size, bit_length, u32, u64
     from repository.segment.anchors import Anchors
-    from repository.segment.outline import ANCHOR, LINK_SHIFT, NAVIGATION, OutlineReader
+    from repository.segment.outline import ANCHOR, LINK_SHIFT, OutlineReader
+    from repository.segment.votes import LinkWord, read_link_words
 
 ITERATIONS = 20
 DAMPING_PERCENT = 85
 BASE_RANK = 1 << 20
 MAX_SOURCES = 20  # Listed for a page; all are counted.
-EXCERPT_BYTES = 1024  # Anchors that lie this close together are read together.
 
 
 class Graph:
@@ -58,7 +58,7 @@ class Graph:
         self._edge_starts = self._arena.longs(self._pages)
         self._degrees = self._arena.numbers(self._pages)
         self._last_edge = self._arena.numbers(self._pages)  # To each page, plus one.
-        self._edges, self._resolved = BitWriter(), BitWriter()
+        self._edges, self._resolved, self._words = BitWriter(), BitWriter(), BitWriter()
         self._anchors = Anchors(term_shift)
 
     def add_segment(self, segment: Segment, live: bytes) -> None:
@@ -110,21 +110,14 @@ class Graph:
         for i in range(outline.link_count):
             resolved[i] = self._resolve(outline.links[i], source)
         self._edge_starts[source] = self._edges.size // 4
-        navigation_end: u32 = 0
-        excerpt = b""
-        excerpt_end: u32 = 0
         for i in range(outline.span_count):
             span = outline.spans[i]
-            if span.kind == NAVIGATION:
-                navigation_end = span.end
-            elif span.kind == ANCHOR and resolved[span.link]:
-                edge = self._edge(source, resolved[span.link] - 1)
-                if navigation_end <= span.start < span.end:  # "Next" and "Home" describe nothing.
-                    if span.end > excerpt_end:
-                        excerpt_end = _excerpt_end(outline, i)
-                        excerpt = texts.read(text_start + span.start, text_start + excerpt_end)
-                    start: Size = len(excerpt) - (excerpt_end - span.start)
-                    self._anchors.add(edge, cython.cast(Bytes, excerpt) + start, span.end - span.start)
+            if span.kind == ANCHOR and resolved[span.link]:
+                self._edge(source, resolved[span.link] - 1)
+        read_link_words(outline, texts, text_start, resolved, self._words)
+        words = cython.cast(cython.pointer[LinkWord], self._words.data)
+        for i in range(self._words.size // cython.sizeof(LinkWord)):
+            self._anchors.add(self._edge(source, resolved[words[i].link] - 1), words[i].digest)
 
     def _edge(self, source: Size, target: u32) -> Size:
         """The number of the edge from the page that is being added, which is made at the first link."""
@@ -173,13 +166,3 @@ class Graph:
                         source
                     )
                     incoming[target] += 1
-
-
-def _excerpt_end(outline: OutlineReader, first: Size) -> u32:
-    end: u32 = outline.spans[first].end
-    for i in range(first, outline.span_count):
-        if outline.spans[i].start > outline.spans[first].start + EXCERPT_BYTES:
-            break
-        if outline.spans[i].kind == ANCHOR:
-            end = max(end, outline.spans[i].end)
-    return end

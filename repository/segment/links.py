@@ -5,7 +5,7 @@ key, so a merge leaves it true. docs/formats.md has the layout."""
 from __future__ import annotations
 
 from array import array
-from functools import cached_property
+from copy import copy
 from mmap import mmap
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 if not cython.compiled:
     from repository.codec.bits import BitWriter
     from repository.codec.columns import Column
-    from repository.native import Size, log2
+    from repository.native import Size, log2, u64
+    from repository.segment.votes import count_vote, vote_for
 
 MAGIC = b"GILK"
 VERSION = 1
@@ -55,21 +56,27 @@ def build_link_index(sources: Sources) -> bytes:
 class LinkIndex:
     def __init__(self, buffer: bytes | mmap, name: str = "link index") -> None:
         self._file = SectionFile(buffer, name, MAGIC, VERSION)
-        self.memo: dict[object, object] = {}
-        """Where queries keep what they have worked out about this index."""
-        self.token = object()
-        """Stands for this index in other memos, without keeping its file open."""
-
-    def verify(self) -> None:
-        self._file.verify()
-
-    @cached_property
-    def ranks(self) -> tuple[Column, Column]:
+        names = "keys", "source_counts", "sources.starts", "sources", "terms", "targets.starts", "targets", "votes"
+        self._columns = {name: Column(self._file, name) for name in names}
+        self.ranks = self._columns["keys"], Column(self._file, "ranks", len(self._columns["keys"]))
         """The pages' keys in order, and by how much each one's PageRank exceeds that of a page without links to it.
 
         The unit is that page's rank divided by RANK_STEPS.
         """
-        return self._columns["keys"], self._columns["ranks"]
+        self._retracted: tuple[bytes, ...] = ()
+        self.memo: dict[object, object] = {}
+        """Where queries keep what they have worked out about the anchors."""
+        self.token = object()
+        """Stands for the ranks in other memos, without keeping the file open. The anchors may change under it."""
+
+    def without(self, retracted: tuple[bytes, ...]) -> LinkIndex:
+        """The same index, less these lists of votes."""
+        other = copy(self)
+        other._retracted, other.memo = retracted, {}
+        return other
+
+    def verify(self) -> None:
+        self._file.verify()
 
     def incoming(self, key: int) -> tuple[int, list[int]]:
         """How many pages link to this one, and the keys of some."""
@@ -89,17 +96,15 @@ class LinkIndex:
         targets: Column = columns["targets"]
         votes: Column = columns["votes"]
         found, strengths = BitWriter(), BitWriter()
-        number = columns["terms"].find(hash_term(term) >> TERM_SHIFT)
+        digest: u64 = hash_term(term)
+        number = columns["terms"].find(digest >> TERM_SHIFT)
         if number is not None:
             at: Size
             for at in range(starts.get(number), starts.get(number + 1)):
-                found.long(keys.get(targets.get(at)))
-                strength: float = _ANCHOR_STRENGTH * log2(1.0 + votes.get(at))
-                strengths.raw(cython.address(strength), 8)
+                key = keys.get(targets.get(at))
+                left: Size = votes.get(at) - count_vote(self._retracted, vote_for(digest, key))
+                if left > 0:
+                    found.long(key)
+                    strength: float = _ANCHOR_STRENGTH * log2(1.0 + left)
+                    strengths.raw(cython.address(strength), 8)
         return array("Q", found.take()), array("d", strengths.take())
-
-    @cached_property
-    def _columns(self) -> dict[str, Column]:
-        names = "keys", "source_counts", "sources.starts", "sources", "terms", "targets.starts", "targets", "votes"
-        columns = {name: Column(self._file, name) for name in names}
-        return columns | {"ranks": Column(self._file, "ranks", len(columns["keys"]))}

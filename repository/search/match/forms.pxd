@@ -20,7 +20,7 @@ cdef class WordForm:
 cdef class SegmentWord:
     cdef readonly list[WordForm] forms
     cdef MergedList merged
-    cdef object links_token
+    cdef object anchors
 
 @cython.final
 cdef class Vocabulary:

@@ -45,8 +45,8 @@ class SegmentWord:
     def __init__(self, forms: list[WordForm]) -> None:
         self.forms = forms
         self.merged: MergedList | None = None
-        self.links_token: object = None
-        """Names the link index whose text of links `merged` has."""
+        self.anchors: object = None
+        """The pages that links describe with the word, as `merged` has them."""
 
 
 class Vocabulary:

@@ -220,19 +220,19 @@ class Lexicon:
 
     def _merged(self, word: Word, found: SegmentWord) -> MergedList:
         """The word's rarer forms, and the pages that links describe with it."""
-        merged = found.merged
-        if merged is not None and merged.postings is not None and found.links_token in (None, self._links_token):
+        merged, links = found.merged, self.links
+        anchors = _anchors(links, word.term) if links is not None and word.form == "stem" and not word.field else None
+        if merged is not None and merged.postings is not None and found.anchors == anchors:
+            found.anchors = anchors  # So that the next comparison is by identity.
             return merged
-        merger, links = ListMerger(self._vocabulary.postings), self.links
-        is_in_links: cython.bint = word.form == "stem" and not word.field
-        if is_in_links and links is not None:
-            keys, strengths = _anchors(links, word.term)
-            merger.add_anchors(View(keys), View(strengths), self.state.keys)
+        merger = ListMerger(self._vocabulary.postings)
+        if anchors is not None:
+            merger.add_anchors(View(anchors[0]), View(anchors[1]), self.state.keys)
         for form in found.forms:
             if form.end - form.start <= longest_merged(self._vocabulary.postings):
                 merger.add_form(form.start, form.end, form.term != word.term, FIELDS[word.field], form.admitted)
         merged = merger.finish()
-        found.merged, found.links_token = merged, self._links_token if is_in_links else None
+        found.merged, found.anchors = merged, anchors
         return merged
 
     def _add_counts(self, word: Word, forms: list[WordForm], totals: FormCounts) -> None:

@@ -1,12 +1,21 @@
 """The link index follows the pages."""
 
+from functools import partial
+from math import log2
+from random import Random
+
+import pytest
+
 import repository
 from gateway_indexer.delivery.embedded import EmbeddedSink
+from repository.access.blocks import make_block
 from repository.index import link_indexer
 from repository.index.backup import back_up
-from repository.ingest.index import open_index
+from repository.index.storage import Disk
+from repository.ingest.catalog_changes import with_block
+from repository.ingest.index import Index, open_index
 from repository.ingest.receiver import BatchReceiver
-from repository.model import Batch, SpanKind
+from repository.model import Batch, SpanKind, page_key
 from repository.wire.batch import encode_batch
 from rigs.processes import wait_for
 from tests.gateway_indexer.delivery.toy_gateway import toy_gateway
@@ -53,3 +62,90 @@ def test_a_small_change_to_a_large_node_does_not_wait_for_it(index, receiver, mo
         index.link_indexer.settle(node)
         left.append(node.pages.unlinked)
     assert left == [0, 1, 0]
+
+
+def linking(name, *words, at=TIME):
+    return page(name, name, "about us", *((SpanKind.ANCHOR, word, "menu") for word in words), seen_at=at)
+
+
+def send(receiver, sender, pages=(), removals=()):
+    sender.sequence += 1
+    removed = {page_key(full(name)): TIME + sender.sequence for name in removals}
+    batch = Batch(sender.run, sender.sequence, "campus", "public", TIME + sender.sequence, list(pages), removed)
+    assert not sender.deliver(receiver, encode_batch(batch)).refusals
+
+
+def strengths(snapshots, word):
+    return dict(zip(*snapshots[0].links.anchors(word), strict=True))
+
+
+@pytest.fixture
+def linked(tmp_path):
+    """An index whose link index is never built again. The client has answered the query before."""
+    index, sender = Index(Disk(tmp_path)), Sender()
+    receiver = BatchReceiver(index)
+    send(receiver, sender, [linking("home", "canteen", "lunch"), linking("other", "lunch"), page("menu", "Menu", "a")])
+    index.link_indexer.build(index.nodes[0])
+    client = repository.connect(tmp_path)
+
+    def matches(word):
+        return {hit.url.removeprefix(full("")) for hit in client.search(word).hits}
+
+    assert matches("canteen") == {"home", "menu"}
+    return index, partial(send, receiver, sender), matches
+
+
+HOME_BLOCK = make_block("url", full("home").partition("://")[2])
+WITHDRAWALS = {
+    "removal": lambda index, send: send(removals=["home"]),
+    "edit": lambda index, send: send([linking("home", "lunch", at=TIME + 1)]),
+    "block": lambda index, send: index.change_blocks(lambda old: with_block(old, HOME_BLOCK)),
+    "unenforced block": lambda index, send: index.update(lambda old: with_block(old, HOME_BLOCK)),
+}
+
+
+@pytest.mark.parametrize("way", WITHDRAWALS)
+def test_withdrawn_link_text_stops_matching_with_its_commit(linked, tmp_path, way):
+    index, send, matches = linked
+    WITHDRAWALS[way](index, send)
+    assert (matches("canteen"), found(tmp_path)) == (set(), set())
+    assert "menu" in matches("lunch")
+    index.nodes[0].start_journal()
+    assert (matches("canteen"), found(tmp_path)) == (set(), set())
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_link_text_that_leaves_during_a_build_does_not_come_back_with_it(index, receiver, monkeypatch, is_first):
+    sender, build = Sender(), link_indexer.build_link_index
+    send(receiver, sender, [linking("home", "canteen"), linking("old", "lunch"), page("menu", "Menu", "soup")])
+    if not is_first:
+        index.link_indexer.build(index.nodes[0])
+    send(receiver, sender, [linking("new", "lunch")], removals=["old"])
+
+    def build_slowly(sources):
+        send(receiver, sender, removals=["home"])
+        return build(sources)
+
+    monkeypatch.setattr(link_indexer, "build_link_index", build_slowly)
+    index.link_indexer.build(index.nodes[0])
+    assert [len(strengths(index.snapshots(), word)) for word in ("canteen", "lunch")] == [0, 1]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_link_index_never_counts_more_votes_than_live_pages_cast(index, receiver, seed):
+    random, sender, words, live = Random(seed), Sender(), ["red", "green", "blue"], {}
+    send(receiver, sender, [page("menu", "Menu", "soup")])
+    index.link_indexer.build(index.nodes[0])
+    for _ in range(40):
+        names = random.sample("abcdef", 3)
+        edits = {name: random.choices(words, k=random.randrange(4)) for name in names[1:]}
+        at = TIME + sender.sequence + 1
+        send(receiver, sender, [linking(name, *some, at=at) for name, some in edits.items()], names[:1])
+        live.pop(names[0], None)
+        live |= edits
+        if is_built := random.random() < 0.2:
+            index.link_indexer.build(index.nodes[0])
+        for word in words:
+            true = 0.6 * log2(1 + sum(word in some for some in live.values()))
+            counted = sum(strengths(index.snapshots(), word).values())
+            assert counted == true if is_built else counted <= true

@@ -1,0 +1,157 @@
+# cython: infer_types=True, cdivision=True
+# mypy: no-warn-return-any
+"""The votes that links cast, by which a commit takes a page's link text out of a link index that it cannot rebuild.
+
+A *vote* is the top half of a word's hash above the top half of the linked page's key. A page casts each at most once.
+A list of votes is eight bytes each, in order, and has a vote as often as it was cast.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeAlias
+
+import cython
+
+from repository.segment.outline import STREAMS
+
+if TYPE_CHECKING:
+    from repository.segment.segment import Segment
+
+if not cython.compiled:
+    from repository.codec.bits import BitReader, BitWriter
+    from repository.codec.interner import hash_bytes
+    from repository.codec.records import Records
+    from repository.codec.sorting import Sortable, sort
+    from repository.native import Bytes, Longs, Numbers, Size, TermBuffer, u32, u64
+    from repository.segment.outline import ANCHOR, LINK_SHIFT, NAVIGATION, OutlineReader
+    from repository.text.tokeniser import fold, next_words
+
+    Bounds = cython.struct
+    LinkWord: TypeAlias = cython.struct
+
+MAX_ANCHOR_WORDS = 12
+EXCERPT_BYTES = 1024  # Anchors that lie this close together are read together.
+
+
+def read_link_words(outline: OutlineReader, texts: Records, text_start: Size, wanted: Numbers, out: BitWriter) -> None:
+    """Fill `out` with a LinkWord for each word that describes one of a page's links. `wanted` has a flag a link."""
+    term, starts, ends = cython.declare(TermBuffer), cython.declare(Bounds), cython.declare(Bounds)
+    navigation_end: u32 = 0
+    excerpt = b""
+    excerpt_end: u32 = 0
+    out.clear()
+    for i in range(outline.span_count):
+        span = outline.spans[i]
+        if span.kind == NAVIGATION:  # "Next" and "Home" describe nothing.
+            navigation_end = span.end
+        elif span.kind == ANCHOR and navigation_end <= span.start < span.end and wanted[span.link]:
+            if span.end > excerpt_end:
+                excerpt_end = _excerpt_end(outline, i)
+                excerpt = texts.read(text_start + span.start, text_start + excerpt_end)
+            text = cython.cast(Bytes, excerpt) + (len(excerpt) - (excerpt_end - span.start))
+            count = next_words(text, 0, span.end - span.start, starts, ends, MAX_ANCHOR_WORDS)
+            words = cython.cast(cython.pointer[LinkWord], out.extend(count * cython.sizeof(LinkWord)))
+            for word in range(count):
+                size = fold(text + starts[word], ends[word] - starts[word], term)
+                words[word] = LinkWord(hash_bytes(term, size, 0), span.link)
+
+
+def _excerpt_end(outline: OutlineReader, first: Size) -> u32:
+    end: u32 = outline.spans[first].end
+    for i in range(first, outline.span_count):
+        if outline.spans[i].start > outline.spans[first].start + EXCERPT_BYTES:
+            break
+        if outline.spans[i].kind == ANCHOR:
+            end = max(end, outline.spans[i].end)
+    return end
+
+
+def votes_of(pages: Iterable[tuple[Segment, int]]) -> bytes:
+    votes, flags, found, scratch = BitWriter(), BitWriter(), BitWriter(), BitWriter()
+    for segment, page in pages:
+        stream = BitReader(segment.name)
+        outline = OutlineReader([stream] * STREAMS)
+        record: bytes = segment.outlines.record(page)
+        stream.open(cython.cast(Bytes, record), len(record))
+        start, end = segment.texts.bounds(page)
+        outline.read(end - start)
+        own: u64 = segment.key(page)
+        flags.reserve(4 * outline.link_count)
+        for i in range(outline.link_count):
+            cython.cast(Numbers, flags.data)[i] = (outline.links[i] ^ own) >> LINK_SHIFT != 0
+        read_link_words(outline, segment.texts, start, cython.cast(Numbers, flags.data), found)
+        count: Size = found.size // cython.sizeof(LinkWord)
+        scratch.reserve(2 * count * cython.sizeof(Sortable))
+        cast = cython.cast(cython.pointer[Sortable], scratch.data)
+        for i in range(count):
+            word = cython.cast(cython.pointer[LinkWord], found.data)[i]
+            cast[i].key = vote_for(word.digest, outline.links[word.link])
+        sort(cast, cast + count, count)
+        for i in range(count):
+            if not i or cast[i].key != cast[i - 1].key:
+                votes.long(cast[i].key)
+    return in_order(votes.take())
+
+
+def vote_for(digest: u64, key: u64) -> u64:
+    return digest >> 32 << 32 | key >> 32
+
+
+def in_order(votes: bytes) -> bytes:
+    scratch, out = BitWriter(), BitWriter()
+    count: Size = len(votes) // 8
+    scratch.reserve(2 * count * cython.sizeof(Sortable))
+    entries = cython.cast(cython.pointer[Sortable], scratch.data)
+    for i in range(count):
+        entries[i].key = _longs(votes)[i]
+    sort(entries, entries + count, count)
+    for i in range(count):
+        out.long(entries[i].key)
+    return out.take()
+
+
+def without(votes: bytes, others: bytes) -> bytes:
+    """Each of `others` cancels one equal vote."""
+    out, ours, theirs = BitWriter(), _longs(votes), _longs(others)
+    at: Size = 0
+    end: Size = len(others) // 8
+    for i in range(len(votes) // 8):
+        while at < end and theirs[at] < ours[i]:
+            at += 1
+        if at < end and theirs[at] == ours[i]:
+            at += 1
+        else:
+            out.long(ours[i])
+    return out.take()
+
+
+def with_votes(lists: tuple[bytes, ...], votes: bytes) -> tuple[bytes, ...]:
+    """Each list stays more than twice as long as the next, so there are few, and a vote is seldom sorted again."""
+    while lists and len(lists[-1]) <= 2 * len(votes):
+        lists, votes = lists[:-1], in_order(lists[-1] + votes)
+    return (*lists, votes) if votes else lists
+
+
+def count_vote(lists: Iterable[bytes], vote: u64) -> Size:
+    count: Size = 0
+    votes: bytes
+    for votes in lists:
+        count += _rank(votes, vote, True) - _rank(votes, vote, False)
+    return count
+
+
+def _rank(votes: bytes, vote: u64, with_equal: bool) -> Size:
+    low: Size = 0
+    high: Size = len(votes) // 8
+    while low < high:
+        middle: Size = (low + high) >> 1
+        if _longs(votes)[middle] < vote or (with_equal and _longs(votes)[middle] == vote):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+def _longs(votes: bytes) -> Longs:
+    return cython.cast(Longs, cython.cast(Bytes, votes))
