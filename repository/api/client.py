@@ -76,7 +76,7 @@ class Client(ABC):
         raise NotImplementedError
 
     def export(self, *, versions: bool = False) -> Iterator[ExportedPage]:
-        """Every page, as of one moment, and with `versions` the replaced versions that are kept."""
+        """Every page that the index has now and still has when its turn comes. With `versions`, replaced ones too."""
         raise NotImplementedError
 
     @abstractmethod

@@ -15,7 +15,7 @@ from repository.index.arrival import read_clock
 from repository.ingest.rewriting import Rewrite, invert_rewrites
 from repository.model import MAX_URL_BYTES, Page, page_key
 from repository.runtime.times import read_time
-from repository.search.export import exported_page
+from repository.search.export import ExportCursor, exported_page
 from repository.search.model import ExportedPage, QueryError
 from repository.search.searcher import title_and_body
 from repository.search.snapshot import LiveSegment, Snapshot
@@ -33,8 +33,8 @@ def page_history(snapshot: Snapshot, request: HistoryRequest, *, public_only: bo
         key = page_key(canonical_url(request.url[: MAX_URL_BYTES + 1].encode(errors="replace").decode()))
     except ValueError:
         return None
-    found = ((pages, pages.segment.find(key)) for pages in snapshot.segments)
-    live = next((pages.segment.page(at) for pages, at in found if at is not None and pages.live[at]), None)
+    place = snapshot.find(key)
+    live = place[0].segment.page(place[1]) if place else None
     store = snapshot.versions
     if not (live and store and _is_open(rule := rule_for(store.rules, live.url), public_only)):
         return None
@@ -82,16 +82,22 @@ def require_history(is_offered: bool) -> None:
         raise DeniedError("no site keeps history (keep_history_days), or it needs the admin right (public_history)")
 
 
-def export_versions(snapshots: Sequence[Snapshot]) -> Iterator[ExportedPage]:
-    for snapshot in snapshots:
-        if not (store := snapshot.versions):
-            continue
-        for pages in snapshot.segments:
-            for number in compress(range(len(pages.live)), pages.live):
-                key = pages.segment.key(number)
-                record = _unexpired(store, key, rule_for(store.rules, pages.segment.url(number)))
-                for version, page in record.pages() if record else ():
-                    yield replace(exported_page(page, key, page.modified_at or page.seen_at), replaced_at=version.until)
+def export_versions(cursor: ExportCursor) -> Iterator[ExportedPage]:
+    return (version for node, key in cursor for version in _replaced_versions(cursor, node, key))
+
+
+def _replaced_versions(cursor: ExportCursor, node: int, key: int) -> Iterator[ExportedPage]:
+    """A takedown may come between two versions of a page, so its record is read again whenever history changes."""
+    given, known = set[int](), None
+    while (store := (snapshot := cursor.latest(node)).versions) and (place := snapshot.find(key)):
+        if store is not known:
+            known, record = store, _unexpired(store, key, rule_for(store.rules, place[0].segment.url(place[1])))
+            remaining = (each for each in (record.pages() if record else ()) if each[0].since not in given)
+        if not (following := next(remaining, None)):
+            return
+        version, page = following
+        given.add(version.since)
+        yield replace(exported_page(page, key, page.modified_at or page.seen_at), replaced_at=version.until)
 
 
 def _inverted(

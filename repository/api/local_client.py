@@ -61,14 +61,14 @@ class LocalClient(Client):
         while True:
             yield []
             time.sleep(WATCH_SECONDS)
-            yield from watch.advance(self._snapshots())
+            yield from watch.advance(self._snapshots)
 
     def export(self, *, versions: bool = False) -> Iterator[ExportedPage]:
         from repository.api.history import export_versions
-        from repository.search.export import export
+        from repository.search.export import ExportCursor, export
 
-        snapshots = self._snapshots()
-        return chain(export(snapshots), export_versions(snapshots if versions else ()))
+        cursor = ExportCursor(self._snapshots(), self._snapshots)
+        return chain(export(cursor), export_versions(cursor) if versions else ())
 
 
 def answer(call: Call[Request, Reply], nodes: Sequence[NodeSearcher], request: Request) -> Reply:

@@ -54,9 +54,9 @@ def most_counted(snapshot: Snapshot, counts: Counter[int], limit: int) -> Iterat
     for key, count in counts.most_common():
         if taken >= limit and count < least:
             return
-        if place := _find(snapshot, key):
+        if place := snapshot.find(key):
             taken, least = taken + 1, count
-            yield CountedPage(*place, count)
+            yield CountedPage(place[0].segment, place[1], count)
 
 
 def still_gone(snapshots: Sequence[Snapshot], keys: set[int]) -> set[int]:
@@ -70,14 +70,6 @@ def linking_to(snapshot: Snapshot, targets: set[int]) -> Iterator[CountedPage]:
     scan = LinkScan(targets)
     for part in snapshot.segments if targets else ():
         yield from (CountedPage(part.segment, *found) for found in scan.count(part.segment, part.live))
-
-
-def _find(snapshot: Snapshot, key: int) -> tuple[Segment, int] | None:
-    for part in snapshot.segments:
-        number = part.segment.find(key)
-        if number is not None and part.live[number]:
-            return part.segment, number
-    return None
 
 
 def _title(text: bytes) -> str:

@@ -1,6 +1,8 @@
 """Every live page, as text."""
 
-from collections.abc import Iterator, Sequence
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
 
 from repository.model import Page
@@ -12,14 +14,40 @@ from repository.segment.outline import link_key
 
 _ID_SHIFT = 64 - link_key(2**64 - 1).bit_count()  # An id has the bits that a stored link keeps.
 
+LOOK_SECONDS = 0.001
+"""For how long one look at the index serves. A look may read files, and so cost as much as a page."""
 
-def export(snapshots: Sequence[Snapshot]) -> Iterator[ExportedPage]:
-    """In the order of the files, so that each block is unpacked once."""
-    now = max((snapshot.time for snapshot in snapshots), default=0)
-    for pages in (pages for snapshot in snapshots for pages in snapshot.segments):
-        for number in compress(range(len(pages.live)), pages.live):
-            segment, visits = pages.segment, recent_visits(pages.visit_rates[number], now)
-            yield exported_page(segment.page(number), segment.key(number), segment.table.date(number), visits)
+
+class ExportCursor:
+    """Lists the pages that the index had at the start, but reads each from the index as it is now.
+
+    An export may take hours, and must not give text that was withdrawn meanwhile.
+    """
+
+    def __init__(self, start: Sequence[Snapshot], latest: Callable[[], Sequence[Snapshot]]) -> None:
+        self.time = max((snapshot.time for snapshot in start), default=0)
+        self._start, self._look = start, latest
+        self._latest, self._looked_at = start, -math.inf
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        """Each page's node and key, in the order of the files, so that each block is unpacked once."""
+        for node, snapshot in enumerate(self._start):
+            for pages in snapshot.segments:
+                for number in compress(range(len(pages.live)), pages.live):
+                    yield node, pages.segment.key(number)
+
+    def latest(self, node: int) -> Snapshot:
+        if (now := time.monotonic()) - self._looked_at > LOOK_SECONDS:
+            self._latest, self._looked_at = self._look(), now
+        return self._latest[node] if node < len(self._latest) else Snapshot()  # A restore may leave fewer.
+
+
+def export(cursor: ExportCursor) -> Iterator[ExportedPage]:
+    for node, key in cursor:
+        if place := cursor.latest(node).find(key):
+            pages, number = place
+            segment, visits = pages.segment, recent_visits(pages.visit_rates[number], cursor.time)
+            yield exported_page(segment.page(number), key, segment.table.date(number), visits)
 
 
 def exported_page(page: Page, key: int, date: int, visits: float = 0.0) -> ExportedPage:

@@ -42,3 +42,11 @@ class Snapshot:
     """Starts a search by meaning for a query's texts, if that is turned on and the model is ready."""
     versions: VersionStore | None = None
     """Replaced versions, if a site of the node has ever kept history."""
+
+    def find(self, key: int) -> tuple[LiveSegment, int] | None:
+        """The live page with that key: its segment, and its number there."""
+        for pages in self.segments:
+            number = pages.segment.find(key)
+            if number is not None and pages.live[number]:
+                return pages, number
+        return None

@@ -1,9 +1,10 @@
 """Finds a query's matches among the pages that one state of the index has and an earlier one lacked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from operator import xor
 
+from repository.model import page_key
 from repository.search.model import Hit, QueryError
 from repository.search.parse.parser import parse
 from repository.search.parse.related import split_related
@@ -30,8 +31,9 @@ class Watch:
         self._query = shortened(nodes, query) or query
         self._segments = _by_name(snapshots)
 
-    def advance(self, snapshots: Sequence[Snapshot]) -> Iterator[list[Hit]]:
+    def advance(self, latest: Callable[[], Sequence[Snapshot]]) -> Iterator[list[Hit]]:
         """The versions that have come since the last call, and have all that the query asks for."""
+        snapshots = latest()
         before, self._segments = self._segments, _by_name(snapshots)
         if self._segments.keys() <= before.keys():
             return
@@ -45,7 +47,10 @@ class Watch:
                 searcher = Searcher(replace(snapshot, segments=new))
                 found = sorted(searcher.top(plan, count, False, 0).candidates)
                 for start in range(0, len(found), HITS_AT_ONCE):
-                    yield searcher.hits(plan, found[start : start + HITS_AT_ONCE], True, False)
+                    # The caller may have taken long over the last group, and pages may have left meanwhile.
+                    hits, now = searcher.hits(plan, found[start : start + HITS_AT_ONCE], True, False), latest()
+                    if hits := [hit for hit in hits if any(node.find(page_key(hit.url)) for node in now)]:
+                        yield hits
 
 
 def _by_name(snapshots: Sequence[Snapshot]) -> dict[str, LiveSegment]:

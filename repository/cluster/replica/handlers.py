@@ -20,6 +20,7 @@ from repository.report.gather import PartialReport, partial_report_on_index
 from repository.rpc.v1.admin_pb2 import Status, StatusRequest
 from repository.rpc.v1.ingest_pb2 import Delivery
 from repository.search.model import ExportedPage
+from repository.search.snapshot import Snapshot
 from repository.versions.model import PageHistory
 
 CATCH_UP_SECONDS = 0.3
@@ -100,7 +101,10 @@ class RequestHandlers:
         self._sessions[request.session].deadline = time.monotonic() + MAX_SECONDS
 
     async def _read_pages(self, request: requests.ReadPages) -> list[ExportedPage]:
-        return await asyncio.to_thread(self._sessions[request.session].next_pages, request.now, request.versions)
+        session = self._sessions[request.session]
+        pages = await asyncio.to_thread(session.next_pages, request.now, request.versions, self._latest)
+        self._check_in_touch()  # Or else it may have missed a takedown.
+        return pages
 
     async def _read_history(self, request: requests.ReadHistory) -> PageHistory | None:
         snapshot = self._sessions[request.session].snapshot
@@ -113,7 +117,7 @@ class RequestHandlers:
         end = time.monotonic() + request.wait * LONG_POLL_SECONDS
         while True:
             session, replica = self._sessions[request.session], self._follower.replica
-            hits = await asyncio.to_thread(session.next_hits, request.query, replica.node.pages.snapshot())
+            hits = await asyncio.to_thread(session.next_hits, request.query, self._latest)
             if not hits and time.monotonic() < end:
                 await asyncio.sleep(WATCH_SECONDS)
                 continue
@@ -122,6 +126,9 @@ class RequestHandlers:
 
     async def _close(self, request: requests.CloseSession) -> None:
         self._sessions.close(request.session)
+
+    def _latest(self) -> list[Snapshot]:
+        return [self._follower.replica.node.pages.snapshot()]
 
     def _check_in_touch(self) -> None:
         if not self._follower.is_in_touch:

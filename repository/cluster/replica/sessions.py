@@ -1,14 +1,14 @@
 """What a replica holds for a front end between calls: the snapshot of a query or an export, or a watch."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from repository.api.history import as_of, export_versions
 from repository.api.local_client import deadline_check
 from repository.errors import UnavailableError
-from repository.search.export import export
+from repository.search.export import ExportCursor, export
 from repository.search.model import ExportedPage, Hit
 from repository.search.searcher import Searcher
 from repository.search.snapshot import Snapshot
@@ -39,10 +39,10 @@ class PinnedSession:
         self.searcher = Searcher(past or Snapshot(), check)
         return past is not None
 
-    def next_pages(self, now: int, versions: bool = False) -> list[ExportedPage]:
+    def next_pages(self, now: int, versions: bool, latest: Callable[[], Sequence[Snapshot]]) -> list[ExportedPage]:
         """Empty at the end."""
-        snapshots = [replace(self.snapshot, time=now)]
-        self._pages = self._pages or chain(export(snapshots), export_versions(snapshots if versions else ()))
+        cursor = ExportCursor([replace(self.snapshot, time=now)], latest)
+        self._pages = self._pages or chain(export(cursor), export_versions(cursor) if versions else ())
         pages, characters = [], 0
         for page in self._pages:
             pages.append(page)
@@ -51,7 +51,7 @@ class PinnedSession:
                 break
         return pages
 
-    def next_hits(self, query: str, latest: Snapshot) -> list[Hit]:
+    def next_hits(self, query: str, latest: Callable[[], Sequence[Snapshot]]) -> list[Hit]:
         """Some of the matches that have come since the session was opened, and have not been given yet."""
         if not self._watch:
             self._watch = Watch(query, [self.snapshot])
@@ -59,7 +59,7 @@ class PinnedSession:
             self.searcher = Searcher(self.snapshot)
         if hits := next(self._hits, None):
             return hits
-        self._hits = self._watch.advance([latest])
+        self._hits = self._watch.advance(latest)
         return next(self._hits, [])
 
 

@@ -128,7 +128,7 @@ class ExtendSession(RpcRequest[None]):
 
 
 class ReadPages(RpcRequest[list[ExportedPage]]):
-    """The next pages of the session's snapshot, or none at its end."""
+    """The next pages of the session's snapshot, as they are now, or none at its end."""
 
     session: bytes
     now: int

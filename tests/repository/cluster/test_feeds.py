@@ -1,13 +1,21 @@
 """Watching and export through a front end."""
 
+from contextlib import closing
+from functools import partial
 from random import Random
 
 import pytest
 
 import repository
+from repository.api.admin_client import RemoteAdmin
+from repository.api.calls import MAX_SECONDS
+from repository.cluster.replica.sessions import MAX_PAGES_AT_ONCE
+from repository.cluster.shared.replicas import Replicas
+from repository.cluster.shared.requests import OpenSession, ReadPages
 from repository.errors import UnavailableError
+from repository.rpc.v1.admin_pb2 import RemoveRequest
 from repository.search.model import QueryError
-from tests.repository.cluster.clusters import PatientClient, start
+from tests.repository.cluster.clusters import PatientClient, on_bus, start
 from tests.repository.index.senders import Sender, url
 
 LAB = "https://lab.example.org/"
@@ -40,3 +48,14 @@ def test_a_front_end_watches_and_exports_every_node_or_says_that_it_cannot(small
             next(hits)
         with pytest.raises(UnavailableError, match="needs every node"):
             next(repository.connect(small.address).export())
+
+
+def test_an_export_that_is_under_way_obeys_a_takedown(small, send):
+    start(small, 1, 1)
+    send(Sender(), pages={f"{number}": ("jam", 1) for number in range(MAX_PAGES_AT_ONCE + 5)})
+    with small.bus() as bus, closing(RemoteAdmin(small.address)) as admin:
+        replica = partial(Replicas(bus).call, "replica-0-0")
+        on_bus(bus, replica, OpenSession(b"export", None, MAX_SECONDS))
+        assert len(on_bus(bus, replica, ReadPages(b"export", 0))) == MAX_PAGES_AT_ONCE
+        admin.remove(RemoveRequest(block={"kind": "site", "pattern": "www.example.org"}))
+        assert on_bus(bus, replica, ReadPages(b"export", 0)) == []

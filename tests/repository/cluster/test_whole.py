@@ -14,9 +14,12 @@ import pytest
 
 import repository
 from repository.api.admin_client import RemoteAdmin
+from repository.api.calls import MAX_SECONDS
 from repository.api.report_client import fetch_report
 from repository.cluster.shared.key_value import BUCKET
 from repository.cluster.shared.log import Log
+from repository.cluster.shared.replicas import Replicas
+from repository.cluster.shared.requests import OpenSession, ReadPages
 from repository.cluster.shared.snapshots import Snapshots
 from repository.cluster.shared.stream import Stream
 from repository.cluster.transport.leader import log_info
@@ -163,3 +166,8 @@ def test_it_answers_as_one_machine_does_erases_everywhere_and_needs_no_leader_to
             client.look_up("garden.example.org/nothing")
         wait_for(lambda: search(unless=()).partial, "the lease to end", pause=0.2)
     wait_for(lambda: "it is out of touch" in cluster.status().replicas[1].failure, "the reason", pause=0.1)
+    with cluster.bus() as bus:  # An export that it was serving ends too, since it may have missed a takedown.
+        replica = partial(Replicas(bus).call, "replica-0-1")
+        on_bus(bus, replica, OpenSession(b"export", None, MAX_SECONDS))
+        with pytest.raises(UnavailableError, match="out of touch"):
+            bus.run(replica(ReadPages(b"export", 0)))

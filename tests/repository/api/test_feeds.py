@@ -1,0 +1,60 @@
+"""An export or a watch that is under way gives no text that has been withdrawn since it began."""
+
+import pytest
+
+import repository
+from repository.api.local_client import LocalClient
+from repository.ingest.index import open_index
+from repository.search import export
+from repository.search.watch import HITS_AT_ONCE
+from tests.repository.index.senders import key, url
+from tests.repository.ingest.test_quotes import ITEMS, OTHER, Site, listing, page, post
+from tests.repository.versions.sites import KeepingSite, day, fees
+
+
+@pytest.fixture
+def index(tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "LOOK_SECONDS", -1)
+    with open_index(tmp_path) as index:
+        yield index
+
+
+@pytest.mark.parametrize("leave", [Site.remove, Site.block, lambda site: site.block(erase=True)])
+@pytest.mark.parametrize("is_writer", [True, False])
+def test_an_export_drops_a_page_that_leaves_and_what_others_quote_of_it(index, tmp_path, leave, is_writer):
+    site = Site(index)
+    site.send(post(), listing(*ITEMS["whole post"]), page("b", "Roof", OTHER))
+    exported = (LocalClient(index.snapshots) if is_writer else repository.connect(tmp_path)).export()
+    leave(site)
+    texts = {each.url: each.text for each in exported}
+    assert texts.keys() == {url("list"), url("b")}
+    assert "Marrowby" not in texts[url("list")]
+
+
+@pytest.mark.parametrize(
+    ("leave", "rest"),
+    [
+        (lambda site: site.send(fees("five", 9, "other")), ["twenty", "ten"]),
+        (lambda site: site.block(f"fees@{day(3)}", "version"), ["ten"]),
+        (lambda site: site.block("fees"), []),
+        (lambda site: site.send(removals={key("fees"): day(9)}), []),
+    ],
+)
+def test_an_export_drops_versions_that_leave_while_it_is_among_them(index, leave, rest):
+    site = KeepingSite(index)
+    for amount, at in ("ten", 1), ("twenty", 3), ("thirty", 5), ("forty", 7):
+        site.send(fees(amount, at))
+    amounts = (each.text.split()[-2] for each in site.client.export(versions=True))
+    assert [next(amounts), next(amounts)] == ["forty", "thirty"]
+    leave(site)
+    assert list(amounts) == rest
+
+
+def test_a_watch_drops_pages_that_leave_while_its_caller_reads_earlier_hits(index):
+    site = Site(index)
+    groups = LocalClient(index.snapshots).arrivals("roof")
+    next(groups)
+    site.send(*(page(f"a{number}", "Roof", OTHER) for number in range(HITS_AT_ONCE + 1)))
+    assert len(next(groups)) == HITS_AT_ONCE
+    site.block("prefix")
+    assert next(groups) == []
