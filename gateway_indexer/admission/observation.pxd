@@ -1,5 +1,6 @@
 cimport cython
 
+from gateway_indexer.config.scope cimport Scope, SiteScope
 from gateway_indexer.traffic.http.model cimport Exchange
 
 
@@ -8,7 +9,7 @@ cdef class PageAddress:
     cdef readonly str url
     cdef readonly object key
     cdef readonly str host, target
-    cdef readonly object site
+    cdef readonly SiteScope site
     cdef readonly tuple tracking
     cdef readonly str port, fault
 
@@ -16,7 +17,7 @@ cdef class PageAddress:
 @cython.final
 cdef class Observation:
     cdef public Exchange captured, exchange
-    cdef public object scope
+    cdef public Scope scope
     cdef public PageAddress address
     cdef public tuple clients
     cdef public bint is_proxied, hosts_disagree
@@ -25,17 +26,23 @@ cdef class Observation:
     cdef public str crawler
     cdef set _unusual_headers
 
+    cpdef set unusual_headers(self)
+
 
 @cython.final
 cdef class Observer:
-    cdef object _scope
+    cdef Scope _scope
     cdef dict _addresses, _authorities
     cdef str _agent, _crawler
     cdef set _pass_host_on
 
     cpdef Observation of(self, Exchange exchange)
+    cdef PageAddress _named(self, str canonical, tuple[str, ...] tracking)
     cdef PageAddress _address(self, str url)
     cdef tuple _read(self, str url)
 
 
+cdef frozenset _USUAL_HEADERS
+
+cdef Observation _observation(Exchange exchange, Scope scope, PageAddress address, tuple[bytes, ...] clients)
 cdef bint _same_authority(str first, str second) except -1

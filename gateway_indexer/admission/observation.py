@@ -14,9 +14,10 @@ from repository.model import MAX_URL_BYTES, page_key
 
 MAX_CACHED_ADDRESSES = 16_384
 _LONGEST_CACHED_URL = 256
+_LONGEST_HOST = 253
 _OBSERVATION_BYTES = 2048
 _USUAL_HEADERS = HARMLESS_HEADERS | FORWARDING_HEADERS
-_AUTHORITY = re.compile(r"([\w.-]{1,253}|\[[0-9a-fA-F:.]+\])(:\d{0,5})?", re.ASCII)
+_AUTHORITY = re.compile(rf"([\w.-]{{1,{_LONGEST_HOST}}}|\[[0-9a-fA-F:.]+\])(:\d{{0,5}})?", re.ASCII)
 _PRINTABLE_TARGET = re.compile(r"/[!-~]*")
 _UPSTREAM_NAME = re.compile(r"[\w-]+|[\d.]+|\[.*\]")
 
@@ -74,7 +75,6 @@ class Observation:
     """The name of the crawler that asked, if one did."""
     _unusual_headers: set[str] | None = None
 
-    @property
     def unusual_headers(self) -> set[str]:
         """The request's headers that are neither harmless nor about forwarding."""
         if self._unusual_headers is None:
@@ -103,7 +103,7 @@ class Observer:
 
     def of(self, exchange: Exchange) -> Observation:
         address, authority = self._read(exchange.url)
-        observation: Observation = Observation(exchange, exchange, self._scope, address, (exchange.client,))
+        observation = _observation(exchange, self._scope, address, (exchange.client,))
         if host := exchange.request_headers.get("host"):
             # Either a target that names its own host, or a `Host` that holds part of a path.
             observation.hosts_disagree = not _same_authority(host, authority)
@@ -115,9 +115,13 @@ class Observer:
         return observation
 
     def fetched(self, exchange: Exchange, origin: FetchOrigin) -> Observation:
-        return Observation(exchange, exchange, self._scope, self.address(exchange.url), (), origin=origin)
+        observation = _observation(exchange, self._scope, self.address(exchange.url), ())
+        observation.origin = origin
+        return observation
 
     def address(self, url: str) -> PageAddress:
+        if len(url) <= _LONGEST_HOST and urls.is_plain(url):  # It can have none of the faults below.
+            return self._named(url, ())
         scheme, authority, target = urls.split(url)
         target = target or "/"
         if "@" in authority:
@@ -131,8 +135,10 @@ class Observer:
         if urls.is_ambiguous(target) or any(";" in field for field in tracking):
             return PageAddress(fault="ambiguous_url")
         canonical = urls.resolve(f"{scheme}://{authority}/", url)
-        if canonical is None:
-            return PageAddress(fault="malformed_url")
+        return PageAddress(fault="malformed_url") if canonical is None else self._named(canonical, tracking)
+
+    def _named(self, canonical: str, tracking: tuple[str, ...]) -> PageAddress:
+        """Under the name that the configuration gives its site."""
         site, port, names = None, "", self._scope.hosts
         if names is not None:
             authority = urls.split(canonical)[1]
@@ -189,6 +195,13 @@ class Observer:
                 self._authorities.clear()
             found = self._addresses[url] = address, self._authorities.setdefault(authority, authority)
         return found
+
+
+def _observation(exchange: Exchange, scope: Scope, address: PageAddress, clients: tuple[bytes, ...]) -> Observation:
+    observation: Observation = Observation.__new__(Observation)  # Several times faster than its constructor.
+    observation.captured = observation.exchange = exchange
+    observation.scope, observation.address, observation.clients, observation.crawler = scope, address, clients, ""
+    return observation
 
 
 def _same_authority(first: str, second: str) -> bool:

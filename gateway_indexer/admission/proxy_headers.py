@@ -36,7 +36,7 @@ class ProxyHeaders:
 
     def observe(self, observation: Observation) -> None:
         """Take a request that came through the site's proxy. What that has added no longer counts as unusual."""
-        if not (site := observation.address.site) or not (unusual := observation.unusual_headers):
+        if not (site := observation.address.site) or not (unusual := observation.unusual_headers()):
             return
         headers, host = observation.exchange.request_headers, site.settings.host
         if MARK in headers:

@@ -1,4 +1,10 @@
+from gateway_indexer.admission.facts cimport SiteFacts
 from gateway_indexer.admission.observation cimport Observation
+from gateway_indexer.admission.sniffing cimport may_be_document
+from gateway_indexer.traffic.http.model cimport Exchange
 
 
-cpdef first_refusal(tuple rules, Observation observation, facts)
+cdef dict _verdicts
+
+cpdef first_refusal(tuple rules, Observation observation, SiteFacts facts)
+cpdef bint says_noindex(Exchange exchange) except -1

@@ -7,29 +7,37 @@ the refusal, which `verdicts` explains.
 
 from collections.abc import Callable
 
+import cython
+
 from gateway_indexer.admission import echoes
 from gateway_indexer.admission.cache_marks import cache_marks
 from gateway_indexer.admission.directives import AGENT, Directive, addressed_to_us, parse_directives
 from gateway_indexer.admission.facts import SiteFacts
 from gateway_indexer.admission.forwarding import UNKNOWN
 from gateway_indexer.admission.observation import Observation
-from gateway_indexer.admission.sniffing import READABLE_TYPES, may_be_document, sniff
+from gateway_indexer.admission.sniffing import READABLE_TYPES, sniff
 from gateway_indexer.admission.verdicts import Verdict
 from gateway_indexer.config import urls
 from gateway_indexer.config.cookies import telling_cookie
 from gateway_indexer.config.headers import FORWARDING_HEADERS, OTHER_ANSWER_HEADERS, carries_identity, shown_name
 from gateway_indexer.traffic.http.model import Exchange
 
+if not cython.compiled:
+    from gateway_indexer.admission.sniffing import may_be_document
+
 REDIRECTS = frozenset((301, 302, 303, 307, 308))
 
 
 Rule = Callable[[Observation, SiteFacts], object]
+_verdicts: dict[Rule, Verdict] = {}
 
 
 def first_refusal(rules: tuple[Rule, ...], observation: Observation, facts: SiteFacts) -> Verdict | None:
     for rule in rules:
         if found := rule(observation, facts):
-            return Verdict(rule.__name__, shown_name(found) if isinstance(found, str) else "")
+            if isinstance(found, str):
+                return Verdict(rule.__name__, shown_name(found))
+            return _verdicts.get(rule) or _verdicts.setdefault(rule, Verdict(rule.__name__))
     return None
 
 
@@ -172,16 +180,17 @@ def cookie(observation: Observation, facts: SiteFacts) -> object:
 
 
 def identity_header(observation: Observation, facts: SiteFacts) -> object:
-    return observation.unusual_headers and min(filter(carries_identity, observation.unusual_headers), default=False)
+    unusual = observation.unusual_headers()
+    return unusual and min(filter(carries_identity, unusual), default=False)
 
 
 def not_the_page_itself(observation: Observation, facts: SiteFacts) -> object:
     headers = observation.exchange.request_headers
     if headers.get("content-length", "0") != "0" or "transfer-encoding" in headers:
         return True
-    if headers.get("x-requested-with", "").lower() == "xmlhttprequest":
+    if "x-requested-with" in headers and headers["x-requested-with"].lower() == "xmlhttprequest":
         return "x-requested-with"
-    unusual = observation.unusual_headers
+    unusual = observation.unusual_headers()
     return unusual and min(unusual & OTHER_ANSWER_HEADERS, default=False)
 
 
@@ -202,7 +211,7 @@ def proxy_login(observation: Observation, facts: SiteFacts) -> object:
 
 
 def unknown_header(observation: Observation, facts: SiteFacts) -> object:
-    return observation.address.site and observation.unusual_headers and min(observation.unusual_headers)
+    return observation.address.site and observation.unusual_headers() and min(observation.unusual_headers())
 
 
 ANONYMITY: tuple[Rule, ...] = (
@@ -223,9 +232,11 @@ def unknown_client(observation: Observation, facts: SiteFacts) -> object:
 
 
 def inside_client(observation: Observation, facts: SiteFacts) -> object:
-    return observation.scope.audience == "public" and any(
-        map(observation.scope.inside.__contains__, observation.clients)
-    )
+    if observation.scope.audience == "public":
+        for client in observation.clients:
+            if client in observation.scope.inside:
+                return True
+    return False
 
 
 REQUEST: tuple[Rule, ...] = (*ANONYMITY, unknown_client, inside_client)

@@ -1,6 +1,7 @@
 """Sets of IP addresses, asked about packed ones."""
 
 import ipaddress
+from bisect import bisect_right
 from collections.abc import Iterable
 
 NOT_THE_INTERNET = (
@@ -12,20 +13,19 @@ _MAPPED_IPV4 = bytes(10) + b"\xff\xff"
 
 class Addresses:
     def __init__(self, prefixes: Iterable[str]) -> None:
-        # By address size, then by the number of host bits: a routing table has many prefixes but few lengths.
-        self._networks: dict[int, dict[int, set[int]]] = {0: {}, 4: {}, 16: {}}
-        for prefix in prefixes:
-            network = ipaddress.ip_network(prefix.strip(), strict=False)
-            shift = network.max_prefixlen - network.prefixlen
-            self._networks[network.max_prefixlen // 8].setdefault(shift, set()).add(int(network[0]) >> shift)
+        self._bounds: dict[int, list[bytes]] = {0: [], 4: [], 16: []}
+        """By address size, in order: where each range starts, and the least string that sorts after its end."""
+        networks = (ipaddress.ip_network(prefix.strip(), strict=False) for prefix in prefixes)
+        for start, end in sorted((network[0].packed, network[-1].packed + b"\0") for network in networks):
+            bounds = self._bounds[len(start)]
+            if bounds and start < bounds[-1]:
+                bounds[-1] = max(bounds[-1], end)
+            else:
+                bounds += start, end
 
     def __contains__(self, address: bytes) -> bool:
-        address = unmapped(address)
-        number = int.from_bytes(address)
-        for shift, networks in self._networks[len(address)].items():  # noqa: SIM110 (twice as fast as `any`)
-            if number >> shift in networks:
-                return True
-        return False
+        address = address.removeprefix(_MAPPED_IPV4)
+        return bisect_right(self._bounds[len(address)], address) % 2 == 1
 
 
 def unmapped(address: bytes) -> bytes:

@@ -1,6 +1,5 @@
+# cython: nonecheck=True, auto_pickle=False, binding=False
 """The configuration in the form that admission asks about: whose sites, servers and clients these are."""
-
-from __future__ import annotations
 
 import re
 from collections.abc import Iterable
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from gateway_indexer.config import schema
 
 
-def asks_server(site: schema.Site) -> bool:
+def asks_server(site: "schema.Site") -> bool:
     """Whether `refresh.server` names one of the site's own servers."""
     host = urls.split_authority(urls.split(site.refresh.server or "")[1])[0].strip("[]")
     with suppress(ValueError):
@@ -29,13 +28,14 @@ def asks_server(site: schema.Site) -> bool:
 
 
 class SiteScope:
-    def __init__(self, site: schema.Site) -> None:
+    def __init__(self, site: "schema.Site") -> None:
         self.settings = site
         self.public_host = urls.split(site.origin)[1] if site.origin else site.host
         self.is_wildcard = site.host.startswith("*")
         self.asks_terminator = site.refresh.is_on and bool(site.proxy or not site.servers) and not asks_server(site)
         """Refresh meets the proxy, whose rules no captured exchange shows."""
-        self._servers = Addresses(site.servers)
+        self._servers, self._ports = Addresses(site.servers), frozenset(site.ports or ())
+        self._has_patterns = bool(site.include or site.exclude)
         self.proxies = Addresses(site.proxy.addresses if site.proxy else ())
         name, _, value = ((site.proxy and site.proxy.anonymous_header) or "").partition(":")
         self.anonymous_header = (name.strip().lower(), value.strip())
@@ -49,12 +49,12 @@ class SiteScope:
         self._index_hidden = path_matcher(site.index_hidden, 0)
         self.has_content_rules = bool(site.content or site.leave_out or site.follow_only or site.index_hidden)
 
-    def is_served_by(self, server: bytes, port: int) -> bool:
+    def is_served_by(self, server: bytes, port: object) -> bool:
         """An empty address is that of an archive which does not say."""
-        return (not server or server in self._servers) and (not self.settings.ports or port in self.settings.ports)
+        return (not server or server in self._servers) and (not self._ports or port in self._ports)
 
     def excludes(self, target: str) -> bool:
-        if not (self.settings.include or self.settings.exclude):
+        if not self._has_patterns:
             return False
         target = _plain(target)
         return not self._include.match(target) or bool(self._exclude.match(target))
@@ -74,7 +74,7 @@ class SiteScope:
 class Scope:
     """Without a configuration, every server counts, from any client."""
 
-    def __init__(self, config: schema.Config | None) -> None:
+    def __init__(self, config: "schema.Config | None") -> None:
         self.config = config
         self.network = config.gateway.network if config else "trial"
         self.audience: Audience = config.gateway.audience if config else "trial"
@@ -91,7 +91,7 @@ class Scope:
         return self.sites[rewrite.site] if rewrite else None
 
 
-def _hosts(sites: Iterable[schema.Site]) -> hosts.Hosts:
+def _hosts(sites: Iterable["schema.Site"]) -> hosts.Hosts:
     found: hosts.Hosts = {}
     for number, site in enumerate(sites):
         origin = site.origin or ""

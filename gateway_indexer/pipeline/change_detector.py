@@ -44,7 +44,9 @@ class ChangeDetector:
 
     def screen(self, observation: Observation) -> QueuedExchange:
         exchange = observation.exchange
-        queued = QueuedExchange(observation, first_refusal(_SCREEN, observation, self._state))
+        queued: QueuedExchange = QueuedExchange.__new__(QueuedExchange)  # Several times faster than its constructor.
+        queued.observation, queued.is_ours = observation, True
+        queued.refusal = first_refusal(_SCREEN, observation, self._state)
         if queued.refusal is None and exchange.body is not None:
             queued.coded_hash = body_hash(exchange.body, content_headers(exchange), content_rules(observation.address))
         return queued

@@ -1,14 +1,18 @@
 cimport cython
 
+from gateway_indexer.admission.fresh_cookies cimport FreshCookies
 from gateway_indexer.admission.observation cimport Observation, Observer
 from gateway_indexer.pipeline.change_detector cimport ChangeDetector, QueuedExchange
 from gateway_indexer.pipeline.tally cimport Tally
+from gateway_indexer.state.site_state cimport SiteState
 from gateway_indexer.traffic.http.model cimport Exchange
 
 
 @cython.final
 cdef class Intake:
-    cdef object _state, _fresh_cookies, _ranges
+    cdef SiteState _state
+    cdef FreshCookies _fresh_cookies
+    cdef object _ranges
     cdef Observer _observer
     cdef ChangeDetector _detector
     cdef Tally _tally

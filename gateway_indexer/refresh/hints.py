@@ -96,7 +96,7 @@ class Hints:
     def observe(self, observation: Observation) -> None:
         """Take a captured exchange."""
         exchange, state = observation.exchange, self._state
-        if observation.is_proxied and observation.unusual_headers:
+        if observation.is_proxied and observation.unusual_headers():
             self._show_proxy_a_request()
         is_indexed = state.is_indexed(observation.address)
         if exchange.method == "GET" and is_indexed:

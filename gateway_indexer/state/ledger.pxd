@@ -18,7 +18,11 @@ cdef class Ledger:
     cdef object _db
     cdef dict _cache, _changed, _sealed, _new, _sealed_new, _as_stored, _sealed_times, _names
     cdef long long _rows
+    cdef object _latest_key
+    cdef Entry _latest
+    cdef bint _is_latest_changed
 
     cpdef Entry get(self, key)
     cpdef Entry edit(self, key)
+    cdef _clear_cache(self)
     cdef Entry _entry_from(self, key, list row)

@@ -94,6 +94,8 @@ class Ledger:
         db.executescript(_SCHEMA)
         self._db = db
         self._cache: dict[int, Entry] = {}
+        self._latest_key: int | None = None
+        """An exchange has its entry asked for many times in a row, so the latest is kept at hand."""
         self._changed: dict[int, Entry] = {}
         self._sealed: dict[int, Entry] = {}
         self._as_stored: dict[int, tuple[object, ...]] = {}
@@ -113,11 +115,14 @@ class Ledger:
 
     def get(self, key: int) -> Entry:
         """The entry, to read. It is blank for a URL that was never seen."""
-        entry = self._changed.get(key) or self._cache.get(key)
-        if entry is None:
-            self.load([key])
-            entry = self._cache[key]
-        return entry
+        if key is not self._latest_key:
+            entry: Entry | None = self._changed.get(key)
+            is_changed = entry is not None
+            if entry is None and (entry := self._cache.get(key)) is None:
+                self.load([key])
+                entry = self._cache[key]
+            self._latest_key, self._latest, self._is_latest_changed = key, entry, is_changed
+        return self._latest
 
     def load(self, keys: list[int]) -> None:
         """Bring entries into memory with one read, ahead of `get` and `edit`."""
@@ -125,8 +130,7 @@ class Ledger:
         if not missing:
             return
         if len(self._cache) + len(missing) > MAX_CACHED_ENTRIES:
-            self._cache.clear()
-            self._names.clear()
+            self._clear_cache()
         (text,) = self._db.execute(_SELECT, (str([signed(key) for key in missing]),)).fetchone()
         rows = {unsigned(key): row for key, row in json.decode(text)}
         for key in missing:
@@ -134,9 +138,9 @@ class Ledger:
 
     def edit(self, key: int) -> Entry:
         """The entry, to change."""
-        entry = self._changed.get(key)
-        if entry is None:
-            entry = self._changed[key] = self.get(key)
+        entry = self.get(key)
+        if not self._is_latest_changed:
+            self._changed[key], self._is_latest_changed = entry, True
             if entry.verdict:
                 self._as_stored[key] = _all_but_times(entry)
             else:
@@ -185,7 +189,7 @@ class Ledger:
 
     def rewind(self, now: int) -> None:
         """Bring the times in memory back to `now`. `sent_at` stays, so that the next change is still the later one."""
-        self._cache.clear()
+        self._clear_cache()
         for entry in (*self._changed.values(), *self._sealed.values()):
             entry.seen_at, entry.decided_at = min(entry.seen_at, now), min(entry.decided_at, now)
         for key, (seen_at, decided_at) in self._sealed_times.items():
@@ -199,7 +203,7 @@ class Ledger:
         query = f"DELETE FROM ledger WHERE key IN ({oldest}) RETURNING key"
         dropped = [unsigned(key) for (key,) in self._db.execute(query, (MAX_UNINDEXED_ENTRIES * 9 // 10,))]
         self._rows = self._count_rows()
-        self._cache.clear()
+        self._clear_cache()
         self._as_stored.clear()
         return dropped
 
@@ -211,6 +215,7 @@ class Ledger:
             else:
                 self._sealed[key] = Entry(*_row_of(entry))
         self._changed.clear()
+        self._latest_key = None
         self._as_stored.clear()
         self._sealed_new, self._new = self._new, {}
 
@@ -220,6 +225,11 @@ class Ledger:
 
     def written(self) -> None:
         self._sealed, self._sealed_times, self._sealed_new = {}, {}, {}
+
+    def _clear_cache(self) -> None:
+        self._cache.clear()
+        self._names.clear()
+        self._latest_key = None
 
     def _entry_from(self, key: int, row: list[Any] | None) -> Entry:
         """The stored row, with whatever is sealed and not yet written."""

@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False, binding=False
 """Each host's robots.txt, as last seen."""
 
 import codecs
@@ -132,7 +133,7 @@ def _regrouped(lines: Iterable[str]) -> Iterator[str]:
     It would end one at `Crawl-delay` too, copy a group's rules for each agent, and take the start of our name for our
     name. A delay still holds only for the agents above it.
     """
-    agents: dict[str, None] = {}
+    agents: dict[str, object] = {}
     has_rules = False
     for line in lines:
         if named := _AGENT_LINE.match(line):

@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False, binding=False
 """All that the gateway has learned about its sites, as the rules ask for it."""
 
 import re
@@ -5,6 +6,7 @@ import sqlite3
 from collections import Counter
 from contextlib import suppress
 
+from gateway_indexer.admission.facts import SiteFacts
 from gateway_indexer.admission.observation import Observation, Observer, PageAddress
 from gateway_indexer.admission.proxy_headers import ProxyHeaders
 from gateway_indexer.config import urls
@@ -34,7 +36,7 @@ _CAPTURE_TIMES = (
 _CONNECTION_LOGIN = re.compile(r"(^|,)\s*(ntlm|negotiate)\b", re.IGNORECASE)
 
 
-class SiteState:
+class SiteState(SiteFacts):
     """Any stage may read it. Only the pipeline writes to it."""
 
     def __init__(self, db: sqlite3.Connection, scope: Scope, *, fetches: bool = False) -> None:
@@ -97,7 +99,7 @@ class SiteState:
         return server in self._login_servers or len(self._login_servers) >= MAX_LOGIN_SERVERS
 
     def is_blocked(self, address: PageAddress) -> bool:
-        return address.url in self.blocks
+        return bool(self.blocks.all) and address.url in self.blocks
 
     def robots_forbid(self, address: PageAddress) -> bool:
         if not self.robots.forbids(address):
