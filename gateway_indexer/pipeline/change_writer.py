@@ -265,7 +265,7 @@ class ChangeWriter:
         observation, content = version.observation, version.content
         address, exchange = observation.address, observation.exchange
         entry = self._ledger.edit(address.key)
-        if not entry.url:
+        if is_new := not entry.url:
             entry.is_denied = entry.is_withheld = False
             self.recorder.tell(PageEvent.ADDED, address)
         elif entry.content_hash != version.hashes.content:
@@ -289,6 +289,6 @@ class ChangeWriter:
         self._languages.note(address.host, content)
         if address.site:
             self.lister.list_links(observation, content.followed_links())
-        self._batcher.add_page(address.key, self.templates.own_part(address, content, page))
+        self._batcher.add_page(address.key, self.templates.own_part(address, content, page, is_new=is_new))
         self._tally.totals["html_bytes"] += version.body_size
         return self.recorder.conclude(observation, Verdict(INDEXED))

@@ -14,14 +14,13 @@ cdef class KeyCounts:
     cdef Arena _arena
     cdef Longs _keys
     cdef Numbers counts, at_home
-    cdef Buffer spreads
     cdef Size find(self, u64 key) noexcept
     cdef Size add(self, u64 key) noexcept
 
 @cython.final
 cdef class Sampler:
     cdef readonly object stored
-    cdef KeyCounts _table
+    cdef KeyCounts _table, _spreads
     cdef object _last
     cdef bint _has_news
     cpdef u8 spread(self, u64 block_hash, u8 traits) noexcept

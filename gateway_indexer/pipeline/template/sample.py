@@ -71,7 +71,7 @@ class KeyCounts:
         self.room, self._arena = room, Arena()
         self.slots: Size = cython.cast(Size, 1) << bit_length(room + room // 2)
         self._keys, self.counts = self._arena.longs(self.slots), self._arena.numbers(self.slots)
-        self.at_home, self.spreads = self._arena.numbers(self.slots), self._arena.buffer(self.slots)
+        self.at_home = self._arena.numbers(self.slots)
 
     def find(self, key: u64) -> Size:
         mixed = mix(key ^ SEED)
@@ -95,14 +95,15 @@ class Sampler:
         self._last = max(stored.pages, default=0)
         self._has_news = False
         self._recount(0)
+        self._list_spreads()
 
     @property
     def size(self) -> int:
-        return self._table.slots + SAMPLE_PAGES
+        return self._table.slots + self._spreads.slots + SAMPLE_PAGES
 
     def spread(self, block_hash: u64, traits: u8) -> u8:
         """The block's `Spread`, or 0."""
-        return self._table.spreads[self._table.find(repeat_key(block_hash, traits))]
+        return self._spreads.counts[self._spreads.find(repeat_key(block_hash, traits))]
 
     def take_news(self) -> bool:
         """Whether a block's spread has changed since this was last asked."""
@@ -161,11 +162,15 @@ class Sampler:
     def _recount(self, spare: Size) -> None:
         """A key keeps its slot when its count falls to 0, so a full table is made anew."""
         stored = self.stored
-        self._table = KeyCounts(sum(map(len, stored.pages.values())) // 8 + len(stored.repeated) + 2 * spare)
+        self._table = KeyCounts(sum(map(len, stored.pages.values())) // 8 + 2 * spare)
         for rank, packed in stored.pages.items():
             self._count(rank, packed, 1)
-        for key, spread in stored.repeated.items():
-            self._table.spreads[self._table.add(key)] = spread
+
+    def _list_spreads(self) -> None:
+        """Every block of every page is looked up here, so the table is small enough for the processor's cache."""
+        self._spreads = KeyCounts(4 * len(self.stored.repeated) + 32)
+        for key, spread in self.stored.repeated.items():
+            self._spreads.counts[self._spreads.add(key)] = spread
 
     def _count(self, rank: int, packed: bytes, change: cython.int) -> None:
         keys = cython.cast(Longs, cython.cast(Bytes, packed))
@@ -197,7 +202,7 @@ class Sampler:
     def _judge_block(self, key: u64) -> None:
         """A block stays template until it is half as common as it had to be, so that none flickers."""
         table, slot = self._table, self._table.find(key)
-        before, count = table.spreads[slot], table.counts[slot]
+        before, count = self._spreads.counts[self._spreads.find(key)], table.counts[slot]
         pages: cython.double = len(self.stored.pages)
         site, section = max(MIN_PAGES, SITE_SHARE * pages), max(MIN_PAGES, SECTION_SHARE * pages)
         part, whole = max(MIN_PART_PAGES, site), max(MIN_WHOLE_PAGES, WHOLE_SHARE * pages)
@@ -210,9 +215,11 @@ class Sampler:
             spread = SECTION if key & LINK else PART
         if spread != before and (before or len(self.stored.repeated) < MAX_REPEATED):
             self.stored.is_applied, self._has_news = False, True
-            self.stored.repeated[key] = table.spreads[slot] = spread
+            self.stored.repeated[key] = self._spreads.counts[self._spreads.add(key)] = spread
             if not spread:
                 del self.stored.repeated[key]
+            if not self._spreads.room:
+                self._list_spreads()
 
 
 def _with_marked_repeated(keys: Longs, count: Size) -> Size:

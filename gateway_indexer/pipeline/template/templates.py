@@ -18,12 +18,12 @@ from gateway_indexer.state.text_blocks import HostSample, SentBlocks
 from repository.model import Page, page_key
 from repository.text.blocks import description_hash
 from repository.text.cuts import Cuts
-from repository.text.layout import Layout, Trait, count_lines, line_hashes
+from repository.text.layout import Layout, Trait, count_lines
 
 MAX_BLOCKS = 20_000
 """A page with more is sent whole."""
 MAX_CACHED_SLOTS = 1 << 20
-"""Of the samples' tables, at 17 bytes each."""
+"""Of the samples' tables, at 16 bytes each."""
 MAX_AWAITED = 50_000
 """Pairs of a listing and a page that it may quote."""
 PAGES_A_STEP = 100
@@ -74,12 +74,14 @@ class Templates:
         blocks, _ = self._read(address, content, page, self._sent.get(address.key), learns=False)
         return _digest(blocks, blocks.cuts, blocks.has_description)
 
-    def own_part(self, address: PageAddress, content: Content, page: Page) -> Page:
+    def own_part(self, address: PageAddress, content: Content, page: Page, *, is_new: bool) -> Page:
         """Learn from a page that is about to be sent, and cut it down to what is to be sent."""
         if "html" not in page.media_type or count_lines(content.text) > MAX_BLOCKS:
             self.forget(address)
             return page
-        blocks, layout = self._read(address, content, page, self._sent.get(address.key), learns=True)
+        blocks, layout = self._read(
+            address, content, page, None if is_new else self._sent.get(address.key), learns=True
+        )
         self._sent.set(address.key, blocks)
         self._await_sources(address.key, blocks)
         if not blocks.has_description:
@@ -106,6 +108,7 @@ class Templates:
         host = next(iter(self._sweeps))
         sweep = self._sweeps[host] = self._sweeps[host] or self._state.ledger.indexed_keys(host)
         keys = list(islice(sweep, PAGES_A_STEP))
+        self._state.ledger.load(keys)
         for key in keys:
             self._correct(key, is_listing=False)
         if len(keys) < PAGES_A_STEP:
@@ -121,7 +124,7 @@ class Templates:
         layout = Layout(text, content.spans, content.links)
         candidates = excerpts.find_candidates(text, layout, _root_key(address), is_home=is_home)
         blocks = SentBlocks(
-            hashes=line_hashes(text),
+            hashes=layout.hashes,
             digests=layout.digests,
             traits=layout.traits,
             cuts=b"",
@@ -137,7 +140,7 @@ class Templates:
                 known = set(compress(array("Q", old.hashes), [traits & EXCERPT for traits in old.traits]))
                 hashes = array("Q", blocks.hashes)
                 excerpts.mark(blocks, [candidate for candidate in candidates if hashes[candidate.block] in known])
-            excerpts.mark(blocks, excerpts.confirmed(blocks, self._sent.get))
+            self._mark_confirmed(blocks)
         sampler, rank = self._sampler(address.host), rank_of(address.key, is_home=is_home)
         if learns and sampler.wants(rank):
             size = sampler.size
@@ -146,6 +149,13 @@ class Templates:
                 self._note_change(address.host, sampler)
         blocks.cuts, blocks.has_description = self._select(address, blocks, is_home)
         return blocks, layout
+
+    def _mark_confirmed(self, listing: SentBlocks) -> None:
+        ledger = self._state.ledger
+        ledger.load([candidate.target for candidate in listing.candidates])
+        excerpts.mark(
+            listing, excerpts.confirmed(listing, lambda key: self._sent.get(key) if ledger.get(key).url else None)
+        )
 
     def _select(self, address: PageAddress, blocks: SentBlocks, is_home: bool | None = None) -> tuple[bytes, bool]:
         """The cuts, and whether the description stays."""
@@ -159,7 +169,7 @@ class Templates:
         if not (address and entry.extractor and (blocks := self._sent.get(key))):
             return
         if is_listing:
-            excerpts.mark(blocks, excerpts.confirmed(blocks, self._sent.get))
+            self._mark_confirmed(blocks)
         cuts, has_description = self._select(address, blocks)
         if (cuts, has_description) == (blocks.cuts, blocks.has_description):
             return
