@@ -1,6 +1,7 @@
 """Targets for the text that strangers write: pages and queries."""
 
 from collections.abc import Iterator
+from array import array
 from contextlib import suppress
 
 from gateway_indexer.extraction.flatten import Flattened
@@ -37,7 +38,7 @@ def read_page(data: bytes) -> bytes:
 def _flatten(markup: bytes) -> bytes:
     flat = Flattened(b"", markup)
     text = flat.text()
-    spans, links = flat.spans_and_links([number % 3 for number in flat.hrefs.values()], True)
+    spans, links = flat.spans_and_links(array("Q", [at % 4 for at in range(flat.hrefs.count(b'"'))]), 3, True)
     assert len(text) <= len(markup) + 1
     assert all(start <= end <= len(text) for start, end in zip(spans[1::4], spans[2::4], strict=True))
     assert all(link < max(len(links), 1) for link in spans[3::4])

@@ -46,8 +46,7 @@ def extract(
     base = (metadata.base and urls.resolve(url, metadata.base)) or url
     own_key = page_key(url)
     follow = Directive.NOFOLLOW not in directives
-    keys = link_keys.keys(url, base, flat.hrefs)
-    spans, links = flat.spans_and_links([0 if key == own_key else key for key in keys], follow)
+    spans, links = flat.spans_and_links(link_keys.keys(url, base, flat.hrefs), own_key, follow)
     body_start, is_stub = len(title) + 1, False
     if metadata.refresh_target and (target := link_keys.key(url, base, metadata.refresh_target)) != own_key:
         is_brief = len(text) - body_start <= _STUB_BYTES
@@ -118,7 +117,7 @@ def _title_in(flat: Flattened, document: ParsedDocument) -> str:
     if document.media_type not in _MARKUP_TYPES:
         line = _FIRST_LINE.search(text[:2048].decode(errors="ignore"))
         return line[0].lstrip("# ") if line and len(line[0]) <= _LONGEST_FIRST_LINE else ""
-    spans = flat.spans_and_links([0] * len(flat.hrefs), False)[0]
+    spans = flat.spans_and_links(b"", 0, False)[0]
     heading, unshown_end = (0, 0), 0
     for kind, start, end in zip(spans[::4], spans[1::4], spans[2::4], strict=True):
         if start >= heading[1] > 0:

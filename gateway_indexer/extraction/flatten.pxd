@@ -1,5 +1,9 @@
 cimport cython
 from gateway_indexer.extraction.markup cimport MarkupReader
+from repository.codec.bits cimport BitWriter
+from repository.codec.interner cimport Interner
+from repository.codec.memory cimport View
+from repository.native cimport *
 
 cdef unsigned int BLOCK, SPACED, HIDDEN, PREFORMATTED, HEADING, NAVIGATION, MAIN, NOSNIPPET, LINK, NOFOLLOW
 cdef unsigned int METADATA, TIME, ARTICLE, OPENABLE, SELECTED, IMAGE, PIECE, RAISED, TERM, PLACE
@@ -11,7 +15,7 @@ cdef int WEAK_SEAM, SEAM, RAISED_SEAM, BYLINE_BYTES
 
 @cython.final
 cdef class Flattened:
-    cdef readonly dict hrefs
+    cdef readonly bytes hrefs
     cdef readonly dict metadata
     cdef readonly list fragments
     cdef list _robots
@@ -25,10 +29,11 @@ cdef class Flattened:
     cdef bint _is_unselected, _follows_toggle
     cdef Py_ssize_t _open_depth[5]
     cdef Py_ssize_t _open_span[5]
-    cdef Py_ssize_t _last_anchor_end
-    cdef bytearray _buffer, _span_buffer
+    cdef Py_ssize_t _last_anchor_end, _anchors
+    cdef bytearray _buffer
+    cdef BitWriter _span_buffer, _hrefs
     cdef unsigned char* _out
-    cdef unsigned int* _spans
+    cdef Numbers _spans
 
     cdef int _walk(self) except? -1
     cdef void _copy_text(self, Py_ssize_t at, Py_ssize_t end) noexcept
@@ -51,6 +56,8 @@ cdef class Flattened:
 
 cdef bytes _SPECIAL_BYTES
 
+cdef bint _is_plain(u64 eight, bint follows_blank) noexcept
+cdef u64 _below(u64 eight, unsigned char limit) noexcept
 cdef unsigned char _unescaped(unsigned char initial) noexcept
 cdef bint _is_digit(unsigned char byte) noexcept
 cdef bint _is_capital(unsigned char byte) noexcept

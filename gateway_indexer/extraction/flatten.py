@@ -12,6 +12,10 @@ from repository.model import MAX_FRAGMENTS, SpanKind
 
 if not cython.compiled:
     from gateway_indexer.extraction.markup import MarkupReader
+    from repository.codec.bits import BitWriter
+    from repository.codec.interner import Interner
+    from repository.codec.memory import View
+    from repository.native import Bytes, Longs, Numbers, load, memcpy, u64
 
 # As C numbers, for the loops.
 BLOCK = Effect.BLOCK
@@ -63,6 +67,7 @@ NOFOLLOW_SPAN = SpanKind.NOFOLLOW_ANCHOR
 
 SPACE = cython.declare(cython.const[cython.uchar], 0x20)
 NEWLINE = cython.declare(cython.const[cython.uchar], 0x0A)
+EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
 
 # How strongly the markup between two letters suggests that they belong to different words.
 WEAK_SEAM = 1
@@ -79,15 +84,16 @@ class Flattened:
     """The text of `markup`, after a first line that holds `title`. If it `selects`, only that of marked elements."""
 
     if not cython.compiled:
-        hrefs: dict[bytes, int]
-        """Each distinct link target, without its fragment and still XML-escaped, with its number."""
+        hrefs: bytes
+        """Each link's target, without its fragment and still XML-escaped, and a quotation mark after each."""
         metadata: dict[int, bytes]
         """The first value of each `Meta`, still XML-escaped. Those for robots are all joined."""
         fragments: list[tuple[int, bytes]]
         """Where each heading starts, and the id that leads there, still XML-escaped."""
         _source: cython.p_const_uchar
         _out: cython.p_uchar
-        _spans: cython.p_uint
+        _spans: Numbers
+        _anchors: int
         _span_words: int
         _depth: int
         _hidden_depth: int  # Of the outermost open element that hides its content, or 0.
@@ -107,7 +113,6 @@ class Flattened:
         _open_span: list[int]
 
     def __init__(self, title: bytes, markup: bytes, selects: cython.bint = False) -> None:
-        self.hrefs = {}
         self.metadata = {}
         self.fragments = []
         self._robots: list[bytes] = []
@@ -120,8 +125,9 @@ class Flattened:
         self._length = len(title) + 1
         self._buffer[: self._length] = title + b"\n"
         self._out = self._buffer
-        self._span_buffer = bytearray()
+        self._span_buffer, self._hrefs = BitWriter(), BitWriter()
         self._walk()
+        self.hrefs = self._hrefs.take()
         if self._robots:
             self.metadata[ROBOTS] = b",".join(self._robots)
         if self._length > len(title) + 1 and self._out[self._length - 1] <= SPACE:
@@ -161,6 +167,10 @@ class Flattened:
         while follows_blank and not keeps_lines and at < end and source[at] <= SPACE:  # Indentation.
             at += 1
         while at < end:
+            if at + 8 <= end and _is_plain(load(source + at), follows_blank):
+                memcpy(out + length, source + at, 8)
+                at, length, follows_blank = at + 8, length + 8, source[at + 7] == SPACE
+                continue
             byte: cython.uchar = source[at]
             at += 1
             if not is_special[byte]:  # One test for most bytes, in place of four.
@@ -351,22 +361,24 @@ class Flattened:
         at: cython.Py_ssize_t = href
         while at < end and (self._source[at] != ord("#") or self._source[at - 1] == ord("&")):
             at += 1
-        number: cython.uint = self.hrefs.setdefault(self._source[href:at], len(self.hrefs))
+        self._hrefs.raw(self._source + href, at - href)
+        self._hrefs.raw(b'"', 1)
         self._open(ANCHOR_SPAN)
         self._spans[self._span_words - 4] = NOFOLLOW_SPAN if effects & NOFOLLOW else ANCHOR_SPAN
-        self._spans[self._span_words - 1] = number
+        self._spans[self._span_words - 1] = self._anchors
+        self._anchors += 1
         return 0
 
     def _open(self, kind: cython.uint) -> cython.int:
         if self._open_depth[kind]:
             return 0
-        if self._span_words * 4 == len(self._span_buffer):
-            self._span_buffer += bytes(len(self._span_buffer) or 4096)
-            self._spans = cython.cast(cython.p_uint, cython.cast(cython.p_uchar, self._span_buffer))
+        self._span_buffer.extend(16)
+        self._spans = cython.cast(Numbers, self._span_buffer.data)
         self._open_depth[kind] = self._depth
         self._open_span[kind] = self._span_words
         self._spans[self._span_words] = kind
         self._spans[self._span_words + 1] = self._length
+        self._spans[self._span_words + 2] = 0
         self._span_words += 4
         return 0
 
@@ -381,29 +393,44 @@ class Flattened:
         text: bytes = self._out[: self._length]
         return text
 
-    def spans_and_links(self, keys: list[int], follow: cython.bint) -> tuple[Any, Any]:
-        """The spans and links as a `Page` holds them, given a key for each of `hrefs`: 0 drops the link."""
-        numbers: dict[int, int] = {}
-        renumbered: list[int] = [numbers.setdefault(key, len(numbers)) if key else -1 for key in keys]
-        kept = bytearray(self._span_words * 4)
-        out: cython.p_uint = cython.cast(cython.p_uint, cython.cast(cython.p_uchar, kept))
-        count: cython.Py_ssize_t = 0
+    def spans_and_links(self, keys: object, own_key: u64, follow: cython.bint) -> tuple[Any, Any]:
+        """The spans and links as a `Page` holds them, given a key for each of `hrefs`: 0 and `own_key` drop a link."""
+        view, numbers, links, kept = View(keys), Interner(), BitWriter(), BitWriter()
         start: cython.uint = 0
         at: cython.Py_ssize_t
         for at in range(0, self._span_words, 4):
-            span: cython.p_uint = self._spans + at
+            span: Numbers = self._spans + at
             kind: cython.uint = span[0]
-            link: cython.Py_ssize_t = renumbered[span[3]] if kind >= ANCHOR_SPAN else 0
+            link: cython.Py_ssize_t = 0
+            if kind >= ANCHOR_SPAN:
+                key: u64 = cython.cast(Longs, view.data)[span[3]] if span[3] < view.size // 8 else 0
+                if key in (0, own_key):
+                    continue
+                link = numbers.intern(cython.cast(Bytes, cython.address(key)), 8)
+                if 8 * link == links.size:
+                    links.long(key)
             # Leave out a separator at either end, but keep the spans in order.
             first: cython.uint = span[1] + (span[1] < span[2] and self._out[span[1]] <= SPACE)
             end: cython.uint = span[2] - (first < span[2] and self._out[span[2] - 1] <= SPACE)
-            if link < 0 or (kind < ANCHOR_SPAN and end <= first):
+            if kind < ANCHOR_SPAN and end <= first:
                 continue
             start = min(max(start, first), self._length)
-            out[count] = NOFOLLOW_SPAN if kind == ANCHOR_SPAN and not follow else kind
-            out[count + 1], out[count + 2], out[count + 3] = start, max(start, min(end, self._length)), link
-            count += 4
-        return array("I", kept[: count * 4]), array("Q", numbers)
+            out: Numbers = cython.cast(Numbers, kept.extend(16))
+            out[0] = NOFOLLOW_SPAN if kind == ANCHOR_SPAN and not follow else kind
+            out[1], out[2], out[3] = start, max(start, min(end, self._length)), link
+        return array("I", kept.take()), array("Q", links.take())
+
+
+def _is_plain(eight: u64, follows_blank: cython.bint) -> cython.bint:
+    """Whether eight bytes of text stay as they are: no control, escape or C2, and no space after a blank."""
+    spaces: u64 = _below(eight, SPACE + 1)
+    others: u64 = _below(eight, SPACE) | _below(eight ^ ord("&") * EACH_BYTE, 1) | _below(eight ^ 0xC2 * EACH_BYTE, 1)
+    return not (others | spaces & (spaces << 8 | follows_blank << 7))
+
+
+def _below(eight: u64, limit: cython.uchar) -> u64:
+    """The top bit of each byte says whether it is below the limit, which is ASCII."""
+    return ~((eight & 0x7F * EACH_BYTE) + (0x80 - limit) * EACH_BYTE | eight) & 0x80 * EACH_BYTE
 
 
 def _unescaped(initial: cython.uchar) -> cython.uchar:

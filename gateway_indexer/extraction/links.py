@@ -1,8 +1,12 @@
-# cython: language_level=3
+# cython: infer_types=True
+# mypy: no-warn-return-any
 """From the targets of a page's links to the keys of the pages that they name."""
 
+from __future__ import annotations
+
 import re
-from html import unescape
+from array import array
+from html import escape, unescape
 
 import cython
 
@@ -10,43 +14,54 @@ from gateway_indexer.config import urls
 from gateway_indexer.config.hosts import Hosts, own_url
 from repository.model import MAX_URL_BYTES, page_key
 
+if not cython.compiled:
+    from repository.codec.bits import BitWriter
+    from repository.codec.interner import Interner
+    from repository.codec.memory import to_bytes
+    from repository.native import Bytes, Longs, Size, memcmp, u8
+
 MAX_CACHED_BYTES = 4 << 20
-_ENTRY_BYTES = 160
+_ENTRY_BYTES = 80
 _CANONICAL_ORIGIN = re.compile(rb"https?://([a-z0-9-]++\.)++[a-z]++/")
 
 
 class LinkKeys:
-    """Resolving links costs as much as parsing a page, and a site's pages share most of them, so it is cached."""
+    """Resolving links costs as much as parsing a page, and a site's pages share most of them, so it is cached.
+
+    A link that is in the cache, as the template's are, makes no Python object.
+    """
 
     def __init__(self, hosts: Hosts | None) -> None:
         self.hosts = hosts
-        self._known: dict[str, dict[bytes, int]] = {}
-        self._cached_bytes = 0
+        self._names, self._keys, self._name = Interner(), BitWriter(), BitWriter()
 
     def key(self, page: str, base: str, reference: str) -> int:
         """The key of the page that a reference on `page` names, or 0 if that is not one of ours."""
         return self._key(urls.split(page)[1], urls.resolve(base, reference))
 
-    def keys(self, page: str, base: str, hrefs: dict[bytes, int]) -> list[int]:
-        """The same for each XML-escaped href. `base` is a canonical URL."""
-        if self._cached_bytes > MAX_CACHED_BYTES:
-            self._known.clear()
-            self._cached_bytes = 0
+    def keys(self, page: str, base: str, hrefs: bytes) -> array[int]:
+        """The same for XML-escaped hrefs, each of which ends in a quotation mark. `base` is a canonical URL."""
+        names = self._names.strings
+        size: Size = names.joined.size + names.count * cython.cast(Size, _ENTRY_BYTES)
+        if size > MAX_CACHED_BYTES or self._keys.size != 8 * names.count:  # They differ if resolving has raised.
+            self._names, self._keys = Interner(), BitWriter()
         authority = urls.split(page)[1]
-        known: dict[bytes, int] = self._known.setdefault(authority, {})
-        self._cached_bytes += 0 if known else len(authority) + 2 * _ENTRY_BYTES
-        whole: bytes = base.encode()
-        folders: list[bytes] = _folders(whole)
-        keys: list[int] = []
-        href: bytes
-        for href in hrefs:
-            name: bytes = _cache_name(whole, folders, href)
-            key = known.get(name)
-            if key is None:
-                key = known[name] = self._key(authority, self._url(authority, base, href, name))
-                self._cached_bytes += len(name) + _ENTRY_BYTES
-            keys.append(key)
-        return keys
+        scope: bytes = f"{authority} ".encode()
+        place = _Base(escape(base, quote=False).encode())
+        text, keys = cython.cast(Bytes, hrefs), BitWriter()
+        start: Size = 0
+        for end in range(len(hrefs)):
+            if text[end] == ord('"'):
+                self._name.clear()
+                self._name.raw(cython.cast(Bytes, scope), len(scope))
+                place.name_link(text + start, end - start, self._name)
+                number = self._names.intern(self._name.data, self._name.size)
+                if 8 * number == self._keys.size:
+                    name = to_bytes(self._name.data + len(scope), self._name.size - len(scope))
+                    self._keys.long(self._key(authority, self._url(authority, base, hrefs[start:end], name)))
+                keys.long(cython.cast(Longs, self._keys.data)[number])
+                start = end + 1
+        return array("Q", keys.take())
 
     def _url(self, authority: str, base: str, href: bytes, name: bytes) -> str | None:
         """Where a link leads, without the URL parser if that is plain. None may also mean another site."""
@@ -82,29 +97,54 @@ class LinkUrls(LinkKeys):
         return key
 
 
-def _cache_name(base: bytes, folders: list[bytes], href: bytes) -> bytes:
-    """Links with the same name lead to the same place. A plain one gets the same name on every page that has it."""
-    if href.startswith(b"http://") or href.startswith(b"https://"):
-        return b" " + href
-    root: cython.Py_ssize_t = len(folders) - 1
-    start: cython.Py_ssize_t = 2 if href.startswith(b"./") else 0
-    steps: cython.Py_ssize_t = 0
-    while href.startswith(b"../", start + 3 * steps):
-        steps += 1
-    is_rooted: cython.bint = href.startswith(b"/")
-    path: bytes = href[1 if is_rooted else start + 3 * steps :]
-    if (path or is_rooted) and b":" not in path and (not path or path[:1].isalnum()):
-        return folders[root if is_rooted else min(steps, root)] + path
-    return base + b"\0" + href
+class _Base:
+    """The URL that a page's links are relative to, XML-escaped as they are."""
+
+    def __init__(self, url: bytes) -> None:
+        self._url = url
+        path: bytes = url.partition(b"?")[0]
+        self._root: Size = path.index(b"/", len("https://")) + 1
+        self._folder: Size = path.rindex(b"/") + 1
+
+    def name_link(self, href: Bytes, size: Size, name: BitWriter) -> None:
+        """Links with the same name lead to the same place. Most get the same name on every page that has them."""
+        url = cython.cast(Bytes, self._url)
+        folder = self._root if href[0] == ord("/") else self._folder
+        at: Size = 1 if href[0] == ord("/") else 2 if _starts_with(href, size, b"./") else 0
+        while href[0] != ord("/") and _starts_with(href + at, size - at, b"../"):
+            at += 3
+            folder -= folder > self._root
+            while url[folder - 1] != ord("/"):
+                folder -= 1
+        if not at and _is_absolute(href, size):
+            name.raw(b" ", 1)
+        elif _is_letter(href[at]) and (at or _first_delimiter(href) not in b":&"):  # Not a scheme, even with a tab.
+            name.raw(url, folder)
+        else:
+            name.raw(url, self._root if href[0] == ord("/") else len(self._url))
+            name.raw(b"\0", 1)
+            at = 0
+        name.raw(href + at, size - at)
 
 
-def _folders(url: bytes) -> list[bytes]:
-    """The folder of a URL and those above it, up to the site's root."""
-    path: bytes = url.partition(b"?")[0]
-    root = path.index(b"/", len("https://"))
-    folders = []
-    end = len(path)
-    while end > root:
-        end = path.rindex(b"/", 0, end)
-        folders.append(path[: end + 1])
-    return folders
+def _is_absolute(href: Bytes, size: Size) -> bool:
+    """Whether it has a scheme, and is no `http:page`, which is relative."""
+    if href[0] | 0x20 == ord("h"):
+        return _starts_with(href, size, b"http://") or _starts_with(href, size, b"https://")
+    return ord("a") <= href[0] | 0x20 <= ord("z") and _first_delimiter(href) == ord(":")
+
+
+def _first_delimiter(href: Bytes) -> u8:
+    """The first byte that no scheme has."""
+    while _is_letter(href[0]) or href[0] in b"+-.":
+        href += 1
+    return href[0]
+
+
+def _is_letter(byte: u8) -> bool:
+    """Digits count."""
+    return ord("a") <= byte | 0x20 <= ord("z") or ord("0") <= byte <= ord("9")
+
+
+def _starts_with(text: Bytes, size: Size, prefix: bytes) -> bool:
+    return size >= len(prefix) and not memcmp(text, cython.cast(Bytes, prefix), len(prefix))

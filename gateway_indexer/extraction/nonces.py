@@ -8,6 +8,7 @@ has already changed on this page, and changed none of its content.
 from __future__ import annotations
 
 import time
+from collections import OrderedDict
 from dataclasses import dataclass, field
 
 import cython
@@ -43,7 +44,7 @@ class Nonces:
     """Remembers a body of each page that was read lately."""
 
     def __init__(self) -> None:
-        self._pages: dict[str, _ParsedBody] = {}
+        self._pages: OrderedDict[str, _ParsedBody] = OrderedDict()
         self._size = 0
 
     def changes(self, job: PageJob, body: bytes) -> set[int] | None:
@@ -57,7 +58,8 @@ class Nonces:
         """Whether the body gives the content that the gateway already knows."""
         if changes is None:
             return False
-        last = self._pages[job.url] = self._pages.pop(job.url)
+        self._pages.move_to_end(job.url)
+        last = self._pages[job.url]
         is_trusted = time.monotonic() - last.parsed_at < TRUSTED_SECONDS
         return is_trusted and last.content_hash == job.known_content_hash and changes <= last.nonces
 
@@ -72,7 +74,7 @@ class Nonces:
             self._pages[job.url] = page
             self._size += page.size()
         while self._size > MAX_REMEMBERED_BYTES:
-            self._size -= self._pages.pop(next(iter(self._pages))).size()
+            self._size -= self._pages.popitem(last=False)[1].size()
 
 
 def changed_tokens(before: bytes, after: bytes) -> set[int] | None:

@@ -48,10 +48,12 @@ def _parse(markup: bytes | str, charset: str | None = None) -> turbohtml.Documen
 def _from_tree(tree: turbohtml.Document, media_type: str, rules: ContentRules) -> ParsedDocument:
     root = tree.root
     assert root is not None
-    linked_data = []
-    for element in list(root.iter_elements(_NOT_TEXT)):
+    linked_data, titles = [], []
+    for element in list(root.iter_elements(("title", *_NOT_TEXT))):
         tag = element.tag
-        if tag == "noscript":
+        if tag == "title":
+            titles.append(element)
+        elif tag == "noscript":
             _parse_noscript(element)
         elif not (
             (tag == "template" and element.attr("shadowrootmode") is not None) or (tag == "path" and len(element))
@@ -62,8 +64,7 @@ def _from_tree(tree: turbohtml.Document, media_type: str, rules: ContentRules) -
             element.extract()
     selects = _mark(root, rules.content, vocabulary.CONTENT)
     _mark(root, rules.leave_out, vocabulary.LEFT_OUT)
-    titles = (element.text for element in root.iter_elements("title") if element.namespace is _HTML)
-    title = next(titles, "")
+    title = next((each.text for each in titles if each.namespace is _HTML and root in each.ancestors), "")
     language = root.attr("lang") or root.attr("xml:lang") or ""
     markup = io.BytesIO()  # Serialised whole, or joined, it would take twice the memory.
     markup.writelines(map(str.encode, root.serialize_iter(_AS_XML)))

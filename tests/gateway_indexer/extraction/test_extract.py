@@ -80,8 +80,9 @@ def test_links_follow_the_base_and_come_from_hidden_menus_frames_and_refreshes()
     assert content.canonical == page_key("http://example.org/v2/main")
 
 
+_ORIGINS = "http://example.org", "http://other.org/"
 _PATHS = st.lists(
-    st.sampled_from([*"/?#:ab.\\ ", "../", "./", "//", "http:", "http://example.org", "http://other.org/", "%2e"])
+    st.sampled_from([*"/?#:ab1H.&\\\t ", "../", "./", "//", "http:", "ht", "tp:", "&amp;", "%2e", *_ORIGINS])
 ).map("".join)
 
 
@@ -90,7 +91,8 @@ def test_the_link_cache_answers_as_the_url_library_does(pairs):
     link_keys = LinkKeys(None)
     for path, href in pairs * 2:
         base = urls.resolve(URL, f"/x/{path}") or URL
-        assert link_keys.keys(URL, base, {html.escape(href).encode(): 0}) == [link_keys.key(URL, base, href)]
+        escaped = html.escape(href, quote=False).replace("\t", "&#9;").encode() + b'"'
+        assert list(link_keys.keys(URL, base, escaped)) == [link_keys.key(URL, base, href)]
 
 
 _TAGS = "a href=/x|a href=/y|nav|main|h1|h2|p|b|td|table|svg|pre|i data-nosnippet|div hidden|select|title|br".split("|")
