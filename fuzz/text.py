@@ -1,7 +1,7 @@
 """Targets for the text that strangers write: pages and queries."""
 
-from collections.abc import Iterator
 from array import array
+from collections.abc import Iterator
 from contextlib import suppress
 
 from gateway_indexer.extraction.flatten import Flattened

@@ -8,7 +8,8 @@ cdef class LinkKeys:
     cdef readonly object hosts
     cdef Interner _names
     cdef BitWriter _keys, _name
-    cdef _url(self, str authority, str base, bytes href, bytes name)
+    cdef dict _origins
+    cdef _look_up(self, str authority, str base, bytes href, str name)
     cdef _key(self, str authority, str url)
     cdef _key_of(self, str url)
 

@@ -21,8 +21,8 @@ if not cython.compiled:
     from repository.native import Bytes, Longs, Size, memcmp, u8
 
 MAX_CACHED_BYTES = 4 << 20
-_ENTRY_BYTES = 80
-_CANONICAL_ORIGIN = re.compile(rb"https?://([a-z0-9-]++\.)++[a-z]++/")
+_ENTRY_BYTES, _ORIGIN_BYTES = 80, 400
+_CANONICAL_ORIGIN = re.compile(r"https?://([a-z0-9-]++\.)++[a-z]++/")
 
 
 class LinkKeys:
@@ -34,6 +34,7 @@ class LinkKeys:
     def __init__(self, hosts: Hosts | None) -> None:
         self.hosts = hosts
         self._names, self._keys, self._name = Interner(), BitWriter(), BitWriter()
+        self._origins: dict[tuple[str, str], str] = {}
 
     def key(self, page: str, base: str, reference: str) -> int:
         """The key of the page that a reference on `page` names, or 0 if that is not one of ours."""
@@ -42,9 +43,9 @@ class LinkKeys:
     def keys(self, page: str, base: str, hrefs: bytes) -> array[int]:
         """The same for XML-escaped hrefs, each of which ends in a quotation mark. `base` is a canonical URL."""
         names = self._names.strings
-        size: Size = names.joined.size + names.count * cython.cast(Size, _ENTRY_BYTES)
+        size: Size = names.joined.size + names.count * _ENTRY_BYTES + len(self._origins) * _ORIGIN_BYTES
         if size > MAX_CACHED_BYTES or self._keys.size != 8 * names.count:  # They differ if resolving has raised.
-            self._names, self._keys = Interner(), BitWriter()
+            self._names, self._keys, self._origins = Interner(), BitWriter(), {}
         authority = urls.split(page)[1]
         scope: bytes = f"{authority} ".encode()
         place = _Base(escape(base, quote=False).encode())
@@ -57,21 +58,23 @@ class LinkKeys:
                 place.name_link(text + start, end - start, self._name)
                 number = self._names.intern(self._name.data, self._name.size)
                 if 8 * number == self._keys.size:
-                    name = to_bytes(self._name.data + len(scope), self._name.size - len(scope))
-                    self._keys.long(self._key(authority, self._url(authority, base, hrefs[start:end], name)))
+                    name = to_bytes(self._name.data + len(scope), self._name.size - len(scope)).decode()
+                    self._keys.long(self._look_up(authority, base, hrefs[start:end], name))
                 keys.long(cython.cast(Longs, self._keys.data)[number])
                 start = end + 1
         return array("Q", keys.take())
 
-    def _url(self, authority: str, base: str, href: bytes, name: bytes) -> str | None:
-        """Where a link leads, without the URL parser if that is plain. None may also mean another site."""
-        if not href:
-            return base
-        if urls.is_plain(joined := name.decode()):
-            return joined
-        if (origin := _CANONICAL_ORIGIN.match(href)) and not own_url(self.hosts, authority, origin[0].decode()):
-            return None
-        return urls.resolve(base, unescape(href.decode()))
+    def _look_up(self, authority: str, base: str, href: bytes, name: str) -> int:
+        """Most links are to other sites, or canonical as they stand. Neither needs the URL parser."""
+        if "\0" not in name and (origin := _CANONICAL_ORIGIN.match(name)):
+            own = self._origins.get((authority, origin[0]))
+            if own is None:
+                own = self._origins[authority, origin[0]] = own_url(self.hosts, authority, origin[0]) or ""
+            if not own:
+                return 0
+            if urls.is_plain(name) and len(url := own + name[origin.end() :]) <= MAX_URL_BYTES:
+                return self._key_of(url)
+        return self._key(authority, urls.resolve(base, unescape(href.decode())) if href else base)
 
     def _key(self, authority: str, url: str | None) -> int:
         url = own_url(self.hosts, authority, url)
@@ -116,8 +119,8 @@ class _Base:
             folder -= folder > self._root
             while url[folder - 1] != ord("/"):
                 folder -= 1
-        if not at and _is_absolute(href, size):
-            name.raw(b" ", 1)
+        if _is_absolute(href, size):
+            pass
         elif _is_letter(href[at]) and (at or _first_delimiter(href) not in b":&"):  # Not a scheme, even with a tab.
             name.raw(url, folder)
         else:

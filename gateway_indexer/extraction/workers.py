@@ -202,9 +202,10 @@ class Workers:
         """A worker remembers a page's nonces, so each page has its usual one. It is passed over if it lags."""
         if len(self._workers) < self._count and all(worker.tasks for worker in self._workers):
             self._workers.append(_Worker())
-        usual = self._workers[hash(job.url) % len(self._workers)]
-        least_busy = min(self._workers, key=lambda worker: worker.load)
-        return usual if usual.load <= min(2 * least_busy.load, MAX_JOBS_A_WORKER - 1) else least_busy
+        usual = hash(job.url) % len(self._workers)
+        loads = [worker.load for worker in self._workers]
+        least = min(loads)
+        return self._workers[usual if loads[usual] <= min(2 * least, MAX_JOBS_A_WORKER - 1) else loads.index(least)]
 
     def _recover_from(self, worker: _Worker) -> None:
         self._workers.remove(worker)

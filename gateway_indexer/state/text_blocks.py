@@ -1,12 +1,13 @@
 """The hashes of each sent page's text blocks, and of each host's template. No text is kept."""
 
 import sqlite3
+from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from gateway_indexer.state.keys import signed
+from gateway_indexer.state.keys import signed, unsigned
 
 _Row = TypeVar("_Row", bound=Struct)
 
@@ -54,6 +55,9 @@ class Rows(Generic[_Row]):
     def __init__(self, db: sqlite3.Connection, table: str, kind: type[_Row]) -> None:
         db.execute(f"CREATE TABLE IF NOT EXISTS {table} (key INTEGER PRIMARY KEY, record BLOB NOT NULL)")
         self._db, self._table, self._decode = db, table, msgspec.msgpack.Decoder(kind).decode
+        self._select = (
+            f"SELECT {table}.key, record FROM json_each(?) AS wanted JOIN {table} ON {table}.key = wanted.value"
+        )
         self._changed: dict[int, _Row | None] = {}
         self._sealed: dict[int, bytes | None] = {}
 
@@ -62,14 +66,22 @@ class Rows(Generic[_Row]):
         return len(self._changed)
 
     def get(self, key: int) -> _Row | None:
-        if key in self._changed:
-            return self._changed[key]
-        if key in self._sealed:
-            data = self._sealed[key]
-        else:
-            row = self._db.execute(f"SELECT record FROM {self._table} WHERE key = ?", (signed(key),)).fetchone()
-            data = row and row[0]
-        return self._decode(data) if data else None
+        return self.get_all([key]).get(key)
+
+    def get_all(self, keys: Iterable[int]) -> dict[int, _Row]:
+        """Those that there are, with one read."""
+        found, data, stored = {}, {}, []
+        for key in keys:
+            if key in self._changed:
+                found[key] = self._changed[key]
+            elif key in self._sealed:
+                data[key] = self._sealed[key]
+            else:
+                stored.append(signed(key))
+        if stored:
+            data |= {unsigned(key): record for key, record in self._db.execute(self._select, (str(stored),))}
+        found |= {key: self._decode(record) for key, record in data.items() if record}
+        return {key: row for key, row in found.items() if row}
 
     def set(self, key: int, row: _Row | None) -> None:
         self._changed[key] = row

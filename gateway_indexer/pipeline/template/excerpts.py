@@ -3,7 +3,7 @@
 import re
 import sys
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from gateway_indexer.pipeline.template.selection import EXCERPT
 from gateway_indexer.state.text_blocks import SentBlocks, TemplateCandidate
@@ -78,16 +78,17 @@ def shortened(page: SentBlocks) -> Iterator[TemplateCandidate]:
         yield from found
 
 
-def confirmed(page: SentBlocks, read: Callable[[int], SentBlocks | None]) -> Iterator[TemplateCandidate]:
+def unconfirmed_targets(page: SentBlocks) -> set[int]:
+    return {candidate.target for candidate in page.candidates if not page.traits[candidate.block] & EXCERPT}
+
+
+def confirmed(page: SentBlocks, sources: dict[int, SentBlocks]) -> Iterator[TemplateCandidate]:
     """The candidates that stand in the page that they link to, as its own text."""
-    hashes, sources = array("Q", page.hashes), dict[int, SentBlocks | None]()
+    hashes = array("Q", page.hashes)
     for candidate in page.candidates:
-        if not page.traits[candidate.block] & EXCERPT:
-            if candidate.target not in sources:
-                sources[candidate.target] = read(candidate.target)
-            source = sources[candidate.target]
-            if source and (_is_own(source, candidate.opening) or _is_own(source, hashes[candidate.block])):
-                yield candidate
+        source = None if page.traits[candidate.block] & EXCERPT else sources.get(candidate.target)
+        if source and (_is_own(source, candidate.opening) or _is_own(source, hashes[candidate.block])):
+            yield candidate
 
 
 def mark(page: SentBlocks, excerpts: Iterable[TemplateCandidate]) -> None:

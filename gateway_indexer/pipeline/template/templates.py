@@ -102,15 +102,16 @@ class Templates:
     def step(self) -> None:
         """Apply what has been learned to a few of the pages that were sent before."""
         if self._listings:
-            for _ in range(min(len(self._listings), PAGES_A_STEP)):
-                self._correct(self._listings.pop(), is_listing=True)
+            keys = [self._listings.pop() for _ in range(min(len(self._listings), PAGES_A_STEP))]
+            for key, blocks in self._sent.get_all(keys).items():
+                self._correct(key, blocks, is_listing=True)
             return
         host = next(iter(self._sweeps))
         sweep = self._sweeps[host] = self._sweeps[host] or self._state.ledger.indexed_keys(host)
         keys = list(islice(sweep, PAGES_A_STEP))
         self._state.ledger.load(keys)
-        for key in keys:
-            self._correct(key, is_listing=False)
+        for key, blocks in self._sent.get_all(keys).items():
+            self._correct(key, blocks, is_listing=False)
         if len(keys) < PAGES_A_STEP:
             del self._sweeps[host]
             sample = self._sampler(host).stored
@@ -151,11 +152,10 @@ class Templates:
         return blocks, layout
 
     def _mark_confirmed(self, listing: SentBlocks) -> None:
-        ledger = self._state.ledger
-        ledger.load([candidate.target for candidate in listing.candidates])
-        excerpts.mark(
-            listing, excerpts.confirmed(listing, lambda key: self._sent.get(key) if ledger.get(key).url else None)
-        )
+        ledger, targets = self._state.ledger, excerpts.unconfirmed_targets(listing)
+        ledger.load(list(targets))
+        sources = self._sent.get_all(key for key in targets if ledger.get(key).url)
+        excerpts.mark(listing, excerpts.confirmed(listing, sources))
 
     def _select(self, address: PageAddress, blocks: SentBlocks, is_home: bool | None = None) -> tuple[bytes, bool]:
         """The cuts, and whether the description stays."""
@@ -164,9 +164,9 @@ class Templates:
         has_description = blocks.description != 0 and (is_home or not sampler.spread(blocks.description, 0))
         return selection.select(blocks.hashes, blocks.traits, sampler, is_home), has_description
 
-    def _correct(self, key: int, *, is_listing: bool) -> None:
+    def _correct(self, key: int, blocks: SentBlocks, *, is_listing: bool) -> None:
         address, entry = self._state.indexed_address(key), self._state.entry(key)
-        if not (address and entry.extractor and (blocks := self._sent.get(key))):
+        if not (address and entry.extractor):
             return
         if is_listing:
             self._mark_confirmed(blocks)
@@ -198,7 +198,7 @@ class Templates:
         listings = self._awaited.pop(key, ())
         self._listings.update(listings)
         self._awaited_count -= len(listings)
-        for target in {each.target for each in blocks.candidates if not blocks.traits[each.block] & EXCERPT}:
+        for target in excerpts.unconfirmed_targets(blocks):
             if not self._state.entry(target).url:
                 self._awaited.setdefault(target, []).append(key)
                 self._awaited_count += 1

@@ -199,3 +199,9 @@ def test_language(markup, headers, language):
 def test_language_is_guessed_from_most_of_the_text(sentence, language):
     filler = "Im Frühling werden die Beete umgegraben und neue Sträucher gepflanzt, damit sie im Sommer blühen. "
     assert read("<p>" + (sentence + filler * 3 * (language == "de")) * 20).language == language
+
+
+@given(st.lists(st.sampled_from([*"a <&\t\né£\xa0\xad\x85", "longer", "words "]), max_size=40).map("".join))
+def test_text_is_the_same_wherever_its_spaces_and_escapes_fall(text):
+    shown = " ".join(text.replace("\xad", "").split())
+    assert read(f"<title>t</title><p>{html.escape(text)}").text.decode() == f"t\n{shown}"
