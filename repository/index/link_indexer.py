@@ -41,10 +41,10 @@ class LinkIndexer:
         with self._storing:
             self._stopped.set()
 
-    def settle(self, node: NodeWriter) -> None:
-        """Build now, unless the node is large and few of its pages have changed."""
+    def settle(self, node: NodeWriter, share: float = WORTHWHILE_SHARE) -> None:
+        """Build now, unless the node is large and less than this share of its pages has changed."""
         pages = len(node.pages)
-        if pages <= SMALL_NODE_PAGES or node.pages.links_damage or node.pages.unlinked >= pages * WORTHWHILE_SHARE:
+        if pages <= SMALL_NODE_PAGES or node.pages.links_damage or node.pages.unlinked >= pages * share:
             self.build(node)
 
     def build(self, node: NodeWriter) -> None:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from repository.text.quotes import LostText
+from repository.text.lost_text import LostText
 
 MAX_RECENT = 512
 """Pages that were removed or edited. Only a version that was already on its way can quote them."""

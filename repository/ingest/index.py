@@ -39,6 +39,8 @@ from repository.search.snapshot import Snapshot
 
 STAGING = "restoring"
 """Where a restore puts its result together."""
+RELINKED_SHARE = 0.25
+"""Of a node's pages. A smaller removal leaves ranks as they are until the next build."""
 
 log = logging.getLogger(__name__)
 
@@ -113,10 +115,9 @@ class Index:
             self.reserve.spend_on(self.embedder.erase)
 
     def _relink(self, node: NodeWriter, *, erasing: bool) -> None:
-        """The words of a removed page's links are in the link index too. Without room for a new one, it has to go."""
-        links = self.link_indexer
+        """The link index still has hashes of the removed links' words. Without room for a new one, it has to go."""
         try:
-            (links.build if erasing else links.settle)(node)
+            self.link_indexer.settle(node, 0 if erasing else RELINKED_SHARE)
         except OSError as error:
             if not is_disk_full(error):
                 raise

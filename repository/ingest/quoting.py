@@ -1,18 +1,18 @@
 """Finding the pages that may quote withdrawn text. The result depends on no merge, so every replica finds the same."""
 
 from collections.abc import Callable, Iterable, Mapping
-from weakref import WeakKeyDictionary
 
 from repository.access.blocks import Blocks
 from repository.access.sites import covers, host_of
 from repository.index.pages import NodePages, PageLocation
 from repository.index.withdrawals import MAX_RECENT, Withdrawal
 from repository.model import Page
-from repository.segment.backlinks import Backlinks
+from repository.segment.backlinks import backlinks_of
 from repository.segment.outline import link_key
 from repository.segment.segment import Segment
-from repository.text.quote_filter import may_quote
-from repository.text.quotes import MAX_WORDS, LostText, cut_quotes, lost_text
+from repository.text.lost_text import LostText, lost_text
+from repository.text.quote_hashes import MAX_WORDS
+from repository.text.quotes import cut_quotes, find_quotes
 
 MAX_QUOTING_PAGES = 2048
 """That one batch looks at. A lost title may stand on all of them."""
@@ -24,16 +24,12 @@ _MAX_NAMESAKES = 4
 Flagged = Iterable[tuple[Segment, bytes | bytearray]]
 """Segments, each with a flag for each of its pages that counts."""
 
-_backlinks: WeakKeyDictionary[Segment, Backlinks] = WeakKeyDictionary()
-
 
 def linking_pages(segments: Flagged, target: int, most: int) -> list[tuple[int, Segment, int]]:
     """The key, segment and number of the pages that link to the target, those likeliest to quote it first."""
     found = []
     for segment, flags in segments:
-        if segment not in _backlinks:
-            _backlinks[segment] = Backlinks(segment)
-        found += [(*source, segment) for source in _backlinks[segment].sources(target, flags, most)]
+        found += [(*source, segment) for source in backlinks_of(segment).sources(target, flags, most)]
     found.sort(key=lambda source: source[:2])
     return [(key, segment, number) for _, key, number, segment in found[:most]]
 
@@ -54,10 +50,9 @@ def stored_without_quotes(
     spans, links = segment.outline(number)
     if not (withdrawals := bearing_on(links)) or not (losses := _losses(segment.url(number), withdrawals)):
         return None
-    if not may_quote(segment.text(number), segment.table.descriptions.text(number).encode(), spans, links, losses):
-        return None
-    kept = cut_quotes(page := segment.page(number), segment.key(number), losses)
-    return None if kept is page else kept
+    description = segment.table.descriptions.get(number)
+    found = find_quotes(segment.text(number), description, spans, links, segment.key(number), losses)
+    return found.cut_from(segment.page(number)) if found else None
 
 
 def _losses(url: str, withdrawals: Iterable[tuple[int, Withdrawal]]) -> dict[int, LostText]:

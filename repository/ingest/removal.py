@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from itertools import chain
 
 from msgspec.structs import replace
@@ -19,12 +19,15 @@ from repository.index.writer import NodeWriter
 from repository.ingest.quoting import linking_pages, live_pages, stored_without_quotes
 from repository.ingest.rewriting import Rewrite, invert_rewrites
 from repository.ingest.versions import VersionUpdate
-from repository.model import page_key
+from repository.model import Page, page_key
+from repository.segment.backlinks import backlinks_of
 from repository.segment.merge import merge_segments
 from repository.segment.outline import link_key
-from repository.text.quotes import lost_text
+from repository.text.lost_text import lost_text
 
 PAGES_A_COMMIT = 1024
+MAX_LOST_BYTES = 4 << 20
+"""Of the hashes that one pass over the linking pages looks for."""
 _INVERSE = bytes([1]) + bytes(255)
 
 
@@ -101,34 +104,51 @@ def withdraw_quotes(
         for block in blocks.all
         if block.kind == "url" and (recent := node.history.withdrawals.get(link := link_key(blocked_key(block))))
     }
-    blocked = sorted(node.pages.blocked(blocks), key=lambda location: location.owner.segment.key(location.number))
-    leaving = {location.owner.segment.key(location.number) for location in blocked}
-    for start in range(0, len(blocked), PAGES_A_COMMIT):
-        withdrawals, quoting, live = {}, set(), live_pages(node.pages)
-        for owner, number in blocked[start : start + PAGES_A_COMMIT]:
-            key = owner.segment.key(number)
-            sources = {source for source, _, _ in linking_pages(live, key, len(node.pages))} - leaving - spared
-            if (sources or start < MAX_BLOCKED) and (lost := lost_text(page := owner.segment.page(number), [])):
-                withdrawal = withdrawals[link_key(key)] = Withdrawal(lost, EVERY_SITE, 0, blocks.covering(page.url))
-                quoting |= sources
-                if start < MAX_BLOCKED:
-                    remembered[link_key(key)] = withdrawal.shortened()
-        keys = sorted(quoting)
-        for first in range(0, len(keys), PAGES_A_COMMIT):
-            _cut_quotes(node, keys[first : first + PAGES_A_COMMIT], withdrawals, has_room)
+    blocked = sorted((owner.segment.key(number), owner, number) for owner, number in node.pages.blocked(blocks))
+    skipped = {key for key, _, _ in blocked} | spared
+    withdrawals, size = {}, 0
+    for count, (key, owner, number) in enumerate(blocked, 1):
+        is_needed = count <= MAX_BLOCKED or _is_linked(node, key, skipped)
+        if is_needed and (lost := lost_text(page := owner.segment.page(number), [])):
+            withdrawal = withdrawals[link_key(key)] = Withdrawal(lost, EVERY_SITE, 0, blocks.covering(page.url))
+            size += len(lost.runs) + len(lost.names)
+            if count <= MAX_BLOCKED:
+                remembered[link_key(key)] = withdrawal.shortened()
+        if size > MAX_LOST_BYTES or count == len(blocked):
+            _cut_quotes(node, withdrawals, skipped, has_room)
+            withdrawals, size = {}, 0
     return remembered
 
 
-def _cut_quotes(node: NodeWriter, keys: list[int], withdrawals: dict[int, Withdrawal], has_room: bool) -> None:
+def _is_linked(node: NodeWriter, target: int, skipped: Set[int]) -> bool:
+    return any(key not in skipped for key, _, _ in linking_pages(live_pages(node.pages), target, len(node.pages)))
+
+
+def _cut_quotes(node: NodeWriter, withdrawals: dict[int, Withdrawal], skipped: Set[int], has_room: bool) -> None:
+    """Read each linking page once, in the order of the records, since neighbours share a compressed block."""
+
+    def bearing_on(links: Iterable[int]) -> list[tuple[int, Withdrawal]]:
+        return [(link, withdrawals[link]) for link in links if link in withdrawals]
+
+    pages: dict[int, Page] = {}
+    for opened in list(node.pages.segments.values()):
+        segment = opened.segment
+        for number in backlinks_of(segment).linking(withdrawals, bytes(opened.live)):
+            key = segment.key(number)
+            if key not in skipped and (kept := stored_without_quotes(segment, number, bearing_on)):
+                pages[key] = kept
+                if len(pages) == PAGES_A_COMMIT:
+                    _replace(node, pages, has_room)
+                    pages = {}
+    _replace(node, pages, has_room)
+
+
+def _replace(node: NodeWriter, pages: dict[int, Page], has_room: bool) -> None:
     change, rewrites = Change(), {}
-    # In the order of the records, since neighbours share a compressed block.
-    for key, location in sorted(node.pages.locate(set(keys)).items(), key=lambda pair: pair[1].number):
+    for key, location in node.pages.locate(set(pages)).items():
         owner, number = location
-        if kept := stored_without_quotes(
-            owner.segment, number, lambda links: [(link, withdrawals[link]) for link in links if link in withdrawals]
-        ):
-            change.delete(location)
-            rewrites[key] = Rewrite(kept, owner.segment.network(number), owner.visit_rates[number])
+        change.delete(location)
+        rewrites[key] = Rewrite(pages[key], owner.segment.network(number), owner.visit_rates[number])
     if rewrites and not has_room:
         change.links = NO_LINKS
         node.commit(change, Event(invalidations=[Invalidation(page.network, [key]) for key, page in rewrites.items()]))

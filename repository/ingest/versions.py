@@ -17,7 +17,8 @@ from repository.model import Page, page_key
 from repository.rpc.v1.ingest_pb2 import SiteHistory
 from repository.runtime.times import DAY
 from repository.segment.outline import link_key
-from repository.text.quotes import LostText, cut_quotes, lost_text
+from repository.text.lost_text import LostText, lost_text
+from repository.text.quotes import cut_quotes
 from repository.versions.record import PageRecord, StoredVersion
 from repository.versions.store import EncodedRecord, HistoryRule, VersionStore, rule_for, write_file
 

@@ -1,13 +1,22 @@
 # cython: infer_types=True
 # mypy: no-warn-return-any
-"""Which pages of a segment link to a page. Unlike the link index, this is complete, and the same on every replica."""
+"""Which pages of a segment link to a page. Unlike the link index, this is complete, and the same on every replica.
+
+A merge stores them. For a batch's segment, which is small and may never be asked, they are read from the outlines.
+Each page is also filed under its title's hash, as if it linked to that.
+"""
 
 from __future__ import annotations
 
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import cython
 
+from repository.codec.columns import pack
+from repository.codec.file import SectionWriter
 from repository.segment.outline import STREAMS
 
 if TYPE_CHECKING:
@@ -15,82 +24,180 @@ if TYPE_CHECKING:
 
 if not cython.compiled:
     from repository.codec.bits import BitReader, BitWriter
-    from repository.codec.columns import Column
-    from repository.codec.memory import Arena
+    from repository.codec.columns import Column, live_bytes
+    from repository.codec.file import SectionFile
+    from repository.codec.memory import Arena, View
     from repository.codec.sorting import Sortable, sort
-    from repository.native import Bytes, Longs, Size, low_bits, memset, u64
+    from repository.native import Bytes, Size, memset, u32, u64
     from repository.segment.outline import ANCHOR, HEADING, NAVIGATION, OutlineReader
 
-PAGE_BITS = cython.declare(cython.const[cython.int], 30)
-# Where a link stands. The earlier the place, the likelier it is that a quotation goes with it.
-IN_HEADING = cython.declare(cython.const[u64], 0)
-IN_BODY = cython.declare(cython.const[u64], 1)
-IN_NAVIGATION = cython.declare(cython.const[u64], 2)
-ELSEWHERE = cython.declare(cython.const[u64], 3)
+# A *source* is a page's number above the place of its link. The earlier the place, the likelier a quotation is there.
+PLACE_BITS = cython.declare(cython.const[cython.int], 2)
+IN_HEADING = cython.declare(cython.const[u32], 0)
+IN_BODY = cython.declare(cython.const[u32], 1)
+IN_NAVIGATION = cython.declare(cython.const[u32], 2)
+ELSEWHERE = cython.declare(cython.const[u32], 3)
+_MAGIC = b"GIBL"
+_SLICE_BYTES = 1 << 18  # Of its sources' lists, which a merge sorts at a time.
+
+
+def backlinks_of(segment: Segment) -> Backlinks:
+    if "backlinks" not in segment.derived:
+        segment.derived["backlinks"] = Backlinks(segment)
+    return segment.derived["backlinks"]
 
 
 class Backlinks:
-    """Eight bytes a link, in order: the top half of the target's key, the link's place, and the linking page.
-
-    Each page is also filed under its title's hash, as if it linked to that.
-    """
+    """The top halves of the linked keys in order, and for each a list of sources, whose pages are written as gaps."""
 
     def __init__(self, segment: Segment) -> None:
-        stream, entries, places = BitReader(segment.name), BitWriter(), BitWriter()
-        outline = OutlineReader([stream] * STREAMS)
-        titles: Column = segment.column("title_hash")
+        self._file: SectionFile = segment.file if segment.file.has("backlinks") else _from_outlines(segment)
+        self._offset, self.size = self._file.section("backlinks")
+        self._targets = Column(self._file, "backlinks.targets")
+        self._starts = Column(self._file, "backlinks.starts", self._targets.count + 1)
         self._keys: Column = segment.column("key")
         self._pages = len(segment)
-        for page in range(self._pages):
+
+    def sources(self, target: u64, wanted: bytes | bytearray, most: Size) -> list[tuple[int, int, int]]:
+        """The place, key and number of pages that link to the target: of those flagged in `wanted`, the first few."""
+        if len(wanted) != self._pages:
+            raise ValueError("the flags are of another segment")
+        flags, links = cython.cast(Bytes, wanted), BitWriter()
+        self._find(target, links)
+        links.reserve(links.size)
+        found = cython.cast(cython.pointer[Sortable], links.data)
+        count: Size = 0
+        for i in range(links.size // cython.sizeof(Sortable)):
+            source: u64 = found[i].number
+            page: u32 = source >> PLACE_BITS
+            if flags[page]:
+                found[count] = Sortable(source << (64 - PLACE_BITS) | self._keys.get(page) >> PLACE_BITS, page)
+                count += 1
+        sort(found, found + count, count)
+        return [
+            (found[i].key >> (64 - PLACE_BITS), self._keys.get(found[i].number), found[i].number)
+            for i in range(min(count, most))
+        ]
+
+    def linking(self, targets: Iterable[int], wanted: bytes) -> list[int]:
+        """The numbers of all the pages that are flagged in `wanted` and link to any of the targets, in order."""
+        scratch, links = Arena(), BitWriter()
+        flags, is_linking = live_bytes(wanted, self._pages), scratch.buffer(self._pages)
+        for target in targets:
+            links.clear()
+            self._find(target, links)
+            for i in range(links.size // cython.sizeof(Sortable)):
+                is_linking[cython.cast(cython.pointer[Sortable], links.data)[i].number >> PLACE_BITS] = True
+        return [page for page in range(self._pages) if is_linking[page] and flags[page]]
+
+    def _find(self, target: u64, out: BitWriter) -> None:
+        number = self._targets.search(target >> 32, None)
+        if number < self._targets.count and self._targets.get(number) == target >> 32:
+            self.read(number, number + 1, out)
+
+    def read(self, first: Size, end: Size, out: BitWriter) -> None:
+        """Add a Sortable of target and source for each link in a range of the lists."""
+        stream = BitReader(self._file.name)
+        for number in range(first, end):
+            target = self._targets.get(number)
+            start: Size = self._starts.get(number)
+            size: Size = self._starts.get(number + 1) - start
+            stream.open(self._file.read(self._offset + start, size), size)
+            page: Size = 0
+            while stream.at < stream.end:
+                source = (page << PLACE_BITS) + stream.varint(((self._pages - page) << PLACE_BITS) - 1)
+                page = source >> PLACE_BITS
+                _add(out, target, source)
+
+
+def merge_backlinks(out: SectionWriter, sources: Sequence[tuple[Segment, array[int]]]) -> None:
+    """Each segment comes with its pages' new numbers, or -1."""
+    olds = [(backlinks_of(segment), View(numbers)) for segment, numbers in sources]
+    slices = sum([cython.cast(Backlinks, old).size for old, _ in olds]) // _SLICE_BYTES + 1
+    lists: _ListWriter
+    with _writing(out) as lists:
+        for part in range(slices):
+            for old, numbers in olds:
+                _add_kept(old, numbers, (part << 32) // slices, ((part + 1) << 32) // slices, lists.links)
+            lists.flush()
+
+
+def _add_kept(old: Backlinks, numbers: View, low: u64, high: u64, out: BitWriter) -> None:
+    """The links to a range of targets, from the pages that have a new number."""
+    if numbers.size != 4 * old._pages:
+        raise ValueError("the numbers are of another segment")
+    kept: Size = out.size // cython.sizeof(Sortable)
+    old.read(old._targets.search(low, None), old._targets.search(high, None), out)
+    links = cython.cast(cython.pointer[Sortable], out.data)
+    for i in range(kept, out.size // cython.sizeof(Sortable)):
+        page: Size = cython.cast(cython.p_int, numbers.data)[links[i].number >> PLACE_BITS]
+        if page >= 0:
+            links[kept] = Sortable(links[i].key, page << PLACE_BITS | links[i].number & ELSEWHERE)
+            kept += 1
+    out.size = kept * cython.sizeof(Sortable)
+
+
+def _from_outlines(segment: Segment) -> SectionFile:
+    pieces: list[bytes] = []
+    out, stream, places = SectionWriter(pieces.append, _MAGIC, 1), BitReader(segment.name), BitWriter()
+    outline = OutlineReader([stream] * STREAMS)
+    titles: Column = segment.column("title_hash")
+    lists: _ListWriter
+    page: u32
+    with _writing(out) as lists:
+        for page in range(len(segment)):
             record: bytes = segment.outlines.record(page)
             stream.open(cython.cast(Bytes, record), len(record))
             start, end = segment.texts.bounds(page)
             outline.read(end - start)
-            _add_links(outline, page, places, entries)
-            entries.long(titles.get(page) >> 32 << 32 | ELSEWHERE << PAGE_BITS | page)
-        self._count: Size = entries.size // 8
-        scratch = Arena()
-        order = cython.cast(cython.pointer[Sortable], scratch.allocate(2 * self._count * cython.sizeof(Sortable)))
-        for i in range(self._count):
-            order[i].key = cython.cast(Longs, entries.data)[i]
-        sort(order, order + self._count, self._count)
-        self._arena = Arena()
-        self._entries = self._arena.longs(self._count)
-        for i in range(self._count):
-            self._entries[i] = order[i].key
-
-    def sources(self, target: u64, wanted: bytes | bytearray, most: Size) -> list[tuple[int, int, int]]:
-        """The place, key and number of pages that link to the target: of those flagged in `wanted`, the first few."""
-        first = self._first_from(target >> 32 << 32)
-        end = self._first_from(target | low_bits(~cython.cast(u64, 0), 32))
-        if first == end:
-            return []
-        if len(wanted) != self._pages:
-            raise ValueError("the flags are of another segment")
-        flags, scratch = cython.cast(Bytes, wanted), Arena()
-        found = cython.cast(cython.pointer[Sortable], scratch.allocate(2 * (end - first) * cython.sizeof(Sortable)))
-        count: Size = 0
-        for i in range(first, end):
-            page = low_bits(self._entries[i], PAGE_BITS)
-            if flags[page]:
-                found[count] = Sortable(self._entries[i] >> PAGE_BITS << 62 | self._keys.get(page) >> 2, page)
-                count += 1
-        sort(found, found + count, count)
-        return [(found[i].key >> 62, self._keys.get(found[i].number), found[i].number) for i in range(min(count, most))]
-
-    def _first_from(self, entry: u64) -> Size:
-        low: Size = 0
-        high: Size = self._count
-        while low < high:
-            middle: Size = (low + high) >> 1
-            if self._entries[middle] < entry:
-                low = middle + 1
-            else:
-                high = middle
-        return low
+            _add_links(outline, page, places, lists.links)
+            _add(lists.links, titles.get(page) >> 32, page << PLACE_BITS | ELSEWHERE)
+        lists.flush()
+    out.finish({})
+    return SectionFile(b"".join(pieces), segment.name, _MAGIC, 1)
 
 
-def _add_links(outline: OutlineReader, page: u64, places: BitWriter, out: BitWriter) -> None:
+@contextmanager
+def _writing(out: SectionWriter) -> Iterator[_ListWriter]:
+    lists = _ListWriter(out)
+    with out.section("backlinks"):
+        yield lists
+    lists._starts.long(lists._size)
+    out.add("backlinks.targets", pack(lists._targets.take()))
+    out.add("backlinks.starts", pack(lists._starts.take()))
+
+
+class _ListWriter:
+    """Add to `links` in order of page, and `flush`. Each flush has greater targets than the last."""
+
+    def __init__(self, out: SectionWriter) -> None:
+        self._out, self._size = out, 0
+        self.links, self._targets, self._starts, self._lists = BitWriter(), BitWriter(), BitWriter(), BitWriter()
+
+    def flush(self) -> None:
+        self.links.reserve(self.links.size)
+        links = cython.cast(cython.pointer[Sortable], self.links.data)
+        count: Size = self.links.size // cython.sizeof(Sortable)
+        last: u32 = 0
+        with cython.nogil:
+            sort(links, links + count, count)
+            for i in range(count):
+                if not i or links[i].key != links[i - 1].key:
+                    self._targets.long(links[i].key)
+                    self._starts.long(self._size + self._lists.size)
+                    last = 0
+                self._lists.varint(links[i].number - last)
+                last = links[i].number & ~ELSEWHERE
+        self.links.clear()
+        self._size += self._lists.size
+        self._out.write(self._lists.take())
+
+
+def _add(links: BitWriter, target: u64, source: u32) -> None:
+    cython.cast(cython.pointer[Sortable], links.extend(cython.sizeof(Sortable)))[0] = Sortable(target, source)
+
+
+def _add_links(outline: OutlineReader, page: u32, places: BitWriter, out: BitWriter) -> None:
     places.reserve(outline.link_count)
     memset(places.data, ELSEWHERE, outline.link_count)
     heading_end: Size = 0
@@ -107,4 +214,4 @@ def _add_links(outline: OutlineReader, page: u64, places: BitWriter, out: BitWri
             )
             places.data[span.link] = min(places.data[span.link], place)
     for i in range(outline.link_count):
-        out.long(outline.links[i] >> 32 << 32 | cython.cast(u64, places.data[i]) << PAGE_BITS | page)
+        _add(out, outline.links[i] >> 32, page << PLACE_BITS | places.data[i])

@@ -10,6 +10,7 @@ from repository.codec.columns import Column, pack, renumber
 from repository.codec.errors import damaged
 from repository.codec.file import SectionWriter
 from repository.codec.records import Records, writing_records
+from repository.segment.backlinks import merge_backlinks
 from repository.segment.postings import merge_lists
 from repository.segment.segment import BLOBS, MAGIC, PAGE_COLUMNS, VERSION, Profile, Segment, add_column, finish_segment
 from repository.segment.table import Blobs
@@ -40,8 +41,10 @@ def merge_segments(sources: Sources, write: Callable[[bytes], object]) -> list[a
         _merge_blobs(out, sources, name)
     _merge_records(out, sources, "texts")
     _merge_records(out, sources, "outlines")
+    renumbered = [(segment, new) for (segment, _), new in zip(sources, numbers, strict=True)]
+    merge_backlinks(out, renumbered)
     lengths = _select(sources, "length")
-    lists = [(segment.postings, new) for (segment, _), new in zip(sources, numbers, strict=True)]
+    lists = [(segment.postings, new) for segment, new in renumbered]
     with out.section("postings"):
         postings = merge_lists(lists, lengths, sum(lengths) / max(1, pages), out.write)
     finish_segment(out, postings, profiles, lengths)

@@ -20,8 +20,8 @@ from repository.rpc.v1.admin_pb2 import RemoveRequest
 from repository.rpc.v1.ingest_pb2 import Block
 from repository.segment.segment import Segment
 from repository.text.blocks import block_hashes
-from repository.text.quote_filter import may_quote
-from repository.text.quotes import cut_quotes, lost_text
+from repository.text.lost_text import lost_text
+from repository.text.quotes import cut_quotes
 from repository.wire.batch import encode_batch
 from tests.repository.index.senders import Sender, contents, key, url
 
@@ -258,9 +258,9 @@ def test_a_blocked_page_is_in_no_result_while_its_quotations_are_looked_for(scho
         assert set(contents(view.snapshots())) == {"a", "list"}
 
 
-def test_the_filter_passes_every_page_that_quotes_and_few_others():
+def test_an_excerpt_beside_its_link_is_always_cut_and_a_pages_own_words_never():
     random, source = Random(1), f"{OPENING} {LATER}".split()
-    cut = passed = 0
+    cut = 0
     for _ in range(1500):
         title = random.choice([TITLE, "Quillon", "Zoë_2 à Gdańsk"])
         losses = {key("a"): lost_text(post(title=title), [])}
@@ -275,11 +275,13 @@ def test_the_filter_passes_every_page_that_quotes_and_few_others():
         lines.insert(random.randint(0, len(lines)), link)
         other = page("list", "News", *lines)
         other.description = random.choice(["", words()])
-        is_passed = may_quote(other.text, other.description.encode(), other.spans, other.links, losses)
-        is_cut = cut_quotes(other, key("list"), losses) is not other
-        assert is_passed or not is_cut, lines
-        cut, passed = cut + is_cut, passed + is_passed
-    assert 200 < cut <= passed < 1100
+        kept = cut_quotes(other, key("list"), losses)
+        own = [line.lstrip("#>").encode() for line in lines if line.lstrip("#>") in (OTHER, "Read more")]
+        assert all(kept.text.split(b"\n").count(line) >= own.count(line) for line in own), lines
+        cut += kept is not other
+        quoting = page("list", "News", *lines, f"{' '.join(source[:9])}… [more](a)")
+        assert b" more" not in cut_quotes(quoting, key("list"), losses).text.replace(b"Read more", b""), lines
+    assert 200 < cut < 1100
 
 
 def test_a_link_that_ends_inside_a_character_leaves_whole_characters(school):
