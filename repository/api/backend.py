@@ -50,7 +50,7 @@ class LocalBackend:
         check_exposable(str(index.root.path), index.catalog.audience, exposed=exposed)
         self._index = index
         self._receiver = BatchReceiver(index, accept_trial=not exposed)
-        self.client = LocalClient(index.snapshots, ShownCollector(index.shown.add))
+        self.client = LocalClient(index.snapshots, ShownCollector(index.shown.add), index.priority)
         self.admin = LocalAdmin(index, self._receiver)
         self.questions = QuestionBoard()
 

@@ -9,6 +9,7 @@ from repository.api.calls import COMPLETE, LOOK_UP, MAX_SECONDS, SEARCH, Call, C
 from repository.api.client import Client
 from repository.api.shown import ShownCollector
 from repository.errors import DeadlineError, NotFoundError
+from repository.runtime.priority import WritePriority
 from repository.search import coordinator
 from repository.search.model import ExportedPage, Hit, SearchRequest
 from repository.search.protocol import NodeSearcher
@@ -29,11 +30,19 @@ _ANSWERS: dict[Call[Any, Any], Callable[[Sequence[NodeSearcher], Any], Any]] = {
 class LocalClient(Client):
     is_remote = False
 
-    def __init__(self, snapshots: Callable[[], Sequence[Snapshot]], shown: ShownCollector | None = None) -> None:
-        self._snapshots, self._shown = snapshots, shown
+    def __init__(
+        self,
+        snapshots: Callable[[], Sequence[Snapshot]],
+        shown: ShownCollector | None = None,
+        priority: WritePriority | None = None,
+    ) -> None:
+        self._snapshots, self._shown, self._priority = snapshots, shown, priority or WritePriority()
 
     def call(self, call: Call[Request, Reply], request: Request, timeout: float = MAX_SECONDS) -> Reply:
         check = deadline_check(time.monotonic() + timeout)
+        return self._priority.in_turn(lambda: self._answer(call, request, check), timeout)
+
+    def _answer(self, call: Call[Request, Reply], request: Request, check: Callable[[], None]) -> Reply:
         check()
         snapshots, public_only = self._snapshots(), self._public_only
         if isinstance(request, HistoryRequest):

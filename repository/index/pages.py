@@ -19,7 +19,7 @@ from repository.index.storage import Disk, Mapped
 from repository.search.snapshot import LiveSegment, Snapshot
 from repository.segment.links import LinkIndex
 from repository.segment.segment import Segment
-from repository.segment.votes import in_order, votes_of, with_votes, without
+from repository.segment.votes import in_order, page_votes, with_votes, without
 
 if TYPE_CHECKING:
     from repository.versions.store import VersionFile, VersionStore
@@ -231,17 +231,21 @@ class NodePages:
         return bool(self._links and self._links.name != NO_LINKS)
 
     def retracted(self) -> bytes:
-        return in_order(b"".join(self._retracted))
+        return in_order(self._retracted)
 
     def lost_votes(self, change: Change) -> bytes:
         """Those of the pages that the change deletes, but for any that their new versions cast again."""
-        old = [(self.segments[name].segment, at) for name, numbers in change.deleted.items() for at in sorted(numbers)]
-        if not (votes := votes_of(old)):
-            return b""
-        keys = {segment.key(number) for segment, number in old}
         added = [OpenSegment(self._storage, name, each["live"], b"").segment for name, each in change.added.items()]
-        new = ((segment, at) for segment in added for at in range(len(segment)) if segment.key(at) in keys)
-        return without(votes, votes_of(new))
+        lost = []
+        for name, numbers in change.deleted.items():
+            old = self.segments[name].segment
+            for number in sorted(numbers):
+                votes = page_votes(old, number)
+                for new in added if votes else ():
+                    if (at := new.find(old.key(number))) is not None:
+                        votes = without(votes, page_votes(new, at))
+                lost.append(votes)
+        return in_order(lost)
 
     def files(self) -> list[str]:
         return [*self.segments, *self._versions, *([self._links.name] if self._links else [])]
@@ -326,8 +330,8 @@ class NodePages:
         if not (links := self._usable_links()):
             return None
         if self._hidden_votes is None:
-            self._hidden_votes = votes_of(
-                (owner.segment, number) for owner, number in self.blocked(self._hidden or Blocks())
+            self._hidden_votes = in_order(
+                page_votes(owner.segment, number) for owner, number in self.blocked(self._hidden or Blocks())
             )
         self._link_view = self._link_view or links.index.without((*self._retracted, self._hidden_votes))
         return self._link_view

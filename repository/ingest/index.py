@@ -34,6 +34,7 @@ from repository.index.writer import NodeWriter
 from repository.ingest.removal import enforce, erase, unenforced
 from repository.ingest.shown import ShownLog
 from repository.runtime.locks import lock_directory
+from repository.runtime.priority import WritePriority
 from repository.runtime.wording import size
 from repository.search.snapshot import Snapshot
 
@@ -59,6 +60,7 @@ class Index:
         self.shown = ShownLog(self.nodes)
         self.vectors = VectorAccess(root.path)
         self.embedder = Embedder(self.vectors, self.nodes, lambda: self.catalog.meaning)
+        self.priority = WritePriority()
         self._lock = threading.Lock()
         self._blocking = threading.Lock()
         # The last writer may have stopped between recording a block and removing its pages.
@@ -83,7 +85,7 @@ class Index:
     @advising_repair()
     def change_blocks(self, change: Callable[[Catalog], Catalog]) -> int:
         """Update the catalog, remove the pages that its blocks now cover, and return their number."""
-        with self._blocking:
+        with self._blocking, self.priority.writing():
             earlier = self.blocks
             self.reserve.spend_on(partial(self.update, change))
             for node in self.nodes:  # Finding quotations takes a while, and may fail.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from repository.access.blocks import Blocks
-from repository.access.sites import covers, host_of
+from repository.access.sites import EVERY_SITE, covers, host_of
 from repository.index.pages import NodePages, PageLocation
 from repository.index.withdrawals import MAX_RECENT, Withdrawal
 from repository.model import Page
@@ -56,9 +56,9 @@ def stored_without_quotes(
 
 
 def _losses(url: str, withdrawals: Iterable[tuple[int, Withdrawal]]) -> dict[int, LostText]:
-    host, losses = host_of(url), dict[int, LostText]()
+    losses: dict[int, LostText] = {}
     for link, withdrawal in withdrawals:
-        if covers(withdrawal.sites, host):
+        if withdrawal.sites == EVERY_SITE or covers(withdrawal.sites, host_of(url)):
             losses[link] = losses[link].joined(withdrawal.lost, MAX_WORDS) if link in losses else withdrawal.lost
     return losses
 

@@ -79,7 +79,7 @@ class BatchReceiver:
         receipt = Receipt()
         batches: list[bytes | Batch] = [*delivery.batches, *unencoded]
         for number, data in enumerate(batches):
-            with self._batch_slots:
+            with self._batch_slots, self._index.priority.writing():
                 refusal = self._receive(data, delivery, grant, claims, now)
             if refusal:
                 log.warning("refused from %r of %r: %r", delivery.health.name, delivery.network, refusal.reason)

@@ -67,39 +67,38 @@ def _excerpt_end(outline: OutlineReader, first: Size) -> u32:
     return end
 
 
-def votes_of(pages: Iterable[tuple[Segment, int]]) -> bytes:
-    votes, flags, found, scratch = BitWriter(), BitWriter(), BitWriter(), BitWriter()
-    for segment, page in pages:
-        stream = BitReader(segment.name)
-        outline = OutlineReader([stream] * STREAMS)
-        record: bytes = segment.outlines.record(page)
-        stream.open(cython.cast(Bytes, record), len(record))
-        start, end = segment.texts.bounds(page)
-        outline.read(end - start)
-        own: u64 = segment.key(page)
-        flags.reserve(4 * outline.link_count)
-        for i in range(outline.link_count):
-            cython.cast(Numbers, flags.data)[i] = (outline.links[i] ^ own) >> LINK_SHIFT != 0
-        read_link_words(outline, segment.texts, start, cython.cast(Numbers, flags.data), found)
-        count: Size = found.size // cython.sizeof(LinkWord)
-        scratch.reserve(2 * count * cython.sizeof(Sortable))
-        cast = cython.cast(cython.pointer[Sortable], scratch.data)
-        for i in range(count):
-            word = cython.cast(cython.pointer[LinkWord], found.data)[i]
-            cast[i].key = vote_for(word.digest, outline.links[word.link])
-        sort(cast, cast + count, count)
-        for i in range(count):
-            if not i or cast[i].key != cast[i - 1].key:
-                votes.long(cast[i].key)
-    return in_order(votes.take())
+def page_votes(segment: Segment, page: Size) -> bytes:
+    votes, flags, found, scratch, stream = BitWriter(), BitWriter(), BitWriter(), BitWriter(), BitReader(segment.name)
+    outline = OutlineReader([stream] * STREAMS)
+    record: bytes = segment.outlines.record(page)
+    stream.open(cython.cast(Bytes, record), len(record))
+    start, end = segment.texts.bounds(page)
+    outline.read(end - start)
+    own: u64 = segment.key(page)
+    flags.reserve(4 * outline.link_count)
+    for i in range(outline.link_count):
+        cython.cast(Numbers, flags.data)[i] = (outline.links[i] ^ own) >> LINK_SHIFT != 0
+    read_link_words(outline, segment.texts, start, cython.cast(Numbers, flags.data), found)
+    count: Size = found.size // cython.sizeof(LinkWord)
+    scratch.reserve(2 * count * cython.sizeof(Sortable))
+    cast = cython.cast(cython.pointer[Sortable], scratch.data)
+    for i in range(count):
+        word = cython.cast(cython.pointer[LinkWord], found.data)[i]
+        cast[i].key = vote_for(word.digest, outline.links[word.link])
+    sort(cast, cast + count, count)
+    for i in range(count):
+        if not i or cast[i].key != cast[i - 1].key:
+            votes.long(cast[i].key)
+    return votes.take()
 
 
 def vote_for(digest: u64, key: u64) -> u64:
     return digest >> 32 << 32 | key >> 32
 
 
-def in_order(votes: bytes) -> bytes:
-    scratch, out = BitWriter(), BitWriter()
+def in_order(lists: Iterable[bytes]) -> bytes:
+    """As one list."""
+    votes, scratch, out = b"".join(lists), BitWriter(), BitWriter()
     count: Size = len(votes) // 8
     scratch.reserve(2 * count * cython.sizeof(Sortable))
     entries = cython.cast(cython.pointer[Sortable], scratch.data)
@@ -129,7 +128,7 @@ def without(votes: bytes, others: bytes) -> bytes:
 def with_votes(lists: tuple[bytes, ...], votes: bytes) -> tuple[bytes, ...]:
     """Each list stays more than twice as long as the next, so there are few, and a vote is seldom sorted again."""
     while lists and len(lists[-1]) <= 2 * len(votes):
-        lists, votes = lists[:-1], in_order(lists[-1] + votes)
+        lists, votes = lists[:-1], in_order((lists[-1], votes))
     return (*lists, votes) if votes else lists
 
 

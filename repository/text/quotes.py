@@ -171,7 +171,7 @@ class _Quotes:
         """The blocks that quote, of those that go with a link."""
         page, traits = self._page, self._page.traits[link_at]
         is_lead: cython.bint = traits & _NO_PROSE == IS_LINK
-        is_heading: cython.bint = is_lead and traits & IS_HEADING and page.targets[link_at] == self._link
+        is_heading: cython.bint = is_lead and traits & IS_HEADING != 0 and page.targets[link_at] == self._link
         end = self._item_end(link_at) if is_heading else min(page.count, link_at + REACH + 1)
         for at in range(max(1, link_at - REACH), end):
             if page.traits[at] & IS_LINK and page.targets[at] != self._link:
