@@ -1,5 +1,5 @@
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, malloc
 from repository.native cimport *
 
 cdef class Arena:

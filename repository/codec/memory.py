@@ -18,7 +18,11 @@ if not cython.compiled:
         Size,
         calloc,
         free,
+        malloc,
+        memset,
     )
+
+_SMALL_BYTES = cython.declare(cython.const[Size], 1000)  # glibc's `calloc` passes by the thread's cache of these.
 
 
 class Arena:
@@ -34,9 +38,12 @@ class Arena:
             free(block)
 
     def allocate(self, size: Size) -> cython.p_void:
-        block = cython.cast(cython.pp_void, calloc(8 + size + 8, 1))
+        is_small: cython.bint = size <= _SMALL_BYTES
+        block = cython.cast(cython.pp_void, malloc(8 + size + 8) if is_small else calloc(8 + size + 8, 1))
         if not block:
             raise MemoryError
+        if is_small:
+            memset(block + 1, 0, size + 8)
         block[0] = self._last
         self._last = block
         return cython.cast(Buffer, block) + 8

@@ -43,11 +43,15 @@ class VectorAccess:
     def with_settings(self, snapshots: list[Snapshot], catalog: Catalog) -> list[Snapshot]:
         if not (settings := catalog.search_settings()):
             return snapshots
-        model = catalog.meaning.model
-        return [
-            replace(snapshot, settings=settings, vectors=partial(self._search, model, node) if model else None)
-            for node, snapshot in enumerate(snapshots)
-        ]
+        model, found = catalog.meaning.model, []
+        for node, snapshot in enumerate(snapshots):
+            made_for, adjusted = snapshot.memo.get("adjusted", (None, None))  # Kept, since queries share its memo.
+            if made_for is not catalog:
+                vectors = partial(self._search, model, node) if model else None
+                adjusted = replace(snapshot, settings=settings, vectors=vectors)
+                snapshot.memo["adjusted"] = catalog, adjusted
+            found.append(adjusted)
+        return found
 
     def count_missing(self, model: str, node: int, snapshot: Snapshot) -> int:
         """The live pages that have no vectors."""

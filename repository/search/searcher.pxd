@@ -5,13 +5,27 @@ from repository.codec.sorting cimport Sortable, sort
 from repository.native cimport *
 from repository.search.candidate cimport Candidate
 from repository.search.match.collector cimport TopCollector
+from repository.search.match.frequencies cimport count_forms
 from repository.search.match.lexicon cimport Lexicon
+from repository.search.match.node_plan cimport NodePlan
+from repository.search.match.words cimport QueryWords
+from repository.search.node_state cimport NodeState, state_of
 from repository.search.segment_search cimport SegmentSearch
 
+cdef Size _HITS_A_CHECK
+
+@cython.final
 cdef class Searcher:
     cdef readonly object settings
     cdef object _check, _snapshot
-    cdef list _lexicons, _searches
-    cdef SegmentSearch _search(self, plan, Size number)
+    cdef NodeState _state
+    cdef QueryWords _words
+    cdef NodePlan _plan
+    cdef list[Lexicon] _lexicons
+    cdef list _searches
+    cdef dict _focus
+    cdef NodePlan _prepare(self, plan)
+    cdef SegmentSearch _search(self, Size number)
 
+cdef bint _may_match(Lexicon lexicon, NodePlan plan) except -1
 cdef list _in_page_order(pages)

@@ -30,7 +30,11 @@ if not cython.compiled:
     from repository.native import Size
     from repository.search.candidate import Candidate
     from repository.search.match.collector import TopCollector
+    from repository.search.match.frequencies import count_forms
     from repository.search.match.lexicon import Lexicon
+    from repository.search.match.node_plan import NodePlan
+    from repository.search.match.words import QueryWords
+    from repository.search.node_state import state_of
     from repository.search.segment_search import SegmentSearch
 
 
@@ -50,68 +54,67 @@ class Searcher:
         self._check = check
         self._snapshot = snapshot
         self.settings = snapshot.settings
-        boosts = self.settings.curation.boosts if self.settings else ()
-        self._lexicons = [Lexicon(pages, snapshot.links, boosts) for pages in snapshot.segments]
-        self._searches: list[SegmentSearch | None] = [None] * len(self._lexicons)
+        self._state = state_of(snapshot)
+        self._lexicons, self._words = self._state.lexicons, QueryWords(self._state.terms)
+        self._plan: NodePlan | None = None
+        self._searches: list[SegmentSearch | None] = []
+        self._focus: dict[tuple[int, int], int] = {}
+        """For the pages that were compared by meaning, the offset of the nearest section."""
 
     def statistics(self, words: Sequence[Word]) -> Statistics:
-        pages: Size = 0
-        length: Size = 0
-        frequencies: list[dict[str, int]] = [{} for _ in words]
-        lexicon: Lexicon
-        for lexicon in self._lexicons:
+        frequencies = []
+        for word in words:
             self._check()
-            pages += lexicon.state.stats.pages
-            length += lexicon.state.stats.length
-            for i, word in enumerate(words):
-                lexicon.add_frequencies(word, frequencies[i])
-        return Statistics(pages, length, self._snapshot.time, frequencies)
+            frequencies.append(count_forms(self._lexicons, self._words.get(word)))
+        return Statistics(self._state.pages, self._state.length, self._snapshot.time, frequencies)
 
     def top(self, plan: QueryPlan, depth: int, facets: bool, node: int) -> Matches:
-        collector = TopCollector(depth, plan.count_to if plan.fingerprints else 0)
+        prepared = self._prepare(plan)
+        collector = TopCollector(depth, prepared.count_to if plan.fingerprints else 0)
         counts: dict[tuple[str, str], int] = {}
-        required = [clause.word for clause in plan.clauses if clause.required]
         listed = []
         search: SegmentSearch
-        lexicon: Lexicon
-        for number, lexicon in enumerate(self._lexicons):
-            if lexicon.has_all(required):
+        for lexicon in self._lexicons:
+            if _may_match(lexicon, prepared):
                 self._check()
-                search, before = self._search(plan, number), collector.total
-                for facet, count in search.match(collector, number, facets):
+                search, before = self._search(lexicon.number), collector.total
+                for facet, count in search.match(collector, lexicon.number, facets):
                     counts[facet] = counts.get(facet, 0) + count
                 listed.append((search, before, collector.total))
-        candidates = collector.take(node, RERANKED if plan.sort == "relevance" else 0)
+        candidates = collector.take(node, RERANKED if prepared.by_score else 0)
         page: Candidate
         for page in candidates:
             cython.cast(SegmentSearch, self._searches[page.segment]).prefetch_candidate(page.page)
         for page in _in_page_order(candidates):
             cython.cast(SegmentSearch, self._searches[page.segment]).describe(page)
         fingerprints = BitWriter()
-        if plan.fingerprints and collector.total < plan.count_to:
+        if plan.fingerprints and collector.total < prepared.count_to:
             for search, first, end in listed:
                 search.add_fingerprints(collector, first, end, fingerprints)
         return Matches(collector.total, candidates, counts, fingerprints.take())
 
     def weigh(self, plan: QueryPlan, pages: Sequence[Candidate]) -> list[float]:
+        self._prepare(plan)
         scores = {}
         page: Candidate
         for page in _in_page_order(pages):
             self._check()
-            scores[page] = self._search(plan, page.segment).weigh(page.page)
+            scores[page] = self._search(page.segment).weigh(page.page)
         return [scores[each] for each in pages]
 
     def hits(self, plan: QueryPlan, pages: Sequence[Candidate], snippets: bool, explain: bool) -> list[Hit]:
+        self._prepare(plan)
         hits: list[Hit] = []
         page: Candidate
         for page in pages:
-            self._search(plan, page.segment)._table.fetch_ahead(page.page)
+            self._search(page.segment)._table.fetch_ahead(page.page)
         for page in pages:
-            self._search(plan, page.segment).prefetch_strings(page.page, snippets)
+            self._search(page.segment).prefetch_strings(page.page, snippets)
         for page in pages:
             if len(hits) % _HITS_A_CHECK == 0:
                 self._check()
-            hits.append(self._search(plan, page.segment).hit(page, snippets, explain))
+            focus: Size = self._focus.get((page.segment, page.page), 0) if self._focus else 0
+            hits.append(self._search(page.segment).hit(page, snippets, explain, focus))
         return hits
 
     def term_counts(self, pages: Sequence[Candidate]) -> list[dict[str, int]]:
@@ -133,11 +136,10 @@ class Searcher:
 
     def variants(self, terms: Sequence[str], in_names: bool) -> list[set[Variant]]:
         find = spellings.names_with if in_names else spellings.variants
-        found: list[set[Variant]] = [set() for _ in terms]
-        for lexicon in self._lexicons:
+        found = []
+        for term in terms:
             self._check()
-            for term, variants in zip(terms, found, strict=True):
-                variants.update(find(lexicon, term))
+            found.append({variant for lexicon in self._lexicons for variant in find(lexicon, term)})
         return found
 
     def option_votes(self, pairs: Sequence[tuple[str, str]]) -> list[int]:
@@ -155,13 +157,13 @@ class Searcher:
 
         self._check()
         vectors = self._snapshot.vectors(texts) if self._snapshot.vectors else None
-        return neighbours(self._lexicons, vectors, binding, count, keys) if vectors else {}
+        return neighbours(self._lexicons, self._words, vectors, binding, count, keys, self._focus) if vectors else {}
 
     def select(self, plan: QueryPlan, binding: Query | None, keys: Sequence[int], node: int) -> list[Selected]:
         from repository.search.selecting import select
 
         self._check()
-        return select(self._lexicons, plan, binding, keys, node)
+        return select(self._state.segments, self._words, plan, binding, keys, node)
 
     def page(self, key: int) -> PageInfo | None:
         if (found := self._find(key)) is None:
@@ -188,10 +190,18 @@ class Searcher:
             linked_from_total=total - (len(sources) - len(linking)),
         )
 
-    def _search(self, plan: QueryPlan, number: Size) -> SegmentSearch:
+    def _prepare(self, plan: QueryPlan) -> NodePlan:
+        if self._plan is None or self._plan.plan is not plan:
+            self._plan, self._searches = NodePlan(plan, self._words), [None] * len(self._lexicons)
+        return self._plan
+
+    def _search(self, number: Size) -> SegmentSearch:
+        """For the plan that was prepared last."""
         search: SegmentSearch | None = self._searches[number]
-        if search is None or search.plan is not plan:
-            search = self._searches[number] = SegmentSearch(self._lexicons[number], plan)
+        if search is None:
+            search = self._searches[number] = SegmentSearch(
+                self._state.segments[number], cython.cast(NodePlan, self._plan)
+            )
         return search
 
     def _find(self, key: int) -> tuple[Lexicon, int] | None:
@@ -200,6 +210,13 @@ class Searcher:
             if page is not None and lexicon.pages.live[page]:
                 return lexicon, page
         return None
+
+
+def _may_match(lexicon: Lexicon, plan: NodePlan) -> bool:
+    for i in range(plan.count):  # noqa: SIM110
+        if plan.states[i].required and not lexicon.may_have(plan.words[i]):
+            return False
+    return True
 
 
 def _in_page_order(pages: Sequence[Candidate]) -> list[Candidate]:

@@ -5,6 +5,10 @@ from repository.native cimport *
 from repository.search.candidate cimport Candidate
 from repository.search.match.collector cimport TopCollector
 from repository.search.match.cursors cimport Cursor
+from repository.search.match.filtering cimport condition_of
+from repository.search.match.node_plan cimport NodePlan
+from repository.search.node_state cimport SegmentReader
+from repository.segment.fragments cimport fragment_at
 from repository.search.match.lexicon cimport Lexicon
 from repository.search.match.matcher cimport Matcher
 from repository.search.match.scoring cimport Scorer, Boosts
@@ -12,15 +16,16 @@ from repository.search.present.snippets cimport Passages, show_snippet, show_tit
 from repository.search.rank.collapse cimport Fingerprint
 from repository.search.rank.copies cimport Fingerprints
 
+cdef Size PHRASE_BLOCKS
 cdef u64 _HASH_FACTOR
 
 cdef int _prefetch_string(Blobs strings, Size page) except -1
 
 @cython.final
 cdef class SegmentSearch:
-    cdef readonly object plan
+    cdef NodePlan plan
+    cdef SegmentReader _reader
     cdef Lexicon _lexicon
-    cdef object _segment
     cdef Size _page
     cdef double _base
     cdef PageTable _table
@@ -33,8 +38,8 @@ cdef class SegmentSearch:
     cdef int prefetch_strings(self, Size page, bint snippets) except -1
     cpdef describe(self, Candidate candidate)
     cdef double weigh(self, Size page) except? -1
-    cdef hit(self, Candidate candidate, bint snippets, bint explain)
+    cdef hit(self, Candidate candidate, bint snippets, bint explain, Size focus)
     cdef int _move_to(self, Size page) except -1
-    cdef _add_snippet(self, hit, Size page)
+    cdef tuple _snippet(self, Size page, str language, Size focus)
     cdef u64 _lacking(self, Size page) except? 1
     cdef list _explain(self, Size page, bint reranked)

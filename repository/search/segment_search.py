@@ -8,10 +8,12 @@ from urllib.parse import quote
 
 import cython
 
-from repository.search.match.lexicon import NEVER
+from repository.search.match.filtering import NEVER
+from repository.search.match.memo import cached
+from repository.search.match.sections import Sections
 from repository.search.model import Hit, ScorePart
 from repository.search.present.snippets import show_description
-from repository.search.protocol import QueryPlan
+from repository.segment.segment import Segment
 
 if not cython.compiled:
     from repository.codec.bits import BitWriter
@@ -19,12 +21,14 @@ if not cython.compiled:
     from repository.search.candidate import Candidate
     from repository.search.match.collector import TopCollector
     from repository.search.match.cursors import Cursor
-    from repository.search.match.lexicon import Lexicon
+    from repository.search.match.filtering import condition_of
     from repository.search.match.matcher import Matcher
+    from repository.search.match.node_plan import NodePlan
     from repository.search.match.scoring import Scorer
+    from repository.search.node_state import SegmentReader
     from repository.search.present.snippets import Passages, show_snippet, show_title
     from repository.search.rank.collapse import Fingerprint
-    from repository.search.rank.copies import Fingerprints
+    from repository.segment.fragments import fragment_at
     from repository.segment.table import Blobs
 
 PHRASE_BLOCKS = 256  # How many decoded blocks the words of a query's phrases may keep between them.
@@ -37,6 +41,10 @@ def _fragment(name: str) -> str:
     return "#" + quote(name, _SAFE_IN_FRAGMENTS)
 
 
+def _sections(segment: Segment, depth: int) -> Sections:
+    return cached(segment.derived, ("sections", depth), lambda: Sections(segment.table, depth))
+
+
 def _prefetch_string(strings: Blobs, page: Size) -> None:
     size: Size = 0
     prefetch(strings.locate(page, cython.address(size)))
@@ -45,39 +53,35 @@ def _prefetch_string(strings: Blobs, page: Size) -> None:
 class SegmentSearch:
     """Every step uses the same cursors, so single pages cost least in ascending order."""
 
-    def __init__(self, lexicon: Lexicon, plan: QueryPlan) -> None:
-        self.plan, self._lexicon, self._segment = plan, lexicon, lexicon.segment
-        self._table, derived = lexicon.state.table, self._segment.derived
-        if "fingerprints" not in derived:
-            derived["fingerprints"] = Fingerprints(self._table)
-        self._fingerprints = derived["fingerprints"]
-        kept: Size = PHRASE_BLOCKS // max(1, len(plan.clauses))
-        average: float = plan.average_length
-        cursors = [lexicon.cursor(each.word, average, True, kept if each.in_phrase else 1) for each in plan.clauses]
+    def __init__(self, reader: SegmentReader, plan: NodePlan) -> None:
+        self.plan, self._reader, self._lexicon = plan, reader, reader.lexicon
+        self._table, self._fingerprints = reader.lexicon.state.table, reader.fingerprints
+        kept: Size = PHRASE_BLOCKS // max(1, plan.count)
+        cursors = [
+            self._lexicon.cursor(plan.words[i], plan.average, True, kept if plan.states[i].in_phrase else 1)
+            for i in range(plan.count)
+        ]
         self._scorer = Scorer(self._table, plan, cursors)
-        self._boosts = lexicon.boosts(plan.now)
+        self._boosts = reader.boosts.at(plan.now)
         self._base: float = 0 if plan.needs_word else 1
         self._page: Size = 0  # No cursor has been moved beyond it.
 
     def match(self, collector: TopCollector, number: Size, facets: bool) -> list[tuple[tuple[str, str], int]]:
         """Offer the matches to `collector`. With `facets`, return counts, each for a facet's name and value."""
-        test = None
-        if self.plan.condition is not None:
-            cursors = zip(self.plan.clauses, self._scorer.cursors, strict=True)
-            ready = {clause.word: cursor for clause, cursor in cursors if clause.required}
-            test = self._lexicon.condition(self.plan.condition, ready)
-        if test is NEVER:
-            return []
+        plan, test = self.plan, None
+        if plan.condition is not None:
+            ready = {plan.words[i]: self._scorer.cursors[i] for i in range(plan.count) if plan.states[i].required}
+            test = condition_of(plan.condition, self._lexicon, plan.known, ready, True)
+            if test is NEVER:
+                return []
         self._move_to(0)
         self._page = self._table.keys.count
-        matcher = Matcher(self.plan, self._table, self._lexicon.state.stats.live, self._scorer, self._boosts, test)
+        matcher = Matcher(plan, self._table, self._lexicon.state.stats.live, self._scorer, self._boosts, test)
         if not facets:
             matcher.run(collector, number)
             return []
-        profiles = self._segment.profiles
-        counts, sections = matcher.count_facets(
-            collector, number, len(profiles), self._lexicon.sections(self.plan.section_depth)
-        )
+        profiles, by_section = self._lexicon.state.profiles, _sections(self._lexicon.segment, plan.plan.section_depth)
+        counts, sections = matcher.count_facets(collector, number, len(profiles), by_section)
         return sections + [
             (facet, count)
             for profile, count in zip(profiles, counts, strict=True)
@@ -132,41 +136,49 @@ class SegmentSearch:
         self._scorer.weigh(page, True)
         return self._scorer.text
 
-    def hit(self, candidate: Candidate, snippets: bool, explain: bool) -> Hit:
-        page, profiles, url = candidate.page, self._segment.profiles, candidate.url
+    def hit(self, candidate: Candidate, snippets: bool, explain: bool, focus: Size) -> Hit:
+        """`focus` is the offset of the section that is nearest in meaning, or 0."""
+        page, profiles, url = candidate.page, self._lexicon.state.profiles, candidate.url
         self._move_to(page)
-        self._scorer.find_occurrences(page, snippets)
+        self._scorer.find_occurrences(page, snippets, snippets)
         title, in_title = show_title(self._table.titles.get(page), self._scorer)
         profile = profiles[self._table.profile(page, len(profiles))]
-        hit = Hit.__new__(Hit)  # Its `__init__` is interpreted, and would take longer than the rest of this.
-        hit.url, hit.link, hit.title, hit.title_highlights, hit.score = url, url, title, in_title, candidate.score
-        hit.site, hit.language, hit.media_type = profile.site, profile.language, profile.media_type
-        hit.date, hit.visits = self._table.date(page), self._boosts.visits(page)
-        hit.complete, hit.pinned, hit.by_meaning, hit.copies = True, False, False, []
-        if snippets:
-            self._add_snippet(hit, page)
-        else:
-            hit.snippet, hit.snippet_highlights = "", []
-        hit.explanation = self._explain(page, candidate.reranked) if explain else []
-        return hit
+        snippet, in_snippet, fragment = self._snippet(page, profile.language, focus) if snippets else ("", [], "")
+        return Hit(
+            url,
+            title,
+            snippet,
+            candidate.score,
+            in_title,
+            in_snippet,
+            profile.site,
+            profile.language,
+            profile.media_type,
+            self._table.date(page),
+            self._boosts.visits(page),
+            True,
+            [],
+            self._explain(page, candidate.reranked) if explain else [],
+            url + _fragment(fragment) if fragment else url,
+        )
 
     def _move_to(self, page: Size) -> None:
         if page < self._page:
             self._scorer.rewind()
         self._page = page
 
-    def _add_snippet(self, hit: Hit, page: Size) -> None:
-        prose = Passages(self._table, self._segment.texts, page, self._segment.name)
+    def _snippet(self, page: Size, language: str, focus: Size) -> tuple[str, list[tuple[int, int]], str]:
+        """With its highlights, and the fragment that leads to it."""
+        prose = Passages(self._table, self._reader.texts, page)
         position = prose.best_position(self._scorer)
-        if position < 0 and (offset := self._lexicon.focus.get(page)):
-            position = prose.position_at(offset)
+        if position < 0 and focus:
+            position = prose.position_at(focus)
         if position < 0 and (description := self._table.descriptions.text(page)):
-            terms = [clause.word.term for clause in self.plan.clauses if clause.weight]
-            hit.snippet, hit.snippet_highlights = show_description(description, hit.language, terms)
-            return
-        hit.snippet, hit.snippet_highlights = show_snippet(prose, position, self._scorer)
-        if position >= 0 and (name := self._segment.fragment_at(page, prose.shown_at)):
-            hit.link += _fragment(name)
+            terms = [clause.word.term for clause in self.plan.plan.clauses if clause.weight]
+            return *show_description(description, language, terms), ""
+        snippet, highlights = show_snippet(prose, position, self._scorer)
+        is_placed: cython.bint = position >= 0 and prose.shown_at >= 0
+        return snippet, highlights, fragment_at(self._table.fragments, page, prose.shown_at) if is_placed else ""
 
     def _lacking(self, page: Size) -> u64:
         lacking: u64 = 0
@@ -183,7 +195,7 @@ class SegmentSearch:
         else:
             self._scorer.weigh(page, False)
         parts = [ScorePart("filters", self._base)]
-        for i, (word, weight, *_) in enumerate(self.plan.clauses):
+        for i, (word, weight, *_) in enumerate(self.plan.plan.clauses):
             typed = f"{word.term}*" if word.form == "prefix" else word.term
             parts.append(ScorePart("word", self._scorer.words[i].score, f"{typed}, of weight {weight:.2f}"))
         parts += [ScorePart("proximity", self._scorer.proximity), ScorePart("title", self._scorer.title)]

@@ -6,8 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from repository.search.candidate import Candidate
+from repository.search.match.filtering import condition_of
 from repository.search.match.lexicon import Lexicon
+from repository.search.match.node_plan import NodePlan
 from repository.search.match.selection import passing, passing_among
+from repository.search.match.words import QueryWords
+from repository.search.node_state import SegmentReader
 from repository.search.parse.syntax import Query, all_of, any_of
 from repository.search.protocol import QueryPlan, Selected
 from repository.search.segment_search import SegmentSearch
@@ -17,30 +21,42 @@ if TYPE_CHECKING:
 
 
 def neighbours(
-    lexicons: Sequence[Lexicon], vectors: VectorSearch, binding: Query | None, count: int, keys: Sequence[int]
+    lexicons: Sequence[Lexicon],
+    words: QueryWords,
+    vectors: VectorSearch,
+    binding: Query | None,
+    count: int,
+    keys: Sequence[int],
+    focus: dict[tuple[int, int], int],
 ) -> dict[int, float]:
+    """It notes in `focus` where each page's nearest section starts."""
     segments = [lexicon.segment for lexicon in lexicons]
     found = vectors.compare(segments, [(at, page) for at, pages in _locate(lexicons, keys) for page in pages])
     if vectors.is_understood:
         allowed = [
-            passing(each.condition(binding, {}), each.pages.live) if binding else each.pages.live for each in lexicons
+            passing(condition_of(binding, each, words, {}), each.pages.live) if binding else each.pages.live
+            for each in lexicons
         ]
         found |= vectors.nearest(segments, allowed, count)
-    for (at, page), similarity in found.items():
-        lexicons[at].focus[page] = similarity.offset
+    focus.update((place, similarity.offset) for place, similarity in found.items())
     return {segments[at].key(page): similarity.value for (at, page), similarity in found.items()}
 
 
 def select(
-    lexicons: Sequence[Lexicon], plan: QueryPlan, binding: Query | None, keys: Sequence[int], node: int
+    readers: Sequence[SegmentReader],
+    words: QueryWords,
+    plan: QueryPlan,
+    binding: Query | None,
+    keys: Sequence[int],
+    node: int,
 ) -> list[Selected]:
-    selected = []
+    selected, lexicons = [], [reader.lexicon for reader in readers]
     for at, pages in _locate(lexicons, keys):
         lexicon = lexicons[at]
-        pages = passing_among(lexicon.condition(binding, {}), pages) if binding else pages
-        matching = passing_among(lexicon.condition(test, {}), pages) if (test := _as_test(plan)) else pages
+        pages = passing_among(condition_of(binding, lexicon, words, {}), pages) if binding else pages
+        matching = passing_among(condition_of(test, lexicon, words, {}), pages) if (test := _as_test(plan)) else pages
         candidates = [_candidate(lexicon, plan, node, at, page) for page in pages]
-        search = SegmentSearch(lexicon, plan)
+        search = SegmentSearch(readers[at], NodePlan(plan, words))
         for candidate in candidates:
             search.describe(candidate)
         selected += [Selected(each, each.page in matching, _facets(lexicon, plan, each.page)) for each in candidates]

@@ -42,6 +42,8 @@ class Snapshot:
     """Starts a search by meaning for a query's texts, if that is turned on and the model is ready."""
     versions: VersionStore | None = None
     """Replaced versions, if a site of the node has ever kept history."""
+    memo: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    """What its queries share. Keep the object until the node changes."""
 
     def find(self, key: int) -> tuple[LiveSegment, int] | None:
         """The live page with that key: its segment, and its number there."""

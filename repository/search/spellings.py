@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """How one segment's pages spell a query's word otherwise: split, with umlauts, inside a longer word, or as an option.
 
 Postings hold folded terms. Where case or accents matter, a term's first few occurrences are read from the text.
@@ -6,19 +7,24 @@ Postings hold folded terms. Where case or accents matter, a term's first few occ
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from itertools import accumulate, islice, product
 
-from repository.search.match.lexicon import UNSCORED, Lexicon, cached
+import cython
+
 from repository.search.match.pairs import places_after
 from repository.search.match.term_list import TermList
-from repository.search.parse.syntax import Variant, Word
+from repository.search.parse.syntax import Variant
 from repository.search.parse.variants import arabic_forms, with_digraphs
 from repository.search.present.snippets import written_at
 from repository.segment.segment import Segment
 from repository.text.names import name_parts
 from repository.text.stems import stem, stemming_language
 from repository.text.tokeniser import terms
+
+if not cython.compiled:
+    from repository.search.match.cursors import END
+    from repository.search.match.lexicon import UNSCORED, Lexicon
+    from repository.search.match.memo import cached, remember
 
 MAX_CHECKED = 32  # Of the longer words that contain a term, the shortest.
 SHORTEST_PART = 4
@@ -35,36 +41,35 @@ _OPTION_SIGN = re.compile(r"[\s\[][-\u2010\u2011\u2212]\Z")  # Typeset manuals h
 
 
 def variants(lexicon: Lexicon, term: str) -> list[Variant]:
-    def find() -> list[Variant]:
-        return [
+    memo, key = lexicon.segment.memo, ("variants", term)
+    found: list[Variant] | None = memo.get(key)
+    if found is None:
+        found = [
             *_splits(lexicon, term),
             *_umlauts(lexicon, term),
             *_compounds(lexicon, term),
             *_suffixed(lexicon, term),
         ]
-
-    return cached(lexicon.segment.memo, ("variants", term), find)
+        remember(memo, key, found)
+    return found
 
 
 def names_with(lexicon: Lexicon, term: str) -> list[Variant]:
     """The camelCase names of which the term is one part, or several in a row."""
-
-    def has_part(written: str) -> bool:
-        cuts = set(accumulate(map(len, name_parts(written)), initial=0))
-        return any(written.lower().startswith(term, cut) and cut + len(term) in cuts for cut in cuts)
-
-    def find() -> list[Variant]:
+    memo, key = lexicon.segment.memo, ("names", term)
+    found: list[Variant] | None = memo.get(key)
+    if found is None:
         longer = _containing(lexicon.segment, term)[:MAX_CHECKED]
-        return [(name,) for name in longer if has_part(_written(lexicon, name))]
-
-    return cached(lexicon.segment.memo, ("names", term), find)
+        found = [(name,) for name in longer if _has_part(_written(lexicon, name), term)]
+        remember(memo, key, found)
+    return found
 
 
 def option_votes(lexicon: Lexicon, command: str, option: str) -> int:
     """How often `option` has a hyphen soon after `command`, less how often it follows it at once without one."""
 
     def count() -> int:
-        first, second = (lexicon.cursor(Word(term, "exact"), UNSCORED) for term in (command, option))
+        first, second = lexicon.exact(command), lexicon.exact(option)
         votes = 0
         for page, position, distance in places_after(first, second, lexicon.pages.live, _OPTION_REACH, _OPTION_PLACES):
             gap, _ = written_at(lexicon.segment, page, position)
@@ -81,51 +86,63 @@ def term_list(segment: Segment) -> TermList:
 def _splits(lexicon: Lexicon, term: str) -> list[Variant]:
     if len(term) > _LONGEST_SPLIT:
         return []
-    splits: list[Variant] = lexicon.segment.postings.splits(term)
+    splits: list[Variant] = lexicon.postings.splits(term)
     if splits and splits[-1][1] == "s" and splits[-1][0] in lexicon.forms(term):
         splits.pop()  # A possessive, which the word's forms find anyway.
     if 2 < len(term) <= _LONGEST_INITIALS:
         splits.append(tuple(term))
-    return [split for split in splits if (cursor := lexicon.sequence(split, "")) and cursor.sample(1)]
+    return [split for split in splits if (cursor := lexicon.sequence(split, "", UNSCORED)) and cursor.seek(0) != END]
 
 
-def _umlauts(lexicon: Lexicon, term: str) -> Iterator[Variant]:
+def _has_part(written: str, term: str) -> bool:
+    cuts = set(accumulate(map(len, name_parts(written)), initial=0))
+    return any(written.lower().startswith(term, cut) and cut + len(term) in cuts for cut in cuts)
+
+
+def _umlauts(lexicon: Lexicon, term: str) -> list[Variant]:
     """`gebuehren` is `Gebühren` and a part of `Studiengebühren`, but `poet` is not `pot`."""
+    found: list[Variant] = []
     pieces = _DIGRAPH.split(term, _MOST_DIGRAPHS)
     if len(pieces) > 1:
         choices = [(piece, piece[0]) if index % 2 else (piece,) for index, piece in enumerate(pieces)]
         for folded in islice(map("".join, product(*choices)), 1, None):
             if any(not _written(lexicon, form).isascii() for form in lexicon.forms(folded)):
-                yield (folded,)
-            yield from (word for word in _compounds(lexicon, folded) if term in with_digraphs(_written(lexicon, *word)))
+                found.append((folded,))
+            found += [word for word in _compounds(lexicon, folded) if term in with_digraphs(_written(lexicon, *word))]
+    return found
 
 
-def _compounds(lexicon: Lexicon, term: str) -> Iterator[Variant]:
+def _compounds(lexicon: Lexicon, term: str) -> list[Variant]:
     """The words that start or end with the term, in languages that write compounds as one word."""
     segment = lexicon.segment
-    languages = cached(segment.memo, "compounding", lambda: _COMPOUNDING & {each.language for each in segment.profiles})
+    if (languages := segment.derived.get("compounding")) is None:
+        languages = segment.derived["compounding"] = _COMPOUNDING & {each.language for each in segment.profiles}
     if not languages:
-        return
-    longer = (word for word in _containing(segment, term) if len(word) >= len(term) + _SHORTEST_REST)
-    for word in islice(longer, 4 * MAX_CHECKED):
+        return []
+    found: list[Variant] = []
+    longer = [word for word in _containing(segment, term) if len(word) >= len(term) + _SHORTEST_REST]
+    for word in longer[: 4 * MAX_CHECKED]:
         spoken = languages & {segment.profile(page).language for page, _ in _first_occurrences(lexicon, word)}
         ending = word[word.rindex(term) :]
         is_last_part = len(word) - len(ending) >= _SHORTEST_REST and any(
             _is_form(each, ending, term) for each in spoken
         )
         if is_last_part or (spoken and word.startswith(term)):
-            yield (word,)
+            found.append((word,))
+    return found
 
 
-def _suffixed(lexicon: Lexicon, term: str) -> Iterator[Variant]:
+def _suffixed(lexicon: Lexicon, term: str) -> list[Variant]:
     """Persian sets a suffix off with a zero-width non-joiner, which terms leave out."""
     if not "\u0600" <= term[0] <= "\u06ff" or len(term) == 1:
-        return
+        return []
+    found: list[Variant] = []
     for base in dict.fromkeys(arabic_forms(term)):
-        longer = [word.decode(errors="replace") for word, _, _ in lexicon.segment.postings.terms(base.encode())]
+        longer = [word.decode(errors="replace") for word, _, _ in lexicon.postings.terms(base.encode())]
         for word in sorted(longer, key=len)[: 4 * MAX_CHECKED]:
             if word != base and terms(_written(lexicon, word).partition(_NON_JOINER)[0]) == [base]:
-                yield (word,)
+                found.append((word,))
+    return found
 
 
 def _is_form(language: str, word: str, term: str) -> bool:
@@ -148,4 +165,4 @@ def _written(lexicon: Lexicon, term: str) -> str:
 
 
 def _first_occurrences(lexicon: Lexicon, term: str) -> list[tuple[int, int]]:
-    return lexicon.cursor(Word(term, "exact"), UNSCORED).sample(_SAMPLED_PAGES)
+    return lexicon.exact(term).sample(_SAMPLED_PAGES)

@@ -7,7 +7,7 @@ from __future__ import annotations
 from array import array
 from copy import copy
 from mmap import mmap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cython
 
@@ -64,7 +64,7 @@ class LinkIndex:
         The unit is that page's rank divided by RANK_STEPS.
         """
         self._retracted: tuple[bytes, ...] = ()
-        self.memo: dict[object, object] = {}
+        self.memo: dict[object, Any] = {}
         """Where queries keep what they have worked out about the anchors."""
         self.token = object()
         """Stands for the ranks in other memos, without keeping the file open. The anchors may change under it."""

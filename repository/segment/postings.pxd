@@ -22,15 +22,31 @@ cdef class MixedList:
     cdef readonly Size pages
     cdef Size _total, _blocks, _offset
     cdef double average
+    cdef Arena _arena
+    cdef Longs _heads
     cdef PostingBlock new_block(self)
     cdef int decode(self, PostingBlock block, Size number, Size stage) except -1 nogil
     cdef int _load(self, PostingBlock block, Size number) except -1 nogil
     cdef Scanner scan(self)
     cdef Size _seek_near(self, PostingBlock block, bytes term, Size low) except -1
     cdef Size _seek(self, PostingBlock block, bytes term, Size low, Size high) except -1
-    cdef bint _has(self, PostingBlock block, bytes term, bint whole) except -1
+    cpdef list splits(self, str term)
+    cpdef bint has_start(self, bytes start) except -1
     cdef bint _continues(self, Size number, PostingBlock before) except -1 nogil
     cdef int _compare_key(self, Size number, Bytes term, Size size) except? -1000 nogil
+
+@cython.final
+cdef class TermScan:
+    cdef MixedList _list
+    cdef PostingBlock block, spare
+    cdef bytes _prefix
+    cdef Size start, end, _run
+    cdef void close(self)
+    cdef int open(self, bytes prefix) except -1
+    cdef bint next(self) except -1
+    cdef bint find(self, bytes term) except -1
+
+cdef u64 _head(Bytes term, Size size) noexcept nogil
 
 @cython.final
 cdef class _MergeInput:

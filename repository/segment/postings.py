@@ -19,7 +19,7 @@ if not cython.compiled:
     from repository.codec.columns import Column
     from repository.codec.file import SectionFile
     from repository.codec.memory import Arena, View, to_bytes
-    from repository.native import Bytes, Numbers, Size, compare, prefetch
+    from repository.native import Bytes, Numbers, Size, compare, prefetch, u64
     from repository.segment.blocks import BLOCK_BITS, BLOCK_POSTINGS, ListWriter, PostingBlock, Scanner
 
 # How far a block has been decoded.
@@ -47,6 +47,49 @@ class TermFilter:
         return size <= self.longest
 
 
+class TermScan:
+    """Goes through the terms with a prefix. After `next`, `block.term` has the postings from `start` up to `end`."""
+
+    def __init__(self, postings: MixedList) -> None:
+        self._list, self.block, self.spare = postings, postings.new_block(), postings.new_block()
+
+    def close(self) -> None:
+        recycle((self.block, self.spare))
+
+    def open(self, prefix: bytes) -> None:
+        self._prefix = prefix
+        self.end: Size = self._list._seek(self.block, prefix, 0, self._list._blocks)
+        self._run: Size = 0
+        while self.end & (BLOCK_POSTINGS - 1) > self.block.run_starts[self._run]:
+            self._run += 1
+
+    def next(self) -> bool:
+        postings, block = self._list, self.block
+        self.start: Size = self.end
+        if self.start >= postings._total:
+            return False
+        number, index = self.start >> BLOCK_BITS, self.start & (BLOCK_POSTINGS - 1)
+        if block.number != number or not index:
+            postings._load(block, number)
+            self._run = 0
+        while block.run_starts[self._run + 1] <= index:
+            self._run += 1
+            block.next_term(self._run)
+        size: Size = len(self._prefix)
+        if compare(block.term, min(block.term_size, size), cython.cast(Bytes, self._prefix), size):
+            return False
+        self.end = (number << BLOCK_BITS) + block.run_starts[self._run + 1]
+        if self._run + 1 == block.runs and postings._continues(number + 1, block):
+            following = to_bytes(block.term, block.term_size) + b"\0"
+            self.end = max(self.end, postings._seek_near(self.spare, following, number + 1))
+        return True
+
+    def find(self, term: bytes) -> bool:
+        """Move to this very term, if the list has it."""
+        self.open(term)
+        return self.next() and self.block.term_size == len(term)
+
+
 class MixedList:
     def __init__(self, file: SectionFile, pages: Size) -> None:
         self.file = file
@@ -60,6 +103,8 @@ class MixedList:
         self.peaks = Column(file, "postings.peaks", self._blocks)
         self.words = Column(file, "words", pages).numbers()
         self.lengths = Column(file, "length", pages).numbers()
+        self._arena = Arena()
+        self._heads = self._arena.longs(self._blocks)  # How each block's first term starts, once it has been read.
 
     def between(self, low: bytes, high: bytes) -> tuple[int, int]:
         """The range of the postings whose terms are at least `low` and below `high`."""
@@ -69,67 +114,35 @@ class MixedList:
         recycle([block])
         return start, end
 
-    def find(self, term: bytes) -> tuple[int, int]:
-        return self.between(term, term + b"\0")
-
     def splits(self, term: str) -> list[tuple[str, ...]]:
         """The ways to cut a term into two that are both in the list."""
-        block = self.new_block()
+        scan = TermScan(self)
         found: list[tuple[str, ...]] = []
         for cut in range(1, len(term)):
             first, second = term[:cut], term[cut:]
             longer, shorter = (first, second) if len(first) > len(second) else (second, first)
-            if self._has(block, longer.encode(), True) and self._has(block, shorter.encode(), True):
+            if scan.find(longer.encode()) and scan.find(shorter.encode()):
                 found.append((first, second))
-        recycle([block])
+        scan.close()
         return found
 
     def has_start(self, start: bytes) -> bool:
         """Whether some term starts so."""
-        block = self.new_block()
-        found = self._has(block, start, False)
-        recycle([block])
+        scan = TermScan(self)
+        scan.open(start)
+        found = scan.next()
+        scan.close()
         return found
-
-    def _has(self, block: PostingBlock, term: bytes, whole: bool) -> bool:
-        start = self._seek(block, term, 0, self._blocks)
-        if start == self._total:
-            return False
-        if not start & (BLOCK_POSTINGS - 1):  # Otherwise the search has left the block at the next term.
-            self._load(block, start >> BLOCK_BITS)
-        size = block.term_size if whole else min(block.term_size, len(term))
-        return not compare(block.term, size, cython.cast(Bytes, term), len(term))
 
     def terms(self, prefix: bytes, wanted: TermFilter | None = None) -> list[tuple[bytes, int, int]]:
         """The wanted terms that start with `prefix`, each with its range of postings."""
-        block, spare = self.new_block(), self.new_block()
-        found = self._terms(prefix, wanted, block, spare)
-        recycle([block, spare])
-        return found
-
-    def _terms(
-        self, prefix: bytes, wanted: TermFilter | None, block: PostingBlock, spare: PostingBlock
-    ) -> list[tuple[bytes, int, int]]:
-        found: list[tuple[bytes, int, int]] = []
-        start: Size = self._seek(block, prefix, 0, self._blocks)
-        while start < self._total:
-            number = start >> BLOCK_BITS
-            base = number << BLOCK_BITS
-            self._load(block, number)
-            for run in range(block.runs):
-                if run:
-                    block.next_term(run)
-                if base + block.run_starts[run] < start:
-                    continue
-                if compare(block.term, min(block.term_size, len(prefix)), cython.cast(Bytes, prefix), len(prefix)):
-                    return found
-                end: Size = base + block.run_starts[run + 1]
-                if run + 1 == block.runs and self._continues(number + 1, block):
-                    end = max(end, self._seek_near(spare, to_bytes(block.term, block.term_size) + b"\0", number + 1))
-                if wanted is None or wanted.accepts(block.term, block.term_size):
-                    found.append((to_bytes(block.term, block.term_size), start, end))
-                start = end
-            start = max(start, base + BLOCK_POSTINGS)
+        scan = TermScan(self)
+        scan.open(prefix)
+        found = []
+        while scan.next():
+            if wanted is None or wanted.accepts(scan.block.term, scan.block.term_size):
+                found.append((to_bytes(scan.block.term, scan.block.term_size), scan.start, scan.end))
+        scan.close()
         return found
 
     def new_block(self) -> PostingBlock:
@@ -183,9 +196,11 @@ class MixedList:
     def _seek(self, block: PostingBlock, term: bytes, low: Size, high: Size) -> Size:
         """The number of postings whose terms are below `term`. The first block with none is in the range."""
         data = cython.cast(Bytes, term)
+        head = _head(data, len(term))
         while low < high:
             middle = (low + high) >> 1
-            if self._compare_key(middle, data, len(term)) < 0:
+            known = self._heads[middle]
+            if known < head if known and known != head else self._compare_key(middle, data, len(term)) < 0:
                 low = middle + 1
             else:
                 high = middle
@@ -206,7 +221,17 @@ class MixedList:
     def _compare_key(self, number: Size, term: Bytes, size: Size) -> cython.int:
         start: Size = self._offset + self._offsets.get(number)
         key_size = self.file.read(start, 1)[0]
-        return compare(self.file.read(start + 1, key_size), key_size, term, size)
+        key = self.file.read(start + 1, key_size)
+        self._heads[number] = _head(key, key_size)
+        return compare(key, key_size, term, size)
+
+
+def _head(term: Bytes, size: Size) -> u64:
+    """The first eight bytes, as a number that sorts as they do."""
+    head: u64 = 0
+    for i in range(8):
+        head = head << 8 | (term[i] if i < size else 0)
+    return head
 
 
 def merge_lists(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from array import array
-from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from mmap import mmap
@@ -86,17 +85,6 @@ class Segment:
     def text(self, page: int) -> bytes:
         return self.texts.record(page)
 
-    def fragment_at(self, page: int, offset: int) -> str:
-        """The `id` that leads to a byte of the page's text, if any."""
-        if not (packed := self.table.fragments.get(page)):
-            return ""
-        try:
-            offsets, names = msgpack.unpackb(packed)
-            return str(names[at - 1]) if (at := bisect_right(offsets, offset)) else ""
-        except Exception:
-            with self.file.parsing():  # Entering it would cost each hit more than the look-up does.
-                raise
-
     def outline(self, page: int) -> tuple[array[int], array[int]]:
         """A page's spans, and the `link_key` of each page that it links to."""
         from repository.segment.outline import decode_outline
@@ -165,7 +153,7 @@ class Segment:
 
 
 def pack_fragments(fragments: Sequence[tuple[int, str]]) -> bytes:
-    """The offsets in one list and the names in another, so that the first can be bisected."""
+    """The offsets in one list and the names in another, as `fragment_at` reads them."""
     packed: bytes = msgpack.packb(list(zip(*fragments, strict=True))) if fragments else b""
     return packed
 

@@ -7,45 +7,55 @@ from typing import TYPE_CHECKING
 
 import cython
 
-from repository.text import stems
+from repository.text.stems import stemming_language
 
 if TYPE_CHECKING:
     from repository.segment.segment import Segment
 
 if not cython.compiled:
-    from repository.native import Size, trailing_zeros, u64
+    from repository.codec.interner import SEED, hash_bytes
+    from repository.native import Bytes, Size, TermBuffer, memcmp, memcpy, trailing_zeros, u64
     from repository.search.match.cursors import ProfileSet
     from repository.search.match.merged import MergedList
+    from repository.search.match.stemming import Analysis, language_for
     from repository.segment.blocks import BLOCK_BITS, BLOCK_POSTINGS, PostingBlock
-    from repository.segment.postings import PAGES, TermFilter, recycle
+    from repository.segment.postings import PAGES, TermScan
+    from repository.text.tokeniser import MAX_TERM_BYTES
+
+    Root = Roots = cython.struct
 
 MAX_CACHED = 4096
-_VARIANT_ENDING = 2
+_MOST_ROOTS = 128  # More than all stemmers give together.
 _LONGEST_ENDING = 12  # In bytes, after a word's root.
 _SAMPLED_POSTINGS = 512  # A term in more pages is taken to be in every language.
 
 
+@cython.no_gc
+@cython.cclass
 class WordForm:
     """A term's range of postings. It is a form of the word only in the `admitted` pages' languages, if not in all."""
 
-    def __init__(self, term: str, start: Size, end: Size, admitted: ProfileSet | None) -> None:
-        self.term, self.start, self.end, self.admitted = term, start, end, admitted
-        self.removals: list[int] | None = None
-        self.removed = self.count = 0
+    if not cython.compiled:
+        term: str
+        start: Size
+        end: Size
+        admitted: ProfileSet | None
+        is_typed: bool
+        removals: list[int] | None
+        removed: Size
+        count: Size
         """It was in `count` live pages when so many of the segment's `removals` had been made."""
 
-    def __lt__(self, other: WordForm) -> bool:
-        size, other_size = self.end - self.start, other.end - other.start
-        return self.term < other.term if size == other_size else size < other_size
 
-
+@cython.no_gc
+@cython.cclass
 class SegmentWord:
     """What is known of a word in one segment. Its rarest form comes first."""
 
-    def __init__(self, forms: list[WordForm]) -> None:
-        self.forms = forms
-        self.merged: MergedList | None = None
-        self.anchors: object = None
+    if not cython.compiled:
+        forms: tuple[WordForm, ...]
+        merged: MergedList | None
+        anchors: object
         """The pages that links describe with the word, as `merged` has them."""
 
 
@@ -54,9 +64,11 @@ class Vocabulary:
 
     def __init__(self, segment: Segment) -> None:
         self.postings, self._profiles = segment.postings, segment.column("profile")
-        stemmers = [stems.stemming_language(profile.language) for profile in segment.profiles]
-        self._languages = sorted(set(stemmers))
-        self._language_of = bytes(map(self._languages.index, stemmers))
+        stemmers = [stemming_language(profile.language) for profile in segment.profiles]
+        codes = sorted(set(stemmers))
+        self._languages = [language_for(code) for code in codes]
+        self._language_of = bytes(map(codes.index, stemmers))
+        self._mixed_starts: dict[bytes, bool] = {}
         self._exact: dict[object, SegmentWord] = {}
         self._stemmed: dict[object, SegmentWord] = {}
         self._in_fields: dict[object, SegmentWord] = {}
@@ -68,68 +80,85 @@ class Vocabulary:
         key: object = term
         if field:
             key = term, stemmed, field
-        word = known.get(key)
+        word: SegmentWord | None = known.get(key)
         if word is None:
             if len(known) >= MAX_CACHED:
                 known.clear()
-            word = known[key] = SegmentWord(self._find(term, stemmed))
+            word = SegmentWord.__new__(SegmentWord)
+            word.forms = self._find(term, stemmed)
+            known[key] = word
         return word
-
-    def variant_forms(self, term: str, stemmed: bool, field: str) -> list[WordForm]:
-        """The forms that differ only in their last few letters. Most variants have none, which this finds quickly."""
-        start = term[:-_VARIANT_ENDING] if len(term) > 3 * _VARIANT_ENDING and term.isascii() else ""
-        if start and not self.postings.has_start(start.encode()):
-            return []
-        return [form for form in self.word(term, stemmed, field).forms if form.term.startswith(start)]
 
     def may_be_form(self, term: str, other: str) -> bool:
         """Whether it is one in any of the segment's languages, even if no page in that language has it."""
-        typed, text = term.encode(), other.encode()
+        text, padded = other.encode(), cython.declare(TermBuffer)
+        size: Size = min(len(text), MAX_TERM_BYTES)
+        memcpy(padded, cython.cast(Bytes, text), size)
         for language in self._languages:
-            stem = stems.in_language(language)
-            if text.startswith(tuple(stems.roots(language, term))) and stem[text] == stem[typed]:
+            typed = language.analyse(term)
+            is_near = text.startswith(tuple(typed.roots))
+            if is_near and language.digest(padded, size, hash_bytes(padded, size, SEED)) == typed.digest:
                 return True
         return False
 
-    def _find(self, term: str, stemmed: bool) -> list[WordForm]:
-        forms = []
-        typed, has_typed = term.encode(), False
-        for (text, start, end), (languages, spoken) in (self._relatives(term) if stemmed else {}).items():
-            has_typed |= text == typed
-            admitted = None if text == typed or languages == spoken else self._admitted(languages)
-            forms.append(WordForm(text.decode("utf-8", "replace"), start, end, admitted))
-        if not has_typed:
-            start, end = self.postings.find(typed)
-            if start < end:
-                forms.append(WordForm(term, start, end, None))
-        forms.sort()
-        return forms
+    def _find(self, term: str, stemmed: bool) -> tuple[WordForm, ...]:
+        forms: list[WordForm] = []
+        scan = TermScan(self.postings)
+        if not (stemmed and self._add_relatives(forms, term, scan)) and scan.find(term.encode()):
+            _add_form(forms, term, True, scan, None)
+        scan.close()
+        return tuple(forms)
 
-    def _relatives(self, term: str) -> dict[tuple[bytes, int, int], tuple[int, int]]:
-        """The terms with the same stem, with their ranges. Each has the languages in which that is so, and its own."""
-        roots: dict[bytes, int] = {}
-        for number, language in enumerate(self._languages):
-            for root in stems.roots(language, term):
-                roots[root] = roots.get(root, 0) | cython.cast(u64, 1) << cython.cast(Size, number)
-        stem_of = [stems.in_language(language) for language in self._languages]
-        relatives: dict[tuple[bytes, int, int], tuple[int, int]] = {}
-        typed, block = term.encode(), self.postings.new_block()
-        wanted = [stem[typed] for stem in stem_of]
-        languages: u64
-        other: tuple[bytes, int, int]
-        for root, languages in roots.items():
-            for other in self.postings.terms(root, TermFilter(len(root) + _LONGEST_ENDING)):
-                spoken = self._spoken(block, other[1], other[2])
-                untried: u64 = languages & spoken
-                alike: u64 = 0
-                while untried:
-                    if stem_of[trailing_zeros(untried)][other[0]] == wanted[trailing_zeros(untried)]:
-                        alike |= untried & -untried
-                    untried &= untried - 1
-                if alike:
-                    relatives[other] = (alike | relatives[other][0] if other in relatives else alike), spoken
-        recycle([block])
-        return relatives
+    def _add_relatives(self, forms: list[WordForm], term: str, scan: TermScan) -> bool:
+        """Add the terms with the same stem, and say whether the term itself is among them."""
+        analyses = [language.analyse(term) for language in self._languages]
+        roots = cython.declare(Roots)
+        count = _gather_roots(analyses, roots)
+        has_typed: cython.bint = False
+        for i in range(count):
+            if not self._needs_scan(roots, count, roots + i):
+                continue
+            scan.open(roots[i].text[: roots[i].size])
+            while scan.next():
+                text, size = scan.block.term, scan.block.term_size
+                untried = _languages_with_root(roots, count, text, size)
+                if not untried:
+                    continue
+                spoken = self._spoken(scan.spare, scan.start, scan.end)
+                if alike := self._alike(analyses, untried & spoken, text, size):
+                    form = cython.cast(cython.p_const_char, text)[:size].decode("utf-8", "replace")
+                    is_typed: cython.bint = form == term
+                    has_typed |= is_typed
+                    _add_form(
+                        forms, form, is_typed, scan, None if is_typed or alike == spoken else self._admitted(alike)
+                    )
+        return has_typed
+
+    def _needs_scan(self, roots: cython.pointer[Root], count: Size, root: cython.pointer[Root]) -> bool:
+        """Not if a shorter root covers it. Nor if it joins two scripts as no term does, as Arabic's particles may."""
+        for i in range(count):
+            if roots[i].size < root.size and not memcmp(roots[i].text, root.text, roots[i].size):
+                return False
+        for at in range(root.size if root.text[0] >= 0x80 else 0):
+            if root.text[at] < 0x80:
+                start = root.text[: at + 1]
+                if (found := self._mixed_starts.get(start)) is None:
+                    if len(self._mixed_starts) >= MAX_CACHED:
+                        self._mixed_starts.clear()
+                    found = self._mixed_starts[start] = self.postings.has_start(start)
+                return found
+        return True
+
+    def _alike(self, analyses: list[Analysis], untried: u64, text: Bytes, size: Size) -> u64:
+        """Those of some languages in which a term has the analysed one's stem."""
+        alike: u64 = 0
+        term_hash = hash_bytes(text, size, SEED)
+        while untried:
+            number = trailing_zeros(untried)
+            if self._languages[number].digest(text, size, term_hash) == analyses[number].digest:
+                alike |= untried & -untried
+            untried &= untried - 1
+        return alike
 
     def _spoken(self, block: PostingBlock, start: Size, end: Size) -> u64:
         """The languages of the pages in a range of postings. Reading those costs less than stemming in all."""
@@ -151,3 +180,38 @@ class Vocabulary:
             members = bytes([languages >> number & 1 for number in self._language_of])
             self._profile_sets[languages] = ProfileSet(self._profiles, members)
         return self._profile_sets[languages]
+
+
+def _gather_roots(analyses: list[Analysis], roots: cython.pointer[Root]) -> Size:
+    """List each root once, with the languages that have it, and return how many there are."""
+    count: Size = 0
+    root: bytes
+    for number in range(len(analyses)):
+        for root in analyses[number].roots:
+            text = cython.cast(Bytes, root)
+            at: Size = 0
+            while at < count and (roots[at].size != len(root) or memcmp(roots[at].text, text, len(root))):
+                at += 1
+            if at == count and count < _MOST_ROOTS:
+                roots[at] = Root(text, len(root), 0)
+                count += 1
+            if at < count:
+                roots[at].languages |= cython.cast(u64, 1) << number
+    return count
+
+
+def _languages_with_root(roots: cython.pointer[Root], count: Size, text: Bytes, size: Size) -> u64:
+    languages: u64 = 0
+    for i in range(count):
+        if 0 <= size - roots[i].size <= _LONGEST_ENDING and not memcmp(roots[i].text, text, roots[i].size):
+            languages |= roots[i].languages
+    return languages
+
+
+def _add_form(forms: list[WordForm], term: str, is_typed: bool, scan: TermScan, admitted: ProfileSet | None) -> None:
+    form: WordForm = WordForm.__new__(WordForm)
+    form.term, form.is_typed, form.start, form.end, form.admitted = term, is_typed, scan.start, scan.end, admitted
+    at = len(forms)
+    while at and forms[at - 1].end - forms[at - 1].start > form.end - form.start:
+        at -= 1
+    forms.insert(at, form)

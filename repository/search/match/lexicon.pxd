@@ -1,51 +1,36 @@
 cimport cython
-from repository.codec.columns cimport live_bytes
 from repository.codec.memory cimport View
 from repository.native cimport *
-from repository.search.match.cursors cimport Cursor, ProfileSet, TermCursor, UnionCursor, union
-from repository.search.match.forms cimport SegmentWord, WordForm, Vocabulary
+from repository.search.match.conditions cimport HasPhrase
+from repository.search.match.cursors cimport Cursor, TermCursor, UnionCursor, union
+from repository.search.match.forms cimport SegmentWord, WordForm
+from repository.search.match.memo cimport remember
 from repository.search.match.merged cimport OTHER_FORM, ListMerger, MergedList, longest_merged, merged_cursor
-from repository.search.match.page_keys cimport PageKeys
-from repository.search.match.scoring cimport Boosts, LinkBoosts
-from repository.segment.blocks cimport BLOCK_BITS
-from repository.segment.table cimport PageTable
+from repository.search.match.segment_state cimport SegmentState
+from repository.search.match.sequences cimport SequenceCursor
+from repository.search.match.words cimport NodeTerm, QueryWord, TermTable
+from repository.segment.postings cimport MixedList
 
-cdef double VARIANT
-
-@cython.final
-cdef class SegmentStats:
-    cdef bytes live
-    cdef readonly Size pages, length
-    cdef dict frequencies
-    cdef list removals
-    cdef Size removed
-
-@cython.final
-cdef class SegmentState:
-    cdef Vocabulary vocabulary
-    cdef SegmentStats stats
-    cdef PageTable table
-    cdef PageKeys keys
-    cdef ProfileSet errors
-    cdef View visit_rates
-    cdef double max_rate
+cdef double VARIANT, UNSCORED
+cdef Size _VARIANT_ENDING
 
 @cython.final
 cdef class Lexicon:
-    cdef readonly dict focus
-    cdef object _path_boosts, _links_token
     cdef readonly object pages, segment, links
+    cdef Size number
+    cdef TermTable terms
     cdef SegmentState state
-    cdef Vocabulary _vocabulary
-    cdef dict _expansions, _variants
-    cdef int add_frequencies(self, word, dict totals) except -1
-    cpdef bint has_all(self, words) except -1
-    cdef Boosts boosts(self, Size now)
-    cpdef Cursor cursor(self, word, double average, bint broad=*, Size kept=*)
-    cdef SegmentWord _word(self, word)
-    cdef MergedList _merged(self, word, SegmentWord found)
-    cdef int _add_counts(self, word, list[WordForm] forms, dict totals) except -1
-    cdef Size _count(self, word, WordForm form) except -1
-    cdef list[WordForm] _variant_forms(self, word)
-    cdef list[Cursor] _variant_cursors(self, word, double average)
-    cdef TermCursor _term_cursor(self, word, WordForm form, double average, Size kept)
+    cdef MixedList postings
+    cdef SegmentWord find(self, NodeTerm term)
+    cdef bint may_have(self, QueryWord word) except -1
+    cdef Cursor cursor(self, QueryWord word, double average, bint broad, Size kept)
+    cpdef Cursor exact(self, str term)
+    cdef SequenceCursor sequence(self, tuple terms, str field, double average)
+    cdef list[WordForm] variant_forms(self, QueryWord word)
+    cdef list[Cursor] variant_cursors(self, QueryWord word, double average)
+    cdef TermCursor form_cursor(self, WordForm form, NodeTerm term, double average, double scale, Size kept)
+    cdef expansion(self, QueryWord word)
+    cdef Cursor _forms_cursor(self, NodeTerm term, double average, bint broad, Size kept)
+    cdef MergedList _merged(self, NodeTerm term, SegmentWord found)
+    cdef tuple _close_forms(self, NodeTerm variant)
+    cdef bint _is_own(self, str other, NodeTerm term) except -1

@@ -6,6 +6,7 @@ from repository.native cimport *
 from repository.search.match.collector cimport TopCollector, Entry
 from repository.search.match.conditions cimport Condition
 from repository.search.match.cursors cimport LONG_WORK, Cursor
+from repository.search.match.node_plan cimport NodePlan
 from repository.search.match.scoring cimport Scorer, Boosts
 from repository.search.match.sections cimport Sections
 from repository.search.match.window cimport TESTED_WINDOW, WINDOW, Window, borrow_window, return_window, saturate, strength_for

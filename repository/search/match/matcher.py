@@ -10,12 +10,7 @@ window's candidates, and each other word is read only where candidates are left.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import cython
-
-if TYPE_CHECKING:
-    from repository.search.protocol import QueryPlan
 
 if not cython.compiled:
     from repository.codec.columns import live_bytes
@@ -24,6 +19,7 @@ if not cython.compiled:
     from repository.search.match.collector import Entry, TopCollector
     from repository.search.match.conditions import Condition
     from repository.search.match.cursors import LONG_WORK, Cursor
+    from repository.search.match.node_plan import NodePlan
     from repository.search.match.scoring import Boosts, Scorer
     from repository.search.match.sections import Sections
     from repository.search.match.window import (
@@ -49,14 +45,14 @@ class Matcher:
         _facets: Numbers
 
     def __init__(
-        self, plan: QueryPlan, table: PageTable, live: bytes, scorer: Scorer, boosts: Boosts, test: Condition | None
+        self, plan: NodePlan, table: PageTable, live: bytes, scorer: Scorer, boosts: Boosts, test: Condition | None
     ) -> None:
         self._table, self._boosts, self._condition = table, boosts, test
         self._owned = live, scorer
         self._pages = table.keys.count
         self._live = live_bytes(live, self._pages)
         self._needs_word = plan.needs_word
-        self._by_score, self._by_date = plan.sort == "relevance", plan.sort == "date"
+        self._by_score, self._by_date = plan.by_score, plan.by_date
         self._max_boost = boosts.max_boost * (1 + ROUNDING)
         self._count_to = plan.count_to
         self._arena = Arena()

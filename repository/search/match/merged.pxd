@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport ceil
 from repository.codec.bits cimport BitReader, BitWriter, positions_size
-from repository.codec.memory cimport Arena, View, to_bytes
+from repository.codec.memory cimport View
 from repository.native cimport *
 from repository.search.match.cursors cimport END, STRENGTH_STEPS, Cursor, Occurrences, ProfileSet
 from repository.search.match.page_keys cimport PageKeys
@@ -21,6 +21,7 @@ cdef struct Merged:
 cdef class ListMerger:
     cdef MixedList _postings
     cdef BitWriter _merged, _added
+    cdef tuple _blocks
     cdef int add_anchors(self, View keys, View strengths, PageKeys pages) except -1
     cdef int add_form(self, Size start, Size end, bint is_other, u32 field, ProfileSet admitted) except -1
     cdef int _merge(self, Merged* added, Size count) except -1

@@ -14,7 +14,7 @@ import cython
 
 if not cython.compiled:
     from repository.codec.bits import BitReader, BitWriter, positions_size
-    from repository.codec.memory import Arena, View, to_bytes
+    from repository.codec.memory import View
     from repository.native import Bytes, Doubles, Longs, Numbers, Size, ceil, memcpy, u32, u64
     from repository.search.match.cursors import END, STRENGTH_STEPS, Cursor, Occurrences, ProfileSet
     from repository.search.match.page_keys import PageKeys
@@ -53,10 +53,11 @@ class MergedList:
 
     def weigh(self, lengths: Numbers, average: float) -> None:
         """Set `strengths` and their `peak`. They hold until a batch changes the pages' average length."""
-        owned, arena = self.postings or b"", Arena()
+        owned = self.postings or b""
         postings = cython.cast(cython.pointer[Merged], cython.cast(Bytes, owned))
         count: Size = len(owned) // cython.sizeof(Merged)
-        strengths, peak = cython.cast(Doubles, arena.longs(count)), 0.0
+        weighed = bytes(8 * count)
+        strengths, peak = cython.cast(Doubles, cython.cast(Bytes, weighed)), 0.0
         for i in range(count):
             posting = postings[i]
             if posting.count:
@@ -65,7 +66,7 @@ class MergedList:
             else:
                 memcpy(strengths + i, cython.address(posting.detail), 8)
             peak = max(peak, strengths[i])
-        self.strengths, self.peak, self.average = to_bytes(strengths, 8 * count), peak, average
+        self.strengths, self.peak, self.average = weighed, peak, average
 
 
 class ListMerger:
@@ -73,6 +74,7 @@ class ListMerger:
 
     def __init__(self, postings: MixedList) -> None:
         self._postings, self._merged, self._added = postings, BitWriter(), BitWriter()
+        self._blocks = postings.new_block(), postings.new_block()  # A word's forms lie close together.
 
     def add_anchors(self, keys: View, strengths: View, pages: PageKeys) -> None:
         """Add a posting for each page that links describe with the word, if this segment has the page."""
@@ -87,8 +89,8 @@ class ListMerger:
         self._added.reserve((end - start) * cython.sizeof(Merged))
         added = cython.cast(cython.pointer[Merged], self._added.data)
         count: Size = 0
-        block: PostingBlock = self._postings.new_block()
         while start < end:
+            block: PostingBlock = self._blocks[start >> BLOCK_BITS & 1]
             self._postings.decode(block, start >> BLOCK_BITS, COUNTS)
             first = start & (BLOCK_POSTINGS - 1)
             last = min(BLOCK_POSTINGS, first + end - start)
@@ -100,11 +102,11 @@ class ListMerger:
                 added[count] = Merged(block.pages[i], block.counts[i], place << 8 | fields)
                 count += fields & field == field and (admitted is None or admitted.holds(block.pages[i]))
             start += last - first
-        recycle([block])
         self._merge(added, count)
 
     def finish(self) -> MergedList:
         global _kept_bytes
+        recycle(self._blocks)
         merged: MergedList = MergedList.__new__(MergedList)
         end = Merged(END, 0, 0)
         self._merged.raw(cython.address(end), cython.sizeof(Merged))

@@ -6,6 +6,7 @@ from repository.segment.table cimport PageTable
 from repository.codec.memory cimport Arena, View
 from repository.native cimport *
 from repository.search.match.cursors cimport WORD_BITS, Cursor, Occurrences, ProfileSet
+from repository.search.match.node_plan cimport NodePlan, WordState
 from repository.search.match.path_boosts cimport PathFactors
 from repository.search.match.window cimport saturate
 
@@ -27,7 +28,8 @@ cdef class Boosts:
     cdef Column _linked_keys, _ranks
     cdef ProfileSet _errors
     cdef PathFactors _paths
-    cdef double _now, _last_rate, _last_boost, max_boost
+    cdef double _now, _last_rate, _last_boost, _max_rate, max_boost
+    cdef Boosts at(self, double now)
     cdef double visits(self, Size page) noexcept nogil
     cdef double visit_rate(self, Size page) noexcept nogil
     cdef double visit_boost(self, double visit_rate) noexcept nogil
@@ -37,34 +39,20 @@ cdef class Boosts:
     cdef double error_boost(self, Size page) except -1 nogil
     cdef double path_boost(self, Size page) noexcept nogil
 
-cdef struct WordState:
-    void* cursor
-    double weight
-    double score
-    Size before
-    Size after
-    Size last_position
-    double closeness
-    bint required
-    bint near
-    bint in_phrase
-    bint in_title
-    bint in_heading
-
 @cython.final
 cdef class Scorer:
     cdef Occurrences occurrences
     cdef WordState* words
     cdef Size count, title_words
     cdef double text, proximity, title, heading
-    cdef list cursors
+    cdef list[Cursor] cursors
     cdef Arena _arena
     cdef PageTable _table
     cdef u64 _title_hash
     cdef int rewind(self) except -1 nogil
     cdef int weigh(self, Size page, bint all_forms) except -1 nogil
     cdef int rescore(self, Size page) except -1 nogil
-    cdef int find_occurrences(self, Size page, bint everywhere) except -1 nogil
+    cdef int find_occurrences(self, Size page, bint near, bint everywhere) except -1 nogil
     cdef double _proximity(self) noexcept nogil
     cdef double _heading(self) noexcept nogil
     cdef double _title(self, Size page) except -1 nogil

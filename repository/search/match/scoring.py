@@ -11,27 +11,21 @@ The first is cheap and can be bounded block by block, so it picks the pages that
 from __future__ import annotations
 
 from array import array
-from typing import TYPE_CHECKING
 
 import cython
 
-from repository.search.visits import HALF_LIFE
 from repository.segment.links import RANK_STEPS
-
-if TYPE_CHECKING:
-    from repository.search.protocol import QueryPlan
 
 if not cython.compiled:
     from repository.codec.columns import Column
     from repository.codec.memory import Arena, View
     from repository.native import INFINITY, Doubles, Size, exp2, log2, low_bits, u64
-    from repository.search.match.cursors import WORD_BITS, Cursor, Occurrences, ProfileSet
+    from repository.search.match.cursors import WORD_BITS, Cursor, ProfileSet
+    from repository.search.match.node_plan import NodePlan, WordState
     from repository.search.match.path_boosts import PathFactors
     from repository.search.match.window import saturate
     from repository.segment.blocks import IN_HEADING, IN_TITLE
     from repository.segment.table import PageTable
-
-    WordState = cython.struct
 
 NEAR = 7  # Positions.
 # Bonuses are in units of the words' weights. A word itself earns up to 1 + SATURATION.
@@ -70,7 +64,12 @@ class LinkBoosts:
 
 
 class Boosts:
-    """The factors of a page's score that do not depend on the query."""
+    """The factors of a page's score that do not depend on the query. Each request has its own, from `at`."""
+
+    if not cython.compiled:
+        _now: float
+        _last_rate: float
+        max_boost: float
 
     def __init__(
         self,
@@ -80,17 +79,22 @@ class Boosts:
         paths: PathFactors | None,
         links: LinkBoosts | None,
         ranks: tuple[Column, Column] | tuple[None, None],
-        now: int,
     ) -> None:
         self._visit_rates, self._links = visit_rates, links
         self._linked_keys: Column | None
         self._ranks: Column | None
         self._linked_keys, self._ranks = ranks
         self._errors, self._paths = errors, paths
-        self._now = now / HALF_LIFE
-        self._last_rate: float = -INFINITY
-        self._last_boost = 1.0
-        self.max_boost = self.visit_boost(max_rate) * (1 if paths is None else paths.greatest)
+        self._max_rate = max_rate
+
+    def at(self, now: float) -> Boosts:
+        """A copy for a time, in half lives."""
+        own: Boosts = Boosts.__new__(Boosts)
+        own._visit_rates, own._errors, own._paths = self._visit_rates, self._errors, self._paths
+        own._links, own._linked_keys, own._ranks = self._links, self._linked_keys, self._ranks
+        own._now, own._last_rate, own._last_boost = now, -INFINITY, 1.0
+        own.max_boost = own.visit_boost(self._max_rate) * (1 if self._paths is None else self._paths.greatest)
+        return own
 
     def visits(self, page: Size) -> float:
         return exp2(min(self.visit_rate(page) - self._now, 64.0))
@@ -135,26 +139,13 @@ class Boosts:
 class Scorer:
     """Scores single pages of one segment, which must come in ascending order between rewinds."""
 
-    def __init__(self, table: PageTable, plan: QueryPlan, cursors: list[Cursor]) -> None:
-        self.cursors = cursors
-        self._arena = Arena()
-        self._table = table
-        self._title_hash = plan.title_hash
-        self.occurrences = Occurrences()
-        self.count = len(cursors)
+    def __init__(self, table: PageTable, plan: NodePlan, cursors: list[Cursor]) -> None:
+        self.cursors, self._table, self._arena = cursors, table, Arena()
+        self._title_hash, self.occurrences, self.count = plan.title_hash, plan.occurrences, plan.count
         self.words = cython.cast(cython.pointer[WordState], self._arena.allocate(self.count * cython.sizeof(WordState)))
-        clauses = plan.clauses
-        before: Size = -1
         for i in range(self.count):
-            word = self.words + i
-            word.cursor = cython.cast(cython.p_void, cursors[i])
-            _, word.weight, word.required, word.near, word.in_phrase = clauses[i]
-            word.before = word.after = -1
-            if word.near:
-                if before >= 0:
-                    word.before = before
-                    self.words[before].after = i
-                before = i
+            self.words[i] = plan.states[i]
+            self.words[i].cursor = cython.cast(cython.p_void, cursors[i])
 
     def rewind(self) -> None:
         for i in range(self.count):
@@ -173,13 +164,13 @@ class Scorer:
 
     def rescore(self, page: Size) -> None:
         self.weigh(page, True)
-        self.find_occurrences(page, False)
+        self.find_occurrences(page, True, False)
         self.proximity = self._proximity()
         self.title = self._title(page)
         self.heading = self._heading()
 
-    def find_occurrences(self, page: Size, everywhere: cython.bint) -> None:
-        """Find the words' occurrences: `everywhere`, or only if a bonus could come of them."""
+    def find_occurrences(self, page: Size, near: cython.bint, everywhere: cython.bint) -> None:
+        """Find the occurrences of the words in the title, and of those that may earn for being `near`, or of all."""
         self.occurrences.count = 0
         self.title_words: Size = self._table.title_words.get(page)
         for i in range(self.count):
@@ -187,7 +178,7 @@ class Scorer:
             cython.cast(Cursor, word.cursor).seek(page)
             fields = cython.cast(Cursor, word.cursor).fields(page)
             word.in_title, word.in_heading = fields & IN_TITLE != 0, fields & IN_HEADING != 0
-            if word.near or word.in_title or (everywhere and word.weight):
+            if word.in_title or (near and word.near) or (everywhere and word.weight):
                 cython.cast(Cursor, word.cursor).add_occurrences(page, i, self.occurrences)
 
     def _proximity(self) -> float:

@@ -44,7 +44,7 @@ Shown = tuple[str, list[tuple[int, int]]]
 
 def read_prose(segment: Segment, page: int, words: Size) -> str:
     """The title, and about so many words from the start of what a snippet could show."""
-    prose = Passages(segment.table, segment.texts, page, segment.name)
+    prose = Passages(segment.table, segment.texts, page)
     pieces = [segment.table.titles.get(page)]
     for i in range(prose.count):
         if words > 0:
@@ -62,7 +62,7 @@ def written_at(segment: Segment, page: Size, position: Size) -> tuple[str, str]:
     if position < cython.cast(Size, table.title_words.get(page)):
         excerpt = Excerpt(table.titles.get(page), 0, position + 1)
     else:
-        prose = Passages(table, segment.texts, page, segment.name)
+        prose = Passages(table, segment.texts, page)
         passage = prose.passages + prose.find(position)
         if not prose.count or not passage.first_word <= position < passage.end_word:
             return "", ""
@@ -84,7 +84,9 @@ def show_description(description: str, language: str, terms: list[str]) -> Shown
 
 def show_title(title: bytes, scorer: Scorer) -> Shown:
     """Here and below, `scorer.find_occurrences` has been called for the page."""
-    return Excerpt(title, 0, scorer.title_words).show(0, len(title), scorer, "", "")
+    found = scorer.occurrences
+    has_match: cython.bint = found.count > 0 and cython.cast(Size, found.items[0] >> WORD_BITS) < scorer.title_words
+    return Excerpt(title, 0, scorer.title_words if has_match else 0).show(0, len(title), scorer, "", "")
 
 
 def show_snippet(prose: Passages, position: Size, scorer: Scorer) -> Shown:
@@ -120,16 +122,18 @@ def show_snippet(prose: Passages, position: Size, scorer: Scorer) -> Shown:
 class Passages:
     """The passages of a page that a snippet may show. Those that follow each other without a gap share a `run`."""
 
-    def __init__(self, pages: PageTable, texts: Records, page: Size, name: str) -> None:
+    def __init__(self, pages: PageTable, texts: Records, page: Size) -> None:
         self._texts = texts
         self._start, end = texts.bounds(page)
         size: Size = end - self._start
-        table: bytes = pages.passages.get(page)
-        reader = BitReader(name)
-        reader.open(cython.cast(Bytes, table), len(table))
+        table_size: Size = 0
+        table = pages.passages.locate(page, cython.address(table_size))
+        reader: BitReader = BitReader.__new__(BitReader)
+        reader.name = pages._file.name
+        reader.open(table, table_size)
         self._arena = Arena()
         self.passages = cython.cast(
-            cython.pointer[Passage], self._arena.allocate((len(table) // 4 + 1) * cython.sizeof(Passage))
+            cython.pointer[Passage], self._arena.allocate((table_size // 4 + 1) * cython.sizeof(Passage))
         )
         self.count = 0
         self.shown_at: Size = -1  # The byte of the page's text at which the snippet's first match starts.
@@ -223,7 +227,8 @@ class Excerpt:
 
     def show(self, start: Size, end: Size, scorer: Scorer, before: str, after: str) -> Shown:
         text = cython.cast(Bytes, self.text)
-        shown = self.text[start : min(end, start + 4 * MOST_CHARACTERS)].decode("utf-8", "replace")[:MOST_CHARACTERS]
+        stop: Size = max(start, min(end, start + 4 * MOST_CHARACTERS))
+        shown: str = cython.cast(cython.p_const_char, text)[start:stop].decode("utf-8", "replace")[:MOST_CHARACTERS]
         highlights: list[tuple[int, int]] = []
         counted: Size = start  # The byte up to which characters are counted in `length`.
         length: Size = len(before)

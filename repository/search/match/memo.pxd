@@ -1,0 +1,2 @@
+cpdef cached(memo, key, compute)
+cpdef remember(memo, key, value)
