@@ -1,6 +1,5 @@
 """Undoes content codings. Every decoder counts its output and must reach its end mark."""
 
-import struct
 from collections.abc import Callable, Generator, Iterator
 from typing import cast
 
@@ -13,7 +12,7 @@ MAX_DECODED_BYTES = 32 << 20
 MAX_CODINGS = 4
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_GZIP_TRAILER = struct.Struct("<II")
+_GZIP_SIZE_BYTES = 4
 _GZIP, _ZLIB, _RAW_DEFLATE = 31, 15, -15
 _ZSTD_WINDOW = 32 << 20
 # A decoder gets its input in slices, small enough that none can expand to much more than the limit.
@@ -68,16 +67,16 @@ def _member(
 
 def _lone_member(body: bytes) -> bytes | None:
     """Nearly every gzip body is one whole member, and libdeflate decodes that in under half the time of a stream."""
-    trailer = body[-_GZIP_TRAILER.size :]
-    if len(body) <= _GZIP_TRAILER.size or body.find(trailer) != len(body) - len(trailer):
+    size_field = body[-_GZIP_SIZE_BYTES:]
+    size = int.from_bytes(size_field, "little")
+    # It stops after the first member. If that has this size, it ends with this field, and no other member follows.
+    if not 0 < size <= MAX_DECODED_BYTES or size_field + _GZIP_MAGIC in body:
         return None
-    checksum, size = _GZIP_TRAILER.unpack(trailer)
     try:
-        decoded = deflate.gzip_decompress(body, size) if 0 < size <= MAX_DECODED_BYTES else b""
-    except deflate.DeflateError:
+        decoded = deflate.gzip_decompress(body, size)
+    except (deflate.DeflateError, ValueError):
         return None
-    # It stops after the first member, which is the last only if the body's trailer is that member's.
-    return bytes(decoded) if decoded and (isal_zlib.crc32(decoded), len(decoded)) == (checksum, size) else None
+    return bytes(decoded) if len(decoded) == size else None
 
 
 def _gzip(body: bytes) -> Iterator[bytes]:

@@ -49,6 +49,11 @@ def test_members_are_joined(coding, encode, more):
     assert decode_body(encode(PAGE) + encode(more), coding) == PAGE + more
 
 
+@pytest.mark.parametrize("second", [PAGE, PAGE[::-1], b""])
+def test_a_second_gzip_member_counts_whatever_its_size(second):
+    assert decode_body(gzip.compress(PAGE) + gzip.compress(second), "gzip") == PAGE + second
+
+
 def test_padding_after_gzip_is_ignored():
     assert decode_body(gzip.compress(PAGE) + b"\r\n", "gzip") == PAGE
 
