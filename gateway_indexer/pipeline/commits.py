@@ -2,6 +2,7 @@
 
 from gateway_indexer.extraction.workers import Workers
 from gateway_indexer.pipeline.batcher import Batcher
+from gateway_indexer.pipeline.tally import Tally
 from gateway_indexer.state.spool import Spool
 from gateway_indexer.traffic.http.dates import SECOND
 
@@ -9,15 +10,18 @@ POLL_SECONDS = 0.002
 # How long a live gateway gathers. Pages compress better together, but only a queue makes the wait free.
 GATHER_CHANGES = SECOND // 20
 GATHER_CHANGES_BEHIND_A_QUEUE = 5 * SECOND
+GATHER_CHANGES_IN_HEAVY_TRAFFIC = SECOND
+HEAVY_TRAFFIC = 2000
+"""Exchanges a second. Twenty commits a second would then take more time than admission does."""
 GATHER_VISITS = 9 * SECOND // 2  # Just under the courier's longest pause, so that counts take a poll's place.
 GATHER_TRAFFIC = 60 * SECOND
 RETRY_COMMIT = 2 * SECOND
 
 
 class Commits:
-    def __init__(self, batcher: Batcher, spool: Spool | None, workers: Workers) -> None:
-        self._batcher, self._spool, self._workers = batcher, spool, workers
-        self._tried_at = self._reported_at = 0
+    def __init__(self, batcher: Batcher, spool: Spool | None, workers: Workers, tally: Tally) -> None:
+        self._batcher, self._spool, self._workers, self._totals = batcher, spool, workers, tally.totals
+        self._tried_at = self._reported_at = self._exchanges_when_tried = 0
 
     def poll(self) -> None:
         """Spool the sealed batch, if it is encoded."""
@@ -32,15 +36,15 @@ class Commits:
         if now - self._reported_at >= GATHER_TRAFFIC and self._batcher.has_room:
             self._reported_at = now
             self._batcher.add_traffic()
-        if now >= self._due_at() and (self._batcher.failure or not self._batcher.is_sealed):
-            self._tried_at = now
+        if now >= self._due_at(now) and (self._batcher.failure or not self._batcher.is_sealed):
+            self._tried_at, self._exchanges_when_tried = now, self._totals["exchanges"]
             self._store_and_seal(now)
 
     def wait(self, now: int) -> float:
         """The seconds until `tick` has something to do."""
         if self._batcher.is_sealed and not self._batcher.failure:
             return POLL_SECONDS
-        return max(self._due_at() - now, 0) / SECOND
+        return max(self._due_at(now) - now, 0) / SECOND
 
     def turn_over(self, now: int) -> None:
         """Seal the batch, because it is full."""
@@ -55,13 +59,16 @@ class Commits:
         if self._batcher.failure:
             raise self._batcher.failure
 
-    def _due_at(self) -> int:
+    def _due_at(self, now: int) -> int:
         if self._batcher.failure:
             return self._tried_at + RETRY_COMMIT
         if not self._batcher.has_changes:
             return self._tried_at + GATHER_VISITS
-        is_queued = self._spool is not None and self._spool.count > 1
-        return self._tried_at + (GATHER_CHANGES_BEHIND_A_QUEUE if is_queued else GATHER_CHANGES)
+        if self._spool is not None and self._spool.count > 1:
+            return self._tried_at + GATHER_CHANGES_BEHIND_A_QUEUE
+        exchanges, elapsed = self._totals["exchanges"] - self._exchanges_when_tried, now - self._tried_at
+        is_heavy = exchanges * SECOND >= HEAVY_TRAFFIC * max(elapsed, GATHER_CHANGES)
+        return self._tried_at + (GATHER_CHANGES_IN_HEAVY_TRAFFIC if is_heavy else GATHER_CHANGES)
 
     def _store(self) -> bool:
         """Wait for the sealed batch, and keep the workers fed meanwhile. Says whether it is spooled."""

@@ -46,7 +46,7 @@ class Pipeline:
         workers.rename(state.scope.hosts)
         self.tally = tally = Tally(listener)
         self._batcher = batcher = Batcher(state, spool, tally, live=live)
-        self._commits = Commits(batcher, spool, workers)
+        self._commits = Commits(batcher, spool, workers, tally)
         self.writer = writer = ChangeWriter(state, batcher, tally)
         self.news = RepositoryNews(state, writer)
         self._upkeep = upkeep = Upkeep(writer, batcher, self._commits, Sweeps(state), self.news, live=live)
