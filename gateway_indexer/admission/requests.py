@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False, binding=False
 """What kind of request this was, for those who act on an exchange whatever its verdict."""
 
 from gateway_indexer.admission import rules

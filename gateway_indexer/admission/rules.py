@@ -197,8 +197,8 @@ def not_the_page_itself(observation: Observation, facts: SiteFacts) -> object:
 def untrusted_forwarding(observation: Observation, facts: SiteFacts) -> object:
     if not observation.address.site or observation.is_proxied:
         return False
-    named = FORWARDING_HEADERS.intersection(observation.exchange.request_headers)
-    named -= observation.address.site.harmless_headers
+    headers, harmless = observation.exchange.request_headers, observation.address.site.harmless_headers
+    named = [name for name in headers if name in FORWARDING_HEADERS and name not in harmless]
     return min(named) if named else observation.exchange.proxied_client is not None
 
 

@@ -3,7 +3,7 @@
 
 import re
 
-from gateway_indexer.traffic.http.model import Headers
+from gateway_indexer.traffic.http.model import Exchange, Headers
 from repository.media_types import MEDIA_TYPES
 
 READABLE_TYPES = frozenset(MEDIA_TYPES.values())
@@ -19,6 +19,7 @@ OFFICE = MEDIA_TYPES["docx"]
 """What `sniff` calls any container that Office uses. Its reader finds out more."""
 MAX_NAMELESS_BYTES = 4 << 20
 
+_NEVER_SITEMAPS = READABLE_TYPES - {"text/plain"}
 _ENDING = re.compile(r"\.([a-z0-9]{1,5})\Z")
 _FILE_NAME = re.compile(r"""filename\*?\s*=\s*(?:"([^"]*)|([^;]*))""")
 _DOCUMENT_ENDINGS = frozenset((*MEDIA_TYPES, "htm")) - {"txt"}
@@ -44,6 +45,13 @@ def may_be_document(url: str, media_type: str | None, headers: Headers) -> bool:
     size = headers.get("content-range", headers.get("content-length", "")).rpartition("/")[2][:20]
     is_large = size.isdecimal() and int(size) > MAX_NAMELESS_BYTES
     return ending in _UNTELLING_ENDINGS and not is_large and "zip" not in (media_type or "")
+
+
+def may_be_sitemap(exchange: Exchange) -> bool:
+    """A script that writes a sitemap often leaves the type at HTML."""
+    if exchange.media_type == "text/html":
+        return exchange.url.endswith(".xml") or "sitemap" in exchange.url.lower()
+    return exchange.media_type not in _NEVER_SITEMAPS
 
 
 def sniff(body: bytes) -> str | None:

@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False, binding=False
 """Sets of IP addresses, asked about packed ones."""
 
 import ipaddress
@@ -24,7 +25,8 @@ class Addresses:
                 bounds += start, end
 
     def __contains__(self, address: bytes) -> bool:
-        address = address.removeprefix(_MAPPED_IPV4)
+        if len(address) == 16:
+            address = unmapped(address)
         return bisect_right(self._bounds[len(address)], address) % 2 == 1
 
 

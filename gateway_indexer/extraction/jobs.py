@@ -3,38 +3,11 @@
 from __future__ import annotations
 
 from array import array
-from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
-from xxhash import xxh3_64_intdigest
 
 from gateway_indexer.extraction.model import NO_RULES, Content, ContentRules, Numbers
-from gateway_indexer.traffic.http.model import Exchange, Headers
-
-if TYPE_CHECKING:  # Each worker would take long to load it.
-    from gateway_indexer.admission.observation import PageAddress
-
-_BEARING_ON_CONTENT = ("content-type", "content-language", "x-robots-tag")
-
-
-def content_headers(exchange: Exchange) -> Headers:
-    """The headers of an answer that change what its body gives."""
-    headers = exchange.response_headers
-    return {name: headers[name] for name in _BEARING_ON_CONTENT if name in headers}
-
-
-def content_rules(address: PageAddress) -> ContentRules:
-    if not ((site := address.site) and site.has_content_rules):
-        return NO_RULES
-    settings = site.settings
-    by_path = site.only_follows(address.target), site.indexes_hidden(address.target)
-    return ContentRules(",".join(settings.content), ",".join(settings.leave_out), *by_path)
-
-
-def body_hash(body: bytes, headers: Headers, rules: ContentRules) -> int:
-    """Of all that decides what a body gives. 63 bits, so that SQLite takes it as it is."""
-    context = "\n".join(headers.values()) + ("" if rules == NO_RULES else repr(rules))
-    return xxh3_64_intdigest(body, xxh3_64_intdigest(context.encode())) >> 1
+from gateway_indexer.traffic.http.model import Headers
 
 
 class _WorkerMessage(Struct, tag=True, array_like=True, gc=False):

@@ -14,8 +14,9 @@ from typing import BinaryIO
 
 from gateway_indexer import heap
 from gateway_indexer.extraction import messages
+from gateway_indexer.extraction.body_hashes import body_hash
 from gateway_indexer.extraction.extract import extract
-from gateway_indexer.extraction.jobs import Job, LinksOnly, PageJob, Reading, Result, body_hash
+from gateway_indexer.extraction.jobs import Job, LinksOnly, PageJob, Reading, Result
 from gateway_indexer.extraction.links import LinkKeys, LinkUrls
 from gateway_indexer.extraction.model import Declined
 from gateway_indexer.extraction.nonces import Nonces

@@ -90,7 +90,7 @@ class Batcher:
         self._text_bytes += 8 * len(hashes)
 
     def add_visit(self, key: int) -> None:
-        self._visits[key] += 1
+        self._visits[key] = self._visits.get(key, 0) + 1
 
     def add_edit(self, key: int, *, is_undoing: bool = False) -> None:
         """The count goes with the page's next version. After an edit that undoes the others, none is to come."""
@@ -199,7 +199,7 @@ class Batcher:
         self._has_new_removal = False
         self._trims: dict[int, tuple[int, array[int]]] = {}
         self._withdrawing: set[int] = set()
-        self._visits: Counter[int] = Counter()
+        self._visits: dict[int, int] = {}
         self._edits: dict[int, int] = {}
         self._broken: dict[int, bool] = {}
         self._traffic: Counter[str] = Counter()

@@ -3,6 +3,7 @@ cimport cython
 from gateway_indexer.admission.observation cimport Observation
 from gateway_indexer.pipeline.versions cimport Hashes
 from gateway_indexer.state.ledger cimport Ledger
+from gateway_indexer.state.site_state cimport SiteState
 
 
 @cython.final
@@ -17,7 +18,7 @@ cdef class QueuedExchange:
 
 @cython.final
 cdef class ChangeDetector:
-    cdef object _state
+    cdef SiteState _state
     cdef Ledger _ledger
     cdef set _being_read
     cdef dict _failures

@@ -7,7 +7,8 @@ from gateway_indexer.admission import rules
 from gateway_indexer.admission.observation import Observation
 from gateway_indexer.admission.rules import first_refusal
 from gateway_indexer.admission.verdicts import Verdict
-from gateway_indexer.extraction.jobs import LinksOnly, PageJob, Reading, body_hash, content_headers, content_rules
+from gateway_indexer.extraction.body_hashes import coded_hash, content_headers, content_rules
+from gateway_indexer.extraction.jobs import LinksOnly, PageJob, Reading
 from gateway_indexer.extraction.workers import Task
 from gateway_indexer.pipeline import versions
 from gateway_indexer.pipeline.versions import Hashes, Version
@@ -43,12 +44,11 @@ class ChangeDetector:
         self._failures_weight = 0
 
     def screen(self, observation: Observation) -> QueuedExchange:
-        exchange = observation.exchange
         queued: QueuedExchange = QueuedExchange.__new__(QueuedExchange)  # Several times faster than its constructor.
         queued.observation, queued.is_ours = observation, True
         queued.refusal = first_refusal(_SCREEN, observation, self._state)
-        if queued.refusal is None and exchange.body is not None:
-            queued.coded_hash = body_hash(exchange.body, content_headers(exchange), content_rules(observation.address))
+        if queued.refusal is None:
+            queued.coded_hash = coded_hash(observation.exchange, observation.address)
         return queued
 
     def detect(

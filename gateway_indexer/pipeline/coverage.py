@@ -1,6 +1,6 @@
+# cython: nonecheck=True, auto_pickle=False, annotation_typing=False
 """How much of each site is indexed, and what keeps its other pages out. It holds no URL."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,7 +22,7 @@ PATIENCE = 10 * SECOND
 _NO_CAUSE = frozenset(
     "indexed unchanged not_get not_modified outdated superseded partial_content robots_file sitemap_file".split()
 )
-_ASKS_FOR_PAGE = re.compile(r"\s*(text/html|application/xhtml)")
+_PAGE_TYPES = ("text/html", "application/xhtml")
 _SITE_FILES = ("/robots.txt", "/favicon.ico")
 
 
@@ -88,10 +88,11 @@ class Coverage:
     def note(self, observation: Observation, verdict: Verdict) -> None:
         """Take the verdict so far on an exchange about a URL that is not indexed."""
         exchange, address = observation.exchange, observation.address
-        if not address.site or verdict.reason in _NO_CAUSE or exchange.method != "GET" or address.target in _SITE_FILES:
-            return
         is_page = exchange.status == 200 and exchange.media_type in READABLE_TYPES
-        if not (is_page or observation.origin or _ASKS_FOR_PAGE.match(exchange.request_headers.get("accept", ""))):
+        accepted = exchange.request_headers.get("accept", "")
+        if not (is_page or observation.origin or accepted.lstrip().startswith(_PAGE_TYPES)):
+            return
+        if not address.site or verdict.reason in _NO_CAUSE or exchange.method != "GET" or address.target in _SITE_FILES:
             return
         if (record := self._sites.get(host := address.site.settings.host)) is None:
             record = self._sites[host] = _SiteRecord(exchange.time)

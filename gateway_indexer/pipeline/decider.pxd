@@ -5,12 +5,16 @@ from gateway_indexer.pipeline.change_detector cimport ChangeDetector, QueuedExch
 from gateway_indexer.pipeline.change_writer cimport ChangeWriter
 from gateway_indexer.pipeline.refusals cimport Refusals
 from gateway_indexer.pipeline.tally cimport Tally
+from gateway_indexer.pipeline.upkeep cimport Upkeep
 from gateway_indexer.pipeline.versions cimport Hashes
+from gateway_indexer.state.site_state cimport SiteState
 
 
 @cython.final
 cdef class Decider:
-    cdef object _state, _workers, _batcher, _sites, _upkeep
+    cdef object _workers, _batcher, _sites
+    cdef SiteState _state
+    cdef Upkeep _upkeep
     cdef ChangeDetector _detector
     cdef ChangeWriter _writer
     cdef Refusals _refusals

@@ -3,6 +3,7 @@
 
 from gateway_indexer.admission import requests
 from gateway_indexer.admission.observation import Observation
+from gateway_indexer.admission.sniffing import may_be_sitemap
 from gateway_indexer.admission.verdicts import Verdict
 from gateway_indexer.extraction.jobs import LinksOnly, PageJob, Result, Sitemap
 from gateway_indexer.extraction.workers import Workers
@@ -10,7 +11,6 @@ from gateway_indexer.pipeline.batcher import Batcher
 from gateway_indexer.pipeline.change_detector import ChangeDetector, QueuedExchange
 from gateway_indexer.pipeline.change_writer import ChangeWriter
 from gateway_indexer.pipeline.refusals import Refusals
-from gateway_indexer.pipeline.site_files import may_be_sitemap
 from gateway_indexer.pipeline.site_updates import SiteUpdates
 from gateway_indexer.pipeline.tally import Tally
 from gateway_indexer.pipeline.upkeep import Upkeep

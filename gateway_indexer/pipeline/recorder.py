@@ -12,7 +12,7 @@ from gateway_indexer.pipeline.visitors import Visitors
 from gateway_indexer.state.site_state import SiteState
 
 # These say little about a page, so `explain` keeps showing the verdict before them.
-_UNTELLING = ("not_get", "not_modified", "outdated", "superseded")
+_UNTELLING = frozenset(("not_get", "not_modified", "outdated", "superseded"))
 
 
 class Recorder:
@@ -46,13 +46,14 @@ class Recorder:
     def record(self, observation: Observation, verdict: Verdict) -> None:
         """Keep the verdict for `explain`."""
         entry = self._ledger.edit(observation.address.key)
-        is_news = observation.exchange.time >= entry.seen_at and verdict.reason not in _UNTELLING
+        reason: str = verdict.reason
+        is_news = observation.exchange.time >= entry.seen_at and reason not in _UNTELLING
         is_news = is_news and not (entry.is_withheld and verdict == UNCHECKED)
-        if is_news or not entry.verdict or verdict.reason == INDEXED:
-            entry.verdict, entry.detail = verdict
+        if is_news or not entry.verdict or reason == INDEXED:
+            entry.verdict, entry.detail = reason, verdict.detail
             if not entry.url and observation.address.site:
                 self.coverage.note(observation, verdict)
-            elif entry.url and verdict.reason == INDEXED:
+            elif entry.url and reason == INDEXED:
                 self.coverage.note_indexed(observation)
         entry.seen_at = max(entry.seen_at, observation.exchange.time)
 

@@ -5,7 +5,8 @@ from gateway_indexer.admission import references, removal, requests, rules
 from gateway_indexer.admission.observation import Observation
 from gateway_indexer.admission.rules import first_refusal
 from gateway_indexer.admission.verdicts import Verdict
-from gateway_indexer.extraction.jobs import LinksOnly, body_hash, content_headers, content_rules
+from gateway_indexer.extraction.body_hashes import coded_hash
+from gateway_indexer.extraction.jobs import LinksOnly
 from gateway_indexer.pipeline import versions
 from gateway_indexer.pipeline.change_writer import ChangeWriter
 from gateway_indexer.pipeline.events import PageEvent
@@ -56,7 +57,7 @@ class Refusals:
         if observation.origin:
             self._ledger.edit(address.key).is_withheld = True
         elif not self._state.is_refreshed(address) and exchange.time >= version.observation.exchange.time:
-            coded = exchange.body and body_hash(exchange.body, content_headers(exchange), content_rules(address))
+            coded = exchange.body and coded_hash(exchange, address)
             is_same = coded == version.hashes.coded
             if not is_same and exchange.status < 500 and exchange.status != 304 and exchange.method != "HEAD":
                 # Its text may have been replaced, and no fetch can tell.

@@ -6,7 +6,6 @@ from gateway_indexer.admission import requests, rules
 from gateway_indexer.admission.observation import Observation
 from gateway_indexer.admission.proxy_headers import MARK
 from gateway_indexer.admission.rules import first_refusal
-from gateway_indexer.admission.sniffing import READABLE_TYPES
 from gateway_indexer.config import urls
 from gateway_indexer.config.hosts import own_url
 from gateway_indexer.config.scope import Scope
@@ -15,21 +14,12 @@ from gateway_indexer.state.database import transaction
 from gateway_indexer.state.listings import MAX_SITEMAPS_A_HOST
 from gateway_indexer.state.site_state import SiteState
 from gateway_indexer.traffic.http.codings import CodingError, decode_body
-from gateway_indexer.traffic.http.model import Exchange
 from repository.errors import Error
 from repository.model import page_key
 
 SITEMAP_TYPES = frozenset(("application/xml", "text/xml", "application/gzip", "application/x-gzip"))
 _REMEMBERED_HOSTS = 64
 _ANONYMITY_OF_REFRESH = tuple(rule for rule in rules.ANONYMITY if rule is not rules.unknown_header)
-_NEVER_SITEMAPS = READABLE_TYPES - {"text/plain"}
-
-
-def may_be_sitemap(exchange: Exchange) -> bool:
-    """A script that writes a sitemap often leaves the type at HTML."""
-    if exchange.media_type == "text/html":
-        return exchange.url.endswith(".xml") or "sitemap" in exchange.url.lower()
-    return exchange.media_type not in _NEVER_SITEMAPS
 
 
 def named_sitemaps(state: SiteState, robots_url: str) -> list[str]:

@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False, binding=False, annotation_typing=False
 """The work that no single exchange asks for: pages that were set free, sweeps of the ledger, and template trims."""
 
 from gateway_indexer.pipeline.batcher import Batcher

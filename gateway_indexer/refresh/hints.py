@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 from gateway_indexer.admission import removal, requests, rules
 from gateway_indexer.admission.observation import Observation
 from gateway_indexer.config import urls
-from gateway_indexer.extraction.jobs import body_hash, content_headers, content_rules
+from gateway_indexer.extraction.body_hashes import coded_hash
 from gateway_indexer.refresh import writes
 from gateway_indexer.refresh.event_loop import PipelineLoop, monotonic
 from gateway_indexer.refresh.home import HomeFinder
@@ -177,7 +177,7 @@ class Hints:
             else:
                 self.doubt(key, cause, rank)
         elif exchange.status == 200 and exchange.body and not requests.speaks_for_page(observation, self._state):
-            seen = body_hash(exchange.body, content_headers(exchange), content_rules(observation.address))
+            seen = coded_hash(exchange, observation.address)
             entry = self._state.entry(key)
             # A logged-in visitor's page always differs from the public's, so the first such page shows nothing.
             is_comparable = key in self._insiders_bodies or not requests.is_logged_in(observation, self._state)

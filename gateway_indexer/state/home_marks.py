@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False, annotation_typing=False
 """The cache marks that strangers get on each home page. A mark that is there says nothing about any other page.
 
 A home page is a start page that is a folder, such as `/`, or the page that it redirects to. It speaks for that folder.
@@ -50,6 +51,8 @@ class HomeMarks:
         db.execute(_SCHEMA)
         self._db, self._ledger, self._listings = db, ledger, listings
         self._homes: dict[str, dict[int, int]] = {}
+        self._folders: dict[str, list[tuple[str, int]]] = {}
+        """Each of those hosts' start pages that are folders, with their keys."""
         self._records: dict[tuple[int, bool], _HomeRecord | None] = {}
 
     def is_home(self, address: PageAddress) -> bool:
@@ -58,6 +61,7 @@ class HomeMarks:
     def forget_redirects(self) -> None:
         """Call it when a start page may have come to lead elsewhere."""
         self._homes.clear()
+        self._folders.clear()
 
     def usual(self, observation: Observation) -> int:
         """The marks that say nothing about this page."""
@@ -72,7 +76,7 @@ class HomeMarks:
         return any(record.new_since and not marks & ~record.new_marks for record in self._covering(observation))
 
     def is_known(self, observation: Observation) -> bool:
-        return any(self._covering(observation))
+        return bool(self._covering(observation))
 
     def learn(self, home: Observation, links: Iterable[int]) -> bool:
         """Take a stranger's answer for a home page. Says whether anything follows for its marks."""
@@ -90,13 +94,15 @@ class HomeMarks:
                 self._db.execute(f"DELETE FROM home_marks WHERE rowid NOT IN ({newest})", (MAX_RECORDS,))
         return (after.marks, after.new_since) != ((before.marks, before.new_since) if before else (0, 0))
 
-    def _covering(self, observation: Observation) -> Iterator[_HomeRecord]:
+    def _covering(self, observation: Observation) -> list[_HomeRecord]:
         address, is_fetched = observation.address, observation.origin is not None
         own = self._homes_of(address).get(address.key)
-        for folder, start in _start_folders(address):
+        records = []
+        for folder, start in self._folders[address.host]:
             covers = start == own or address.target.startswith(folder)
             if covers and (record := self._record((start, is_fetched)) or self._record((start, not is_fetched))):
-                yield record
+                records.append(record)
+        return records
 
     def _record(self, place: tuple[int, bool]) -> _HomeRecord | None:
         if place not in self._records:
@@ -111,8 +117,9 @@ class HomeMarks:
         """From the key of each of the host's home pages to that of its start page."""
         if (homes := self._homes.get(address.host)) is None:
             if len(self._homes) >= MAX_CACHED_HOSTS:
-                self._homes.clear()
-            starts = [start for _, start in _start_folders(address)]
+                self.forget_redirects()
+            folders = self._folders[address.host] = _start_folders(address)
+            starts = [start for _, start in folders]
             homes = {key: start for start in starts for key in self._redirects_from(start)}
             self._homes[address.host] = homes = homes | {start: start for start in starts}
         return homes

@@ -72,8 +72,8 @@ _row_of = attrgetter(*_COLUMNS)
 _all_but_times = attrgetter(*(name for name in _COLUMNS if name not in ("seen_at", "decided_at")))
 # As one JSON text, since `sqlite3` gives up the GIL and takes a lock for each value that it fetches.
 _SELECT = (
-    f"SELECT json_group_array(json_array(key, json_array({', '.join(_COLUMNS)})))"
-    " FROM ledger WHERE key IN (SELECT value FROM json_each(?))"
+    f"SELECT json_group_array(json_array({', '.join(_COLUMNS)}, ledger.key))"
+    " FROM json_each(?) AS wanted CROSS JOIN ledger ON ledger.key = wanted.value"
 )
 _UPDATE_TIMES = "UPDATE ledger SET seen_at = ?2, decided_at = ?3 WHERE key = ?1"
 _UPSERT = f"INSERT OR REPLACE INTO ledger (key, {', '.join(_COLUMNS)}) VALUES (?{', ?' * len(_COLUMNS)})"
@@ -132,7 +132,7 @@ class Ledger:
         if len(self._cache) + len(missing) > MAX_CACHED_ENTRIES:
             self._clear_cache()
         (text,) = self._db.execute(_SELECT, (str([signed(key) for key in missing]),)).fetchone()
-        rows = {unsigned(key): row for key, row in json.decode(text)}
+        rows = {unsigned(row.pop()): row for row in json.decode(text)}
         for key in missing:
             self._cache[key] = self._entry_from(key, rows.get(key))
 

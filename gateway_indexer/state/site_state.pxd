@@ -1,6 +1,7 @@
 from gateway_indexer.admission.facts cimport SiteFacts
 from gateway_indexer.admission.observation cimport Observation, PageAddress
 from gateway_indexer.config.scope cimport Scope
+from gateway_indexer.state.home_marks cimport HomeMarks
 from gateway_indexer.state.ledger cimport Ledger
 from gateway_indexer.state.robots cimport RobotsFiles
 
@@ -8,8 +9,9 @@ from gateway_indexer.state.robots cimport RobotsFiles
 cdef class SiteState(SiteFacts):
     cdef readonly Ledger ledger
     cdef readonly RobotsFiles robots
+    cdef readonly HomeMarks home_marks
     cdef readonly Scope scope
-    cdef readonly object db, expiries, listings, text_blocks, wildcard_hosts, home_marks, hidden_paths, proxy_headers
+    cdef readonly object db, expiries, listings, text_blocks, wildcard_hosts, hidden_paths, proxy_headers
     cdef readonly object observer
     cdef readonly bint fetches
     cdef public object blocks, opened_at

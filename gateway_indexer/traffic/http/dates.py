@@ -3,7 +3,6 @@
 import re
 import time
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from functools import lru_cache
 
 SECOND = 1_000_000
@@ -35,6 +34,10 @@ def parse_written_date(value: str) -> int:
 
 @lru_cache(maxsize=1024)
 def _parse(value: str) -> int:
+    if not value:
+        return 0
+    from email.utils import parsedate_to_datetime  # Here, to keep start-up short.
+
     try:
         date = parsedate_to_datetime(value)
         return max(0, int(date.replace(tzinfo=date.tzinfo or UTC).timestamp())) * SECOND

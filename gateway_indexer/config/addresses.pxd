@@ -1,0 +1,9 @@
+cimport cython
+
+
+cdef bytes _MAPPED_IPV4
+
+
+@cython.final
+cdef class Addresses:
+    cdef dict _bounds
