@@ -13,6 +13,7 @@ from gateway_indexer.state.site_state import SiteState
 from gateway_indexer.state.spool import Spool
 from repository.errors import Error
 from repository.model import MAX_BATCH_PAGES, MAX_BATCH_TEXT_BYTES, MAX_TEXT_BYTES, Batch, Page
+from repository.text.blocks import keep_blocks
 from repository.wire.batch import encode_batch
 
 BATCH_TEXT_BYTES = 3 << 20
@@ -41,7 +42,8 @@ class Batcher:
         self._db, self._spool, self._state, self._tally, self._is_live = state.db, spool, state, tally, live
         self._encoder = ThreadPoolExecutor(1, "encoder")
         self._encoding: Future[bytes] | None = None
-        self._is_bulk_load = False
+        self.is_bulk_load = False
+        """Whether a batch has been full."""
         self._removed: dict[int, None] = {}
         self._unsent_edits: dict[int, int] = {}
         self._begin()
@@ -86,6 +88,9 @@ class Batcher:
         hashes = set(kept).intersection(self._trims[key][1]) if key in self._trims else set(kept)
         if not is_template:
             self._withdrawing.add(key)
+        elif key in self._pages and (page := keep_blocks(self._pages[key], hashes)):  # It need never be sent.
+            self._pages[key] = page
+            return
         self._trims[key] = time, array("Q", sorted(hashes))
         self._text_bytes += 8 * len(hashes)
 
@@ -152,7 +157,7 @@ class Batcher:
     def _seal(self, time: int) -> None:
         ledger, listings = self._state.ledger, self._state.listings
         # A smaller run loses little by encoding, and shows what its pages would cost on an uplink.
-        self._is_bulk_load |= self._text_bytes >= BATCH_TEXT_BYTES or len(self._pages) >= MAX_BATCH_PAGES
+        self.is_bulk_load |= self._text_bytes >= BATCH_TEXT_BYTES or len(self._pages) >= MAX_BATCH_PAGES
         if listings.unwritten:  # Links come from public pages, so it does no harm if a crash leaves them ahead.
             with transaction(self._db):
                 listings.write()
@@ -169,7 +174,7 @@ class Batcher:
             batch.visits, batch.traffic, batch.trims = dict(self._visits), dict(self._traffic), self._trims
             batch.edits = self._edits
             batch.template_trims = self._trims.keys() - self._withdrawing
-            offered = self._spool.bypass.offer(batch) if self._spool.bypass and self._is_bulk_load else None
+            offered = self._spool.bypass.offer(batch) if self._spool.bypass and self.is_bulk_load else None
             self._encoding = offered or self._encoder.submit(encode_batch, batch)
         else:
             self._encoding = self._encoder.submit(bytes)

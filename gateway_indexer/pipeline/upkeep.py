@@ -66,6 +66,8 @@ class Upkeep:
         self.sweeps.start_expiry(self.now, force=not self._is_live)
         self.finish_sweeps()
         self.release_everything()
+        if self._can_trim() and self._batcher.is_bulk_load and not self._is_live:
+            self._commits.turn_over(self.now)  # Its pages are indexed while the others are looked through.
         while self._can_trim() and not self._is_live:
             self._trim_template()
 

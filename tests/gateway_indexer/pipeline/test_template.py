@@ -79,6 +79,12 @@ def test_repetition_says_so_also_for_pages_that_were_sent_before(rig):
     assert not any(BANNER.encode() in page.text for page in rig.versions[4:])
 
 
+def test_template_that_is_learned_before_the_batch_leaves_is_never_sent(rig):
+    visit(rig, 8)
+    assert having(rig, BANNER) == ["/"]
+    assert [page.url for page in rig.versions if BANNER.encode() in page.text] == [f"{SITE}/"]
+
+
 def test_a_change_in_template_changes_only_the_home_page_also_after_a_restart(rig):
     visit(rig, 10, recent=(9, 8, 7))
     rig.index()
