@@ -27,7 +27,7 @@ BANNER = "Thistledown biscuits count our visitors, and you may turn them down."
 
 
 def measure() -> dict[str, float]:
-    figures = {}
+    figures: dict[str, float] = {}
     for sites, pages in SHAPES:
         for kind in ("bare", "template"):
             name = f"{sites}x{pages}_{kind}"

@@ -36,7 +36,7 @@ def extract(
     document = _read(media_type, charset_of(headers.get("content-type", "")), body, rules)
     title = _line(document.title, MAX_TITLE_CHARACTERS)
     flat = Flattened(title, document.markup, document.selects)
-    metadata = read_metadata(flat.metadata, document.linked_data)
+    metadata = read_metadata(flat.meta_tags.values(), document.linked_data)
     if not title and (title := _line(metadata.title or _title_in(flat, document), MAX_TITLE_CHARACTERS)):
         flat = Flattened(title, document.markup, document.selects)
     robots = ",".join(filter(None, (metadata.robots, headers.get("x-robots-tag"))))

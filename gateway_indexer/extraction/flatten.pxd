@@ -1,29 +1,27 @@
 cimport cython
 from gateway_indexer.extraction.markup cimport MarkupReader
+from gateway_indexer.extraction.meta_tags cimport MetaTags
 from repository.codec.bits cimport BitWriter
 from repository.codec.interner cimport Interner
 from repository.codec.memory cimport View
 from repository.native cimport *
 
 cdef unsigned int BLOCK, SPACED, HIDDEN, PREFORMATTED, HEADING, NAVIGATION, MAIN, NOSNIPPET, LINK, NOFOLLOW
-cdef unsigned int METADATA, TIME, ARTICLE, OPENABLE, SELECTED, IMAGE, PIECE, RAISED, TERM, PLACE
-cdef unsigned int TARGET, RELATION, NAME, ITEM_PROPERTY, VALUE, CLASS, ID, STYLE, ALTERNATIVE, HIDES, EXPANDS
-cdef unsigned int CONTROLS
-cdef unsigned int ROBOTS, MODIFIED, TIME_MODIFIED, ANY_TIME, DATES, ADDRESSES
+cdef unsigned int METADATA, ARTICLE, OPENABLE, SELECTED, IMAGE, PIECE, RAISED, TERM, PLACE
+cdef unsigned int TARGET, NAME, CLASS, ID, STYLE, ALTERNATIVE, HIDES, EXPANDS, CONTROLS
 cdef unsigned int HEADING_SPAN, NAVIGATION_SPAN, NOSNIPPET_SPAN, ANCHOR_SPAN, NOFOLLOW_SPAN
-cdef int WEAK_SEAM, SEAM, RAISED_SEAM, BYLINE_BYTES
+cdef int WEAK_SEAM, SEAM, RAISED_SEAM
 
 @cython.final
 cdef class Flattened:
     cdef readonly bytes hrefs
-    cdef readonly dict metadata
+    cdef readonly MetaTags meta_tags
     cdef readonly list fragments
-    cdef list _robots
     cdef object _panels
     cdef MarkupReader _reader
     cdef const unsigned char* _source
     cdef Py_ssize_t _length, _span_words, _depth, _hidden_depth, _pre_depth, _article_depth, _selected_depth
-    cdef Py_ssize_t _run_start, _closed_at, _place_start, _place_end, _first_time_at
+    cdef Py_ssize_t _run_start, _closed_at, _place_start, _place_end
     cdef unsigned int _closed
     cdef int _seam
     cdef bint _is_unselected, _follows_toggle
@@ -41,8 +39,6 @@ cdef class Flattened:
     cdef int _start_tag(self, unsigned int effects) except? -1
     cdef inline bint _has(self, unsigned int purpose) noexcept
     cdef bint _can_open(self, unsigned int effects) except -1
-    cdef int _note_metadata(self, unsigned int effects, unsigned int kinds) except? -1
-    cdef bint _is_byline(self) noexcept
     cdef inline void _note_seam(self, unsigned int effects) noexcept
     cdef inline int _note_place(self, unsigned int effects) except? -1
     cdef bytes _take_place(self)

@@ -7,11 +7,12 @@ from typing import Any
 import cython
 
 from gateway_indexer.extraction.panels import Panels
-from gateway_indexer.extraction.vocabulary import AttributeKind, Effect, Meta
+from gateway_indexer.extraction.vocabulary import AttributeKind, Effect
 from repository.model import MAX_FRAGMENTS, SpanKind
 
 if not cython.compiled:
     from gateway_indexer.extraction.markup import MarkupReader
+    from gateway_indexer.extraction.meta_tags import MetaTags
     from repository.codec.bits import BitWriter
     from repository.codec.interner import Interner
     from repository.codec.memory import View
@@ -29,7 +30,6 @@ NOSNIPPET = Effect.NOSNIPPET
 LINK = Effect.LINK
 NOFOLLOW = Effect.NOFOLLOW
 METADATA = Effect.METADATA
-TIME = Effect.TIME
 ARTICLE = Effect.ARTICLE
 OPENABLE = Effect.OPENABLE
 SELECTED = Effect.SELECTED
@@ -40,10 +40,7 @@ TERM = Effect.TERM
 PLACE = Effect.PLACE
 
 TARGET = AttributeKind.TARGET
-RELATION = AttributeKind.RELATION
 NAME = AttributeKind.NAME
-ITEM_PROPERTY = AttributeKind.ITEM_PROPERTY
-VALUE = AttributeKind.VALUE
 CLASS = AttributeKind.CLASS
 ID = AttributeKind.ID
 STYLE = AttributeKind.STYLE
@@ -51,13 +48,6 @@ ALTERNATIVE = AttributeKind.ALTERNATIVE
 HIDES = AttributeKind.HIDES
 EXPANDS = AttributeKind.EXPANDS
 CONTROLS = AttributeKind.CONTROLS
-
-ROBOTS = Meta.ROBOTS
-MODIFIED = Meta.MODIFIED
-TIME_MODIFIED = Meta.TIME_MODIFIED
-ANY_TIME = Meta.TIME
-DATES = Meta.MODIFIED | Meta.PUBLISHED
-ADDRESSES = Meta.BASE | Meta.CANONICAL
 
 HEADING_SPAN = SpanKind.HEADING
 NAVIGATION_SPAN = SpanKind.NAVIGATION
@@ -73,9 +63,6 @@ EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
 WEAK_SEAM = 1
 SEAM = 2
 RAISED_SEAM = 3
-# A byline may give when a post was published and then when it was changed. Later dates are those of other posts.
-BYLINE_BYTES = 120
-
 
 _SPECIAL_BYTES = bytes([byte in b"&\xc2\n" for byte in range(256)])
 
@@ -86,8 +73,6 @@ class Flattened:
     if not cython.compiled:
         hrefs: bytes
         """Each link's target, without its fragment and still XML-escaped, and a quotation mark after each."""
-        metadata: dict[int, bytes]
-        """The first value of each `Meta`, still XML-escaped. Those for robots are all joined."""
         fragments: list[tuple[int, bytes]]
         """Where each heading starts, and the id that leads there, still XML-escaped."""
         _source: cython.p_const_uchar
@@ -108,14 +93,12 @@ class Flattened:
         _follows_toggle: bool
         _place_start: int  # Of the latest id that no text has followed, or 0.
         _place_end: int
-        _first_time_at: int
         _open_depth: list[int]  # By kind: of the element whose span is open.
         _open_span: list[int]
 
     def __init__(self, title: bytes, markup: bytes, selects: cython.bint = False) -> None:
-        self.metadata = {}
+        self.meta_tags = MetaTags()
         self.fragments = []
-        self._robots: list[bytes] = []
         self._panels: Panels | None = None
         self._is_unselected = selects
         self._reader = MarkupReader(markup)
@@ -128,8 +111,6 @@ class Flattened:
         self._span_buffer, self._hrefs = BitWriter(), BitWriter()
         self._walk()
         self.hrefs = self._hrefs.take()
-        if self._robots:
-            self.metadata[ROBOTS] = b",".join(self._robots)
         if self._length > len(title) + 1 and self._out[self._length - 1] <= SPACE:
             self._length -= 1
 
@@ -225,7 +206,9 @@ class Flattened:
             effects |= HEADING
         self._enter(effects)
         if effects & METADATA:
-            self._note_metadata(effects, self._reader.tag_meta())
+            # An article often has its own date in its footer.
+            is_aside: cython.bint = self._open_depth[NAVIGATION_SPAN] != 0 and not self._article_depth
+            self.meta_tags.add(self._reader, effects, 0 if self._hidden_depth or is_aside else self._length)
         if not (self._hidden_depth or self._is_unselected):
             self._note_seam(effects)
             self._note_place(effects)
@@ -238,6 +221,7 @@ class Flattened:
         return 0
 
     def _has(self, purpose: cython.uint) -> cython.bint:
+        """As `MarkupReader.has`, which a call from this module could not inline."""
         return self._reader.present >> purpose & 1 != 0
 
     def _can_open(self, effects: cython.uint) -> cython.bint:
@@ -247,29 +231,6 @@ class Flattened:
             return False
         self._panels = self._panels or Panels(self._reader.markup)
         return self._panels.can_open(self._reader.value(ID))
-
-    def _note_metadata(self, effects: cython.uint, kinds: cython.uint) -> cython.int:
-        purpose: cython.uint = VALUE if self._has(VALUE) else TARGET
-        if not self._has(purpose):
-            return 0
-        kinds |= self._reader.meta(RELATION) | self._reader.meta(NAME) | self._reader.meta(ITEM_PROPERTY) & DATES
-        if effects & TIME:
-            is_modified: cython.uint = (kinds | self._reader.meta(CLASS)) & MODIFIED
-            kinds = (TIME_MODIFIED if is_modified else ANY_TIME) if self._is_byline() else 0
-        kinds &= ADDRESSES if purpose == TARGET else ~ADDRESSES
-        if kinds & ROBOTS:
-            self._robots.append(self._reader.value(purpose))
-        while kinds and not effects & HIDDEN and self._reader.value_start[purpose] < self._reader.value_end[purpose]:
-            self.metadata.setdefault(kinds & ~(kinds - 1), self._reader.value(purpose))
-            kinds &= kinds - 1
-        return 0
-
-    def _is_byline(self) -> cython.bint:
-        """Whether a date here is the page's own. An article often has it in its footer."""
-        if self._hidden_depth or (self._open_depth[NAVIGATION_SPAN] and not self._article_depth):
-            return False
-        self._first_time_at = self._first_time_at or self._length
-        return self._length - self._first_time_at <= BYLINE_BYTES
 
     def _note_seam(self, effects: cython.uint) -> cython.void:
         if effects & RAISED:

@@ -27,6 +27,7 @@ cdef class MarkupReader:
     cdef Py_ssize_t skip_comment(self, Py_ssize_t at) except? -1
     cdef Py_ssize_t read_end_tag(self, Py_ssize_t at) noexcept
     cdef Py_ssize_t read_start_tag(self, Py_ssize_t start, bint reads_labels) noexcept
+    cdef bint has(self, unsigned int purpose) noexcept
     cdef bytes value(self, unsigned int purpose)
     cdef unsigned int tag_meta(self) noexcept
     cdef unsigned int meta(self, unsigned int purpose) noexcept

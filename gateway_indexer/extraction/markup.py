@@ -128,6 +128,9 @@ class MarkupReader:
         self.effects, self.is_empty = effects, source[at] == ord("/")
         return self._after(at, ord(">"))
 
+    def has(self, purpose: cython.uint) -> cython.bint:
+        return self.present >> purpose & 1 != 0
+
     def value(self, purpose: cython.uint) -> bytes:
         value: bytes = self.source[self.value_start[purpose] : self.value_end[purpose]]
         return value
@@ -138,7 +141,7 @@ class MarkupReader:
 
     def meta(self, purpose: cython.uint) -> cython.uint:
         """Those that the words of an attribute stand for."""
-        if not self.present >> purpose & 1:
+        if not self.has(purpose):
             return 0
         return _META_NAMES.lookup_all(self.source, self.value_start[purpose], self.value_end[purpose])
 
