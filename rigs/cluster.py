@@ -12,8 +12,10 @@ from pathlib import Path
 
 from repository.api.admin_client import RemoteAdmin
 from repository.cluster.shared.key_value import BUCKET
-from repository.cluster.transport.bus import Bus, NatsSettings, connected, retry
+from repository.cluster.transport.bus import Bus, connected
+from repository.cluster.transport.connection import NatsSettings
 from repository.cluster.transport.leader import STREAM
+from repository.cluster.transport.tasks import retry
 from repository.errors import Error, UnavailableError
 from repository.rpc.v1.admin_pb2 import Status, StatusRequest
 from repository.runtime.addresses import Address

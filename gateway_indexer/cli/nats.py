@@ -10,7 +10,7 @@ from gateway_indexer.cli.target import DIRECTORY
 from repository.runtime.addresses import Address
 
 if TYPE_CHECKING:
-    from repository.cluster.transport.bus import NatsSettings
+    from repository.cluster.transport.connection import NatsSettings
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 
@@ -28,6 +28,6 @@ def nats_settings(nats: str | None, credentials: Path | None) -> "NatsSettings":
     if not nats or not credentials:
         raise click.UsageError("give both --nats and --nats-credentials")
 
-    from repository.cluster.transport.bus import NatsSettings
+    from repository.cluster.transport.connection import NatsSettings
 
     return NatsSettings(Address.parse_list(nats), credentials)

@@ -17,8 +17,9 @@ from repository.cluster.shared.key_value import BUCKET, MissingError
 from repository.cluster.shared.layout import ClusterLayout, SharedLayout
 from repository.cluster.shared.log import SUBJECTS, Log
 from repository.cluster.shared.snapshots import Snapshots
-from repository.cluster.transport.bus import Bus, retry
+from repository.cluster.transport.bus import Bus
 from repository.cluster.transport.leader import STREAM
+from repository.cluster.transport.tasks import retry
 from repository.errors import Error
 from repository.index.catalog import MAX_NODES, Catalog, node_storage, read_catalog
 from repository.index.reader import LoadedNode, load, load_index

@@ -17,7 +17,9 @@ from repository.cluster.front.sessions import QuerySession
 from repository.cluster.shared import requests
 from repository.cluster.shared.entries import ClaimEntry, DeliveryEntry
 from repository.cluster.shared.layout import ClusterLayout
-from repository.cluster.transport.bus import Bus, NatsSettings, connected, retry
+from repository.cluster.transport.bus import Bus, connected
+from repository.cluster.transport.connection import NatsSettings
+from repository.cluster.transport.tasks import retry
 from repository.codec.errors import check_version
 from repository.errors import Error, UnavailableError
 from repository.index.arrival import read_clock

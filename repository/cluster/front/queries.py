@@ -15,8 +15,8 @@ from repository.cluster.front import feeds
 from repository.cluster.front.router import RECONNECT_SECONDS, NodeRouter
 from repository.cluster.front.sessions import QuerySession, ReplicaFailedError
 from repository.cluster.shared import requests
-from repository.cluster.transport.bus import retry
 from repository.cluster.transport.encoding import encode_plan, encode_query
+from repository.cluster.transport.tasks import retry
 from repository.errors import NotFoundError, UnavailableError
 from repository.search.candidate import Candidate
 from repository.search.model import ExportedPage, Hit, PageInfo, Results, SearchRequest
@@ -131,7 +131,7 @@ class ClusterClient(Client):
     def _report_shown(self, keys: list[int]) -> None:
         """To every replica, since any of them may answer a gateway."""
         router = self._router
-        if router.bus.is_connected:
+        if router.bus.connection.is_connected:
             router.bus.post(router.replicas.tell(router.layout.latest.replicas, requests.NoteShown(keys)))
 
     def in_session(self, work: Callable[[QuerySession], _T], timeout: float = MAX_SECONDS) -> _T:

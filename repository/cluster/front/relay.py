@@ -21,7 +21,7 @@ class QuestionRelay:
 
     async def start(self) -> None:
         for kind, subject in _SUBJECTS.items():
-            await self._bus.subscribe(subject, partial(self._receive, kind))
+            await self._bus.connection.subscribe(subject, partial(self._receive, kind))
 
     async def _publish(self, news: Question | Answer) -> None:
         with suppress(UnavailableError):

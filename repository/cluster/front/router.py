@@ -13,9 +13,10 @@ from repository.cluster.shared.layout import ClusterLayout, SharedLayout
 from repository.cluster.shared.log import Log
 from repository.cluster.shared.replicas import Replicas, node_subject
 from repository.cluster.shared.requests import AwaitEntry, CheckReady, EntryStatus, RequestSnapshot
-from repository.cluster.transport.bus import RETRY_SECONDS, Bus
+from repository.cluster.transport.bus import Bus
 from repository.cluster.transport.capacity import StoreFullError
 from repository.cluster.transport.rpc import RpcRequest, call
+from repository.cluster.transport.tasks import RETRY_SECONDS
 from repository.errors import UnavailableError
 
 HEDGE_SECONDS = 0.5
@@ -76,7 +77,7 @@ class NodeRouter:
                     each.exception()  # Marks a failure as seen.
         if not answers:
             if tasks:
-                self.bus.note_missing_peer()
+                self.bus.connection.note_missing_peer()
             raise UnavailableError(f"node {node} is down: {cause}")
         return answers
 
@@ -86,7 +87,9 @@ class NodeRouter:
 
     async def append(self, node: int, entry: Entry) -> LogPosition:
         async def attempt() -> LogPosition:
-            if not self.bus.has_leader:  # A leader that is cut off would keep the entry, and never commit it.
+            if (
+                not self.bus.connection.has_leader
+            ):  # A leader that is cut off would keep the entry, and never commit it.
                 raise UnavailableError("JetStream is not available: the log has no leader")
             return await Log(self.bus, node).append(entry)
 
@@ -127,7 +130,7 @@ class NodeRouter:
             except UnavailableError as error:
                 if isinstance(error, StoreFullError):
                     await self._request_room()
-                if time.monotonic() - began > (RECONNECT_SECONDS if self.bus.is_cut_off else seconds):
+                if time.monotonic() - began > (RECONNECT_SECONDS if self.bus.connection.is_cut_off else seconds):
                     raise
             await asyncio.sleep(RETRY_SECONDS)
 

@@ -14,8 +14,8 @@ from repository.cluster.front.router import NodeRouter, ReplyQuality
 from repository.cluster.shared import requests
 from repository.cluster.shared.log import stream_end
 from repository.cluster.shared.requests import OpenedSession
-from repository.cluster.transport.bus import end_tasks
 from repository.cluster.transport.rpc import RpcRequest
+from repository.cluster.transport.tasks import end_tasks
 from repository.errors import DeadlineError, UnavailableError
 from repository.search.settings import SearchSettings
 
@@ -68,7 +68,7 @@ class QuerySession:
 
     async def open(self, failed: set[str]) -> None:
         router, through = self._router, None
-        if router.bus.has_leader:
+        if router.bus.connection.has_leader:
             with suppress(UnavailableError):
                 through, count = await stream_end(router.bus, STREAM_INFO_SECONDS)
                 if count > router.layout.latest.catalog.nodes:

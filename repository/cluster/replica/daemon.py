@@ -17,8 +17,10 @@ from repository.cluster.shared.log import Log
 from repository.cluster.shared.replicas import Replicas, node_subject, replica_subject
 from repository.cluster.shared.requests import GetStatus
 from repository.cluster.shared.snapshots import Snapshots
-from repository.cluster.transport.bus import Bus, NatsSettings, connected, retry
+from repository.cluster.transport.bus import Bus, connected
+from repository.cluster.transport.connection import NatsSettings
 from repository.cluster.transport.rpc import RpcServer
+from repository.cluster.transport.tasks import retry
 from repository.errors import Error, UnavailableError
 from repository.runtime.service import Service, start_logging
 
@@ -70,8 +72,8 @@ async def _start(bus: Bus, layout: PinnedLayout, settings: ReplicaSettings, clos
     snapshotter = Snapshotter(settings.snapshot_seconds, follower, bus.capacity)
     handlers = RequestHandlers(follower, snapshotter)
     server = RpcServer(bus, handlers.by_type())
-    await bus.subscribe(replica_subject(name), server.receive)
+    await bus.connection.subscribe(replica_subject(name), server.receive)
     await retry(peers.join)
-    await bus.subscribe(node_subject(node), server.receive, queue="replicas")
+    await bus.connection.subscribe(node_subject(node), server.receive, queue="replicas")
     for work in (follower.follow(), snapshotter.run(), handlers.expire_sessions()):
         bus.spawn(work)

@@ -17,8 +17,8 @@ from repository.cluster.shared.entries import ClaimEntry, EntryResult, LogPositi
 from repository.cluster.shared.layout import PinnedLayout
 from repository.cluster.shared.log import Log, LogReader, LostPositionError
 from repository.cluster.shared.snapshots import DamagedSnapshotError, SnapshotManifest, Snapshots
-from repository.cluster.transport.bus import RETRY_SECONDS
 from repository.cluster.transport.leader import LEADER_LEASE_SECONDS
+from repository.cluster.transport.tasks import RETRY_SECONDS
 from repository.errors import Error, UnavailableError
 from repository.ingest.claims import Claims
 

@@ -7,7 +7,8 @@ import msgspec
 import zstandard
 
 from repository.cluster.shared.stream import Stream, padding
-from repository.cluster.transport.bus import Bus, retry
+from repository.cluster.transport.bus import Bus
+from repository.cluster.transport.tasks import retry
 from repository.errors import Error, UnavailableError
 
 BUCKET = "gateway-indexer"

@@ -76,7 +76,7 @@ class Log:
         return (await stream_end(self._bus))[0]
 
     async def wait_for_leader(self) -> None:
-        await self._bus.wait_for_leader(ELECTION_SECONDS)
+        await self._bus.connection.wait_for_leader(ELECTION_SECONDS)
 
     async def first_from(self, sequence: int) -> Fragment | None:
         if not (message := await self._stream.first_from(self._subject, sequence)):

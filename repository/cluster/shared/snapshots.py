@@ -19,8 +19,9 @@ from xxhash import xxh3_64_intdigest
 from repository.cluster.shared.entries import ReplicaState
 from repository.cluster.shared.key_value import KeyValueRecord
 from repository.cluster.shared.stream import Stream
-from repository.cluster.transport.bus import RETRY_FOR_SECONDS, Bus, fragments_of, retry
+from repository.cluster.transport.bus import Bus, fragments_of
 from repository.cluster.transport.capacity import StoreFullError
+from repository.cluster.transport.tasks import RETRY_FOR_SECONDS, retry
 from repository.errors import Error
 from repository.index.arrival import read_clock
 from repository.index.backup import node_files

@@ -12,8 +12,9 @@ from typing import Any
 
 from nats.js.errors import APIError
 
-from repository.cluster.transport.bus import FRAGMENT_BYTES, Bus, retry
+from repository.cluster.transport.bus import FRAGMENT_BYTES, Bus
 from repository.cluster.transport.leader import NO_STREAM
+from repository.cluster.transport.tasks import retry
 from repository.errors import UnavailableError
 
 REQUEST_SECONDS = 1.5

@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 from gateway_indexer.delivery.remote import RemoteSink
 from repository.api.query_client import RemoteClient
-from repository.cluster.transport.bus import retry
+from repository.cluster.transport.tasks import retry
 from repository.errors import UnavailableError
 from repository.index.reader import IndexReader
 from repository.index.storage import Disk

@@ -47,7 +47,7 @@ def lose_a_route_and_then_most_servers(cluster):
         cluster.cut([ours], [theirs])  # From here on, elections may never end, so nothing may need a leader.
         on_bus(bus, router.any, 0, CheckReady())
         cluster.kill(ours, theirs)
-        wait_for(lambda: bus.is_cut_off, "the minority to be noticed", pause=0.1)
+        wait_for(lambda: bus.connection.is_cut_off, "the minority to be noticed", pause=0.1)
 
 
 def test_a_front_end_finds_a_replica_that_its_server_has_no_route_to_and_knows_when_it_is_cut_off(tmp_path):

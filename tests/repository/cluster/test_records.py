@@ -6,7 +6,7 @@ from functools import partial
 
 from repository.cluster.shared.key_value import pad_bucket
 from repository.cluster.shared.layout import SharedLayout
-from repository.cluster.transport.bus import retry
+from repository.cluster.transport.tasks import retry
 from repository.ingest.catalog_changes import with_network
 from rigs.cluster import PATIENCE_SECONDS, local_cluster
 from rigs.programs import require

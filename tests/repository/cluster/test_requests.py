@@ -9,7 +9,7 @@ import pytest
 
 from repository.cluster.front.queries import RemoteNode
 from repository.cluster.shared import requests
-from repository.cluster.transport import bus
+from repository.cluster.transport import tasks
 from repository.cluster.transport.encoding import decode_plan, encode, encode_plan
 from repository.cluster.transport.rpc import decode_reply
 from repository.errors import DeadlineError, UnavailableError
@@ -61,7 +61,7 @@ def test_only_a_replicas_own_failure_lets_another_be_tried(reply, error, message
 
 
 def test_a_task_that_swallows_a_cancellation_is_ended_all_the_same(monkeypatch):
-    monkeypatch.setattr(bus, "PING_SECONDS", 0.01)
+    monkeypatch.setattr(tasks, "CANCEL_AGAIN_SECONDS", 0.01)
 
     async def stubborn():
         with suppress(asyncio.CancelledError):
@@ -71,7 +71,7 @@ def test_a_task_that_swallows_a_cancellation_is_ended_all_the_same(monkeypatch):
     async def end():
         task = asyncio.create_task(stubborn())
         await asyncio.sleep(0)
-        await bus.end_tasks([task])
+        await tasks.end_tasks([task])
         return task.cancelled()
 
     assert asyncio.run(end())

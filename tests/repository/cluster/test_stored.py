@@ -22,8 +22,8 @@ from repository.cluster.shared.entries import Entry, ReplicaState
 from repository.cluster.shared.layout import ClusterLayout
 from repository.cluster.shared.log import _HEAD
 from repository.cluster.shared.snapshots import SnapshotManifest, Snapshots
-from repository.cluster.transport.bus import retry
 from repository.cluster.transport.leader import STREAM
+from repository.cluster.transport.tasks import retry
 from repository.index.history import Event, History, NetworkRecord
 from repository.index.pages import Change
 from repository.index.reader import load_index
