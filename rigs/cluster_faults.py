@@ -57,7 +57,7 @@ class Fault:
 
 def inject_faults(cluster: NetworkedCluster, faults: Sequence[Fault]) -> dict[str, float]:
     """Each fault comes once the cluster has recovered from the last."""
-    chance, without_majority = random.Random(SEED), []
+    chance, without_majority, healing = random.Random(SEED), [], []
     with running_workload(cluster) as workload:
         for fault in faults:
             time.sleep(chance.uniform(0, 0.5))
@@ -66,8 +66,10 @@ def inject_faults(cluster: NetworkedCluster, faults: Sequence[Fault]) -> dict[st
             if not fault.majority:
                 without_majority.append((began, ended))
             cluster.wait_until_whole(snapshots=False)
-            _wait_for_service(workload, receipts=1, since=time.monotonic())
-            answer, receipt = (_longest(spans, since=began) for spans in _waits(workload))
+            wait_for_service(workload, receipts=1, since=time.monotonic())
+            answer, receipt = longest_waits(workload, since=began)
+            if fault.cut and fault.majority:
+                healing.append(longest_waits(workload, since=ended)[1])
             waits = f"{answer:4.1f} s for an answer, {receipt:4.1f} s for a receipt"
             click.echo(f"  {waits}, {time.monotonic() - began:2.0f} s in all: {fault}", err=True)
     cluster.wait_until_whole()
@@ -87,6 +89,7 @@ def inject_faults(cluster: NetworkedCluster, faults: Sequence[Fault]) -> dict[st
         "worst_outage_s": _longest(with_majority(answers)),
         "long_outages": sum(end - start > OUTAGE_LIMIT_SECONDS for start, end in with_majority(answers)),
         "worst_delivery_s": _longest(with_majority(receipts)),
+        "worst_healing_s": max(healing, default=0.0),
         "worst_recovery_s": max(recoveries, default=0.0),
     }
 
@@ -113,7 +116,7 @@ def _inject(cluster: NetworkedCluster, fault: Fault, workload: Workload) -> floa
         workload.take_down()
         time.sleep(1)  # So that each front end is asked for the page before the fault ends.
     if fault.lasting:
-        _wait_for_service(workload, receipts=len(NETWORKS), since=injected)
+        wait_for_service(workload, receipts=len(NETWORKS), since=injected)
     time.sleep(max(began + fault.seconds - time.monotonic(), 0))
     for name in frozen:
         cluster.processes[name].send_signal(signal.SIGCONT)
@@ -125,7 +128,7 @@ def _inject(cluster: NetworkedCluster, fault: Fault, workload: Workload) -> floa
     return ended
 
 
-def _wait_for_service(workload: Workload, receipts: int, since: float) -> None:
+def wait_for_service(workload: Workload, receipts: int, since: float) -> None:
     """Until so many deliveries have been made since then, and a whole answer has come after the first."""
 
     def has_served() -> bool:
@@ -133,6 +136,12 @@ def _wait_for_service(workload: Workload, receipts: int, since: float) -> None:
         return len(ends) >= receipts and workload.whole_answers_at[-1] > ends[0]
 
     wait_for(has_served, "receipts and an answer", PATIENCE_SECONDS, pause=0.05)
+
+
+def longest_waits(workload: Workload, since: float) -> tuple[float, float]:
+    """For a whole answer, and for a receipt."""
+    answers, receipts = _waits(workload)
+    return _longest(answers, since), _longest(receipts, since)
 
 
 def _waits(workload: Workload) -> tuple[list[Span], list[Span]]:

@@ -14,6 +14,7 @@ from repository.cluster.front.queries import ClusterClient
 from repository.cluster.front.relay import QuestionRelay
 from repository.cluster.front.router import RECONNECT_SECONDS, NodeRouter
 from repository.cluster.front.sessions import QuerySession
+from repository.cluster.front.terms import keep_term_ahead
 from repository.cluster.shared import requests
 from repository.cluster.shared.entries import ClaimEntry, DeliveryEntry
 from repository.cluster.shared.layout import ClusterLayout
@@ -59,6 +60,7 @@ class ClusterBackend:
         self._check_audience((await retry(self._layout.refresh)).catalog.audience)
         self._bus.spawn(self._keep_layout_fresh())
         self._bus.spawn(self._keep_store_limit_fresh())
+        self._bus.spawn(keep_term_ahead(self._bus))
 
     @property
     def audience(self) -> str:

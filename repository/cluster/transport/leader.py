@@ -15,19 +15,22 @@ class StreamState(msgspec.Struct):
     num_subjects: int = 0
 
 
-class _Peer(msgspec.Struct):
+class Peer(msgspec.Struct):
+    name: str = ""
     active: int = 0
     """Nanoseconds since the leader heard from it, or 0 if it never has."""
 
 
-class _Group(msgspec.Struct):
+class RaftGroup(msgspec.Struct):
     leader: str = ""
-    replicas: list[_Peer] = []
+    replicas: list[Peer] = []
+
+    def silent(self) -> list[str]:
+        return [peer.name for peer in self.replicas if not 0 < peer.active < LEADER_LEASE_SECONDS * 1e9]
 
     def has_leader(self) -> bool:
         """A leader that is cut off goes on answering for a while after the others have elected another."""
-        heard = sum(0 < peer.active < LEADER_LEASE_SECONDS * 1e9 for peer in self.replicas)
-        return bool(self.leader) and 2 * (heard + 1) > len(self.replicas) + 1
+        return bool(self.leader) and 2 * len(self.silent()) < len(self.replicas) + 1
 
 
 class _Fault(msgspec.Struct):
@@ -36,7 +39,7 @@ class _Fault(msgspec.Struct):
 
 class LogInfo(msgspec.Struct):
     state: StreamState | None = None
-    cluster: _Group | None = None
+    cluster: RaftGroup | None = None
     error: _Fault | None = None
 
     @property

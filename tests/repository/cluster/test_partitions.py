@@ -1,12 +1,14 @@
 """True partitions, by nftables between namespaces, while batches, takedowns and queries keep coming."""
 
 import random
+import time
 
 from repository.cluster.front.router import NodeRouter
 from repository.cluster.shared.requests import CheckReady
 from rigs.cluster import start_whole
-from rigs.cluster_faults import LEADER, Fault, inject_faults
+from rigs.cluster_faults import LEADER, OUTAGE_LIMIT_SECONDS, Fault, inject_faults, longest_waits, wait_for_service
 from rigs.cluster_network import with_networked_cluster
+from rigs.cluster_workload import NETWORKS, running_workload
 from rigs.processes import wait_for
 from rigs.programs import require, require_root
 from tests.repository.cluster.clusters import on_bus
@@ -30,6 +32,47 @@ def test_nothing_is_lost_or_comes_back_through_a_partition_and_a_restart_of_ever
     assert not any(harm.values()), harm
     assert figures["takedowns"] == 1
     assert figures["right_answers"] > 0
+
+
+def terms_of_the_log(cluster):
+    """A function that gives a server's Raft term. No API tells it, nor which group is the log's."""
+    blocks = cluster.directory.glob("nats-0/**/S-R3F-*/msgs/*.blk")
+    (group,) = {path.parents[1].name for path in blocks if b"gateway-indexer.log.0" in path.read_bytes()}
+    files = {name: next(cluster.directory.glob(f"{name}/**/{group}/tav.idx")) for name in cluster.named("nats")}
+    return lambda name: int.from_bytes(files[name].read_bytes()[:8], "little")
+
+
+def cut_a_third_off_heal_and_cut_the_leader_off(cluster):
+    random.randrange = lambda _: 0  # This process is the test's own. Each client begins with front-0.
+    start_whole(cluster, nodes=1)
+    term, leader, waits = terms_of_the_log(cluster), cluster.leader(), {}
+    follower = min(set(cluster.named("nats")) - {leader})
+    with running_workload(cluster) as workload:
+        began, first_term = time.monotonic(), term(follower)
+        cluster.cut([follower, "replica-0-0", "front-0"])
+        wait_for_service(workload, len(NETWORKS), since=time.monotonic())
+        wait_for(lambda: first_term < term(follower) < term(leader), "the majority to outpace a candidate", pause=0.1)
+        waits["answer, cut"], waits["receipt, cut"] = longest_waits(workload, since=began)
+
+        cluster.heal()
+        began = time.monotonic()
+        cluster.wait_until_whole(snapshots=False)
+        wait_for_service(workload, 1, since=time.monotonic())
+        waits["answer, healed"], waits["receipt, healed"] = longest_waits(workload, since=began)
+
+        cluster.cut([cluster.leader()])
+        wait_for_service(workload, 1, since=(began := time.monotonic()))
+        waits["answer, election"], _ = longest_waits(workload, since=began)
+    return waits, workload.counts
+
+
+def test_clients_leave_a_front_end_that_is_cut_off_and_a_returning_server_cannot_depose_the_leader(tmp_path):
+    """None of these waits includes an election, whose length is left to chance."""
+    require("nats-server", "nft", "ip")
+    require_root()
+    waits, counts = with_networked_cluster(tmp_path / "cluster", cut_a_third_off_heal_and_cut_the_leader_off)
+    assert max(waits.values()) < OUTAGE_LIMIT_SECONDS, waits
+    assert not counts["wrong_answers"]
 
 
 def lose_a_route_and_then_most_servers(cluster):
