@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 
+from google.protobuf.message import Message
+
 from repository.access.blocks import make_block
 from repository.errors import Error
 from repository.index.catalog import Catalog
@@ -45,24 +47,24 @@ class Admin(ABC):
 
     def lift(self, request: ingest_pb2.Block) -> Done:
         block = make_block(request.kind, request.pattern)
-        self._update(lambda catalog: without_block(catalog, block))
+        self._update(lambda catalog: without_block(catalog, block), request)
         log.info("lifted the block on a %s", block.kind)
         return Done()
 
     def configure(self, settings: ingest_pb2.Settings) -> Done:
-        self._update(lambda catalog: with_settings(catalog, settings))
+        self._update(lambda catalog: with_settings(catalog, settings), settings)
         return Done()
 
     def curation(self, _: CurationRequest) -> Curation:
         return describe_curation(self._catalog().curation)
 
     def curate(self, request: CurateRequest) -> Curation:
-        self._update(lambda catalog: with_curation(catalog, request))
+        self._update(lambda catalog: with_curation(catalog, request), request)
         log.info("changed the synonyms, pins or boosts")
         return self.curation(CurationRequest())
 
     def embed(self, request: Meaning) -> Done:
-        self._update(lambda catalog: with_meaning(catalog, request))
+        self._update(lambda catalog: with_meaning(catalog, request), request)
         return Done()
 
     @abstractmethod
@@ -75,7 +77,7 @@ class Admin(ABC):
     def _catalog(self) -> Catalog: ...
 
     @abstractmethod
-    def _update(self, change: CatalogChange) -> None: ...
+    def _update(self, change: CatalogChange, request: Message, /) -> None: ...
 
     @abstractmethod
     def _block(self, change: CatalogChange, *, erase: bool) -> int:
@@ -112,7 +114,7 @@ class LocalAdmin(Admin):
     def _catalog(self) -> Catalog:
         return self._index.catalog
 
-    def _update(self, change: CatalogChange) -> None:
+    def _update(self, change: CatalogChange, _: Message) -> None:
         self._index.change_blocks(change)
 
     def _block(self, change: CatalogChange, *, erase: bool) -> int:

@@ -98,6 +98,8 @@ class Report:
     refusals: list[NamedCount]
     since: int = 0
     until: int = 0
+    behind: bool = False
+    """A node of a cluster may lack the latest batches."""
 
 
 @dataclass(slots=True)

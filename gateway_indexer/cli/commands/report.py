@@ -9,7 +9,7 @@ import click
 
 from gateway_indexer.cli.operating import through_service
 from gateway_indexer.cli.options import json_option
-from gateway_indexer.cli.output import print_json, printable, say
+from gateway_indexer.cli.output import print_json, printable, say, warn
 from gateway_indexer.cli.target import target_options
 from repository.report.charts import Chart, charts, figures, period
 from repository.report.model import Report, ReportRequest
@@ -46,6 +46,8 @@ def command(
         page = fetch_link(target, credentials)
         return print_json(asdict(page)) if as_json else say(page.url)
     report = _fetch(target, credentials, ReportRequest.of_days(limit, since and since.date(), until and until.date()))
+    if report.behind:
+        warn("a node may be behind, so the latest traffic may be missing")
     return print_json(asdict(report)) if as_json else click.echo("\n".join(_lines(report)))
 
 

@@ -4,13 +4,16 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
+from google.protobuf.message import Message
+from xxhash import xxh3_64_intdigest
+
 from repository.cluster.front.router import NodeRouter
 from repository.cluster.front.takedown import take_down
 from repository.cluster.shared import requests
 from repository.cluster.shared.entries import CatalogUpdate, ResendEntry
 from repository.cluster.shared.layout import ClusterLayout
 from repository.cluster.shared.log import stream_end
-from repository.errors import UnavailableError
+from repository.errors import Error, UnavailableError
 from repository.index.catalog import Catalog
 from repository.ingest.admin import Admin, CatalogChange, networks_by_node
 from repository.ingest.status import describe_catalog
@@ -34,8 +37,9 @@ class ClusterAdmin(Admin):
     def _catalog(self) -> Catalog:
         return self._bus.run(self._router.retry(self._layout.refresh)).catalog
 
-    def _update(self, change: CatalogChange) -> None:
-        self._bus.run(self.publish(change))
+    def _update(self, change: CatalogChange, request: Message) -> None:
+        digest = xxh3_64_intdigest(type(request).__name__.encode() + request.SerializeToString(deterministic=True))
+        self._bus.run(self.publish(change, request=digest))
 
     def _block(self, change: CatalogChange, *, erase: bool) -> int:
         return self._bus.run(take_down(self._router, change, erase=erase))
@@ -46,9 +50,19 @@ class ClusterAdmin(Admin):
             self._bus.run(self._router.append(node, ResendEntry(request.network)))
         return Done()
 
-    async def publish(self, change: CatalogChange, *, erase: bool = False) -> None:
+    async def publish(self, change: CatalogChange, *, erase: bool = False, request: int = 0) -> None:
         """Each node applies the change before any later batch, and before this returns unless it is down."""
-        layout = await self._router.update_layout(lambda old: replace(old, catalog=change(old.catalog)))
+
+        def changed(old: ClusterLayout) -> ClusterLayout:
+            try:
+                return replace(old, catalog=change(old.catalog), last_request=request)
+            except Error:
+                # An earlier try, here or at another front end, has already removed what this one cannot find.
+                if request and request == old.last_request:
+                    return old
+                raise
+
+        layout = await self._router.update_layout(changed)
         update = CatalogUpdate.of(layout.version, layout.catalog, erase=erase)
 
         async def apply(node: int) -> None:

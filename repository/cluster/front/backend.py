@@ -79,7 +79,7 @@ class ClusterBackend:
             now = max((opened.time for opened in session.opened), default=0)
             query = requests.GetReport(now, request)
             partials = self._bus.run(session.gather(query))
-            return combine(self.audience, now, partials, request)
+            return replace(combine(self.audience, now, partials, request), behind=session.behind)
 
         return self.client.in_session(gather)
 

@@ -87,9 +87,8 @@ class NodeRouter:
 
     async def append(self, node: int, entry: Entry) -> LogPosition:
         async def attempt() -> LogPosition:
-            if (
-                not self.bus.connection.has_leader
-            ):  # A leader that is cut off would keep the entry, and never commit it.
+            # A leader that is cut off would keep the entry, and never commit it.
+            if not self.bus.connection.has_leader:
                 raise UnavailableError("JetStream is not available: the log has no leader")
             return await Log(self.bus, node).append(entry)
 

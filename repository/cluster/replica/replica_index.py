@@ -131,7 +131,7 @@ class ReplicaDirectory:
             raise Error(f"{path} is neither empty nor a replica of node {node} of this cluster")
         self.replica: ReplicaIndex | None = None
         self.remembers_since = time.monotonic()
-        """It may lack batches that this replica acknowledged before then, if it has lost its index."""
+        """It may lack batches that this replica acknowledged before then, if it has lost or replaced its index."""
 
     def open(self) -> None:
         """Leaves `replica` unset if the index is missing or damaged."""
@@ -141,10 +141,14 @@ class ReplicaDirectory:
             except (IndexDamageError, FormatError) as error:
                 log.error("%s; starting from the snapshot", error)
         if not self.replica:
-            (self._root.path / _REFILLING).touch()
-            self._root.sync()
+            self._start_refilling()
         if _REFILLING not in self._root.names():
             self.remembers_since = -math.inf
+
+    def _start_refilling(self) -> None:
+        self.remembers_since = time.monotonic()
+        (self._root.path / _REFILLING).touch()
+        self._root.sync()
 
     def note_caught_up(self) -> None:
         if self.remembers_since > -math.inf:
@@ -160,6 +164,8 @@ class ReplicaDirectory:
             raise
         node.epoch, node.replica_state = state.epoch, msgspec.msgpack.encode(state)
         node.commit(Change(), Event())
+        if self.replica:  # The snapshot may be of a generation that lacks what this index acknowledged.
+            self._start_refilling()
         self._close_replica()
         with suppress(FileNotFoundError):
             shutil.rmtree(self._index)

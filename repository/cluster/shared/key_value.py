@@ -52,14 +52,15 @@ async def _put(bus: Bus, subject: str, value: bytes, revision: int | None = None
 
     nats-server 2.9.10 checks a subject's revision before it replicates, so writers that overlap all win. It checks the
     stream's end in Raft's order, so every write names the end that it expects. Writes without a revision do so too:
-    after a refusal, a server that restarts applies its last messages again, and must refuse those.
+    after a refusal, a server that restarts applies its last messages again, and must refuse those. The revision is
+    named as well, since the server that gave it here may be a deposed leader.
     """
     stream = Stream(bus, _STREAM)
     for _ in range(MAX_COLLISIONS):
         end = await stream.end()
         if revision is not None and revision != (await stream.last(subject) or (0,))[0]:
             return False
-        if await stream.publish_after(end, subject, value):
+        if await stream.publish_after(end, subject, value, revision):
             return True
     raise UnavailableError("too many processes are changing the cluster's records")
 

@@ -26,6 +26,8 @@ class ClusterLayout:
     """The node of each replica, by the replica's name."""
     store_bytes: int = 0
     """The servers' max_file_store, as last measured, or 0."""
+    last_request: int = 0
+    """A hash of the operator's latest change of settings, by which a repeat of it is known."""
 
     def replicas_of(self, node: int) -> list[str]:
         return sorted(name for name, number in self.replicas.items() if number == node)

@@ -40,11 +40,14 @@ class Stream:
         with self._bus.jetstream(REQUEST_SECONDS) as jetstream:
             return (await jetstream.publish(subject, data)).seq
 
-    async def publish_after(self, end: int, subject: str, data: bytes) -> bool:
-        """False if the stream no longer ends at `end`."""
+    async def publish_after(self, end: int, subject: str, data: bytes, revision: int | None) -> bool:
+        """False if the stream no longer ends at `end`, or a revision is given and is not the subject's last message."""
+        headers = {"Nats-Expected-Last-Sequence": str(end)}
+        if revision is not None:
+            headers["Nats-Expected-Last-Subject-Sequence"] = str(revision)
         with self._bus.jetstream(REQUEST_SECONDS) as jetstream:
             try:
-                await jetstream.publish(subject, data, headers={"Nats-Expected-Last-Sequence": str(end)})
+                await jetstream.publish(subject, data, headers=headers)
             except APIError as error:
                 if error.err_code == _WRONG_END:
                     return False
@@ -90,7 +93,7 @@ class Stream:
         await retry(partial(self.trim, subject))  # What a publish stored after it had seemed to fail.
 
     async def change_leader(self) -> None:
-        """So that another server's copy is read."""
+        """The leader hands over to a server that it has heard from in the last three seconds."""
         with suppress(UnavailableError):
             await self._call("LEADER.STEPDOWN", {})
 

@@ -127,10 +127,11 @@ class Connection:
             self._leader_seen.set()
             self._leader_seen = asyncio.Event()
 
-    async def _seek_leader(self, least_seconds: float = 0.0) -> None:
+    async def _seek_leader(self, seconds: float | None = None) -> None:
         """Ask through every server until one reaches the leader, and move to that one.
 
         Meanwhile, move to a server that reaches most others. The replicas then meet there, and vouch for each other.
+        With `seconds` it goes on for just that long, found or not, since `has_leader` is not checked meanwhile.
         """
         found, servers = asyncio.Event(), self._settings.servers
         echoes = Echoes(len(servers))
@@ -166,8 +167,8 @@ class Connection:
                     await _closing(spare)
 
         probing = [self._spawn(keep_probing(server)) for server in servers]
-        await asyncio.sleep(least_seconds)
-        await found.wait()
+        await (found.wait() if seconds is None else asyncio.sleep(seconds))
+        found.set()  # So that a late probe moves nothing.
         self._spawn(end_tasks(probing))
 
     async def _connect(self) -> None:

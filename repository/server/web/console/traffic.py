@@ -23,6 +23,7 @@ def read(backend: Backend, fields: Mapping[str, str]) -> dict[str, object]:
         "periods": {name: str(today - timedelta(days - 1)) for name, days in _PERIODS.items()} | {"All time": ""},
         "limit": limit,
         "period": charts.period(report),
+        "behind": report.behind,
         "figures": charts.figures(report),
         # The page of sites explains refusals, page by page.
         "charts": [chart for chart in charts.charts(report) if chart.title != charts.REFUSALS],
