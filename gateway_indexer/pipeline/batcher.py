@@ -170,7 +170,8 @@ class Batcher:
         if has_news and self._spool:
             scope = self._state.scope
             batch = Batch(self._spool.identity, self._spool.next_sequence, scope.network, scope.audience, time)
-            batch.pages, batch.removals, batch.broken = list(self._pages.values()), self._removals, self._broken
+            batch.pages = sorted(self._pages.values(), key=lambda page: page.url)  # Neighbours share words.
+            batch.removals, batch.broken = self._removals, self._broken
             batch.visits, batch.traffic, batch.trims = dict(self._visits), dict(self._traffic), self._trims
             batch.edits = self._edits
             batch.template_trims = self._trims.keys() - self._withdrawing

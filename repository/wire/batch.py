@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from operator import sub
 from typing import Annotated
 
 import msgspec
@@ -23,6 +24,7 @@ from repository.model import (
     MAX_DESCRIPTION_CHARACTERS,
     MAX_FRAGMENT_CHARACTERS,
     MAX_FRAGMENTS,
+    MAX_TEXT_BYTES,
     Audience,
     Batch,
     Page,
@@ -36,7 +38,7 @@ from repository.wire.batch_decoder import STREAMS, BatchDecoder
 from repository.wire.batch_encoder import encode_texts
 
 MAGIC = b"GIB"
-VERSION = 2
+VERSION = 3
 MAX_UNPACKED_BYTES = 56 << 20
 MAX_HEADER_BYTES = 32 << 20
 MAX_BATCH_WORDS = 20_000_000
@@ -49,6 +51,7 @@ _LEVEL = 9  # For the terms, spellings and URLs. It saves 3% of a batch over lev
 _SPARE = bytes(8)
 _HEADER_SIZE = struct.Struct("<I")
 _Amount = Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
+_Gap = Annotated[int, msgspec.Meta(ge=-MAX_TEXT_BYTES, le=MAX_TEXT_BYTES)]
 _Key = Annotated[bytes, msgspec.Meta(min_length=8, max_length=8)]
 
 
@@ -57,6 +60,18 @@ class _Trim(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
     time: Time
     hashes: bytes
     is_template: bool
+    # Version 2 ends here.
+    is_short: bool = False
+    """Whether it has only the hashes' top halves. That will do for template, which is harmless if a block stays."""
+
+    @classmethod
+    def of(cls, key: int, time: int, hashes: array[int], is_template: bool) -> _Trim:
+        packed = array("I", hashes.tobytes())[1::2] if is_template else hashes
+        return cls(key.to_bytes(8), time, packed.tobytes(), is_template, is_short=is_template)
+
+    @property
+    def kept(self) -> array[int]:
+        return array("I" if self.is_short else "Q", self.hashes)
 
 
 class _Header(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
@@ -77,6 +92,9 @@ class _Header(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
     # Version 1 ends here.
     trims: list[_Trim] = []
     edits: list[tuple[_Key, Annotated[int, msgspec.Meta(ge=1, lt=1 << 62)]]] = []
+    # Version 2 ends here. It had the fragments in the rows, where they compress less well.
+    fragment_gaps: list[Annotated[list[_Gap], msgspec.Meta(max_length=MAX_FRAGMENTS)]] = []
+    fragment_names: list[list[Annotated[str, msgspec.Meta(max_length=MAX_FRAGMENT_CHARACTERS)]]] = []
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +111,7 @@ class ReceivedBatch:
     broken: dict[int, bool]
     traffic: dict[str, int]
     trims: dict[int, tuple[int, array[int]]]
+    """Hashes of four bytes are the top halves."""
     template_trims: set[int]
     edits: dict[int, int]
     segment: bytes
@@ -105,9 +124,14 @@ def encode_batch(batch: Batch) -> bytes:
     header = _header_of(batch, paths)
     streams: list[bytes] = []
     if batch.pages:
-        words, header.postings, streams = encode_texts([page.text for page in batch.pages], paths)
+        words, header.postings, streams = encode_texts([page.text for page in batch.pages], paths, VERSION)
         for row, count in zip(header.pages, words, strict=True):
             row.words = count
+        if any(page.fragments for page in batch.pages):
+            for fragments in _fragments_within_limits(batch.pages):
+                offsets, names = zip(*fragments, strict=True) if fragments else ((), ())
+                header.fragment_gaps.append([*map(sub, offsets, (0, *offsets))])
+                header.fragment_names.append([*names])
         streams += encode_outlines(batch.pages)
         header.stream_sizes = [len(stream) for stream in streams]
     packed = msgspec.msgpack.encode(header)
@@ -121,6 +145,8 @@ def receive_batch(batch: Batch, arrival: int | None = None) -> ReceivedBatch:
             page.text.decode()
     paths = _paths(batch.pages)
     header = _header_of(batch, paths)
+    for row, fragments in zip(header.pages, _fragments_within_limits(batch.pages), strict=True):
+        row.fragments = fragments
     built = (index_texts(batch.pages, paths), [page.text for page in batch.pages]) if batch.pages else None
     return _received(header, built, arrival)
 
@@ -133,13 +159,14 @@ def decode_batch(data: bytes, arrival: int | None = None) -> ReceivedBatch:
     content = memoryview(_decompress(memoryview(data)[4:]))[: -len(_SPARE)]
     header_end = _HEADER_SIZE.size + int.from_bytes(content[: _HEADER_SIZE.size], "little")
     header = _parse_header(content[_HEADER_SIZE.size : header_end])
+    _move_fragments_to_rows(header)
     bounds = list(accumulate(header.stream_sizes, initial=header_end))
     if bounds[-1] != len(content) or len(header.stream_sizes) != (STREAMS[data[3]] if header.pages else 0):
         raise damaged(_NAME, "its streams are not as its header says")
     streams = [content[start:end] for start, end in pairwise(bounds)]
     sizes = [(row.text_size, row.text_size + row.path_size, row.words) for row in header.pages]
     with _refusing_other_encodings():
-        built = BatchDecoder(_NAME, streams, sizes, header.postings).run() if streams else None
+        built = BatchDecoder(_NAME, data[3], streams, sizes, header.postings).run() if streams else None
     return _received(header, built, arrival)
 
 
@@ -165,7 +192,7 @@ def _received(header: _Header, built: tuple[SegmentBuilder, list[bytes]] | None,
         visits={next(keys): count for count in header.visit_counts},
         broken={next(keys): is_broken for is_broken in header.broken},
         traffic=header.traffic,
-        trims={int.from_bytes(trim.key): (trim.time, array("Q", trim.hashes)) for trim in header.trims},
+        trims={int.from_bytes(trim.key): (trim.time, trim.kept) for trim in header.trims},
         template_trims={int.from_bytes(trim.key) for trim in header.trims if trim.is_template},
         edits={int.from_bytes(key): count for key, count in header.edits},
         segment=write_segment(header.pages, *built, header.network, header.time) if built else b"",
@@ -173,7 +200,7 @@ def _received(header: _Header, built: tuple[SegmentBuilder, list[bytes]] | None,
 
 
 def _header_of(batch: Batch, paths: list[bytes]) -> _Header:
-    """Checked as a repository would check it. What only the streams can tell is left at zero."""
+    """Checked as a repository would check it. It lacks the fragments, and what only the streams can tell."""
     header = _Header(
         gateway=batch.gateway,
         sequence=batch.sequence,
@@ -189,10 +216,7 @@ def _header_of(batch: Batch, paths: list[bytes]) -> _Header:
         broken=list(batch.broken.values()),
         keys=array("Q", [*batch.removals, *batch.visits, *batch.broken]).tobytes(),
         edits=[(key.to_bytes(8), count) for key, count in batch.edits.items()],
-        trims=[
-            _Trim(key.to_bytes(8), time, hashes.tobytes(), key in batch.template_trims)
-            for key, (time, hashes) in batch.trims.items()
-        ],
+        trims=[_Trim.of(key, time, hashes, key in batch.template_trims) for key, (time, hashes) in batch.trims.items()],
     )
     return _parse_header(msgspec.msgpack.encode(header))
 
@@ -229,9 +253,8 @@ def _rows(pages: list[Page], paths: list[bytes], time: int) -> list[PageRow]:
             path_size=len(path),
             words=0,
             description=page.description[:MAX_DESCRIPTION_CHARACTERS],
-            fragments=fragments,
         )
-        for page, path, fragments in zip(pages, paths, _fragments_within_limits(pages), strict=True)
+        for page, path in zip(pages, paths, strict=True)
     ]
 
 
@@ -239,12 +262,28 @@ def _fragments_within_limits(pages: list[Page]) -> Iterator[tuple[tuple[int, str
     """A hit can do without its fragment, so those past a limit are left out and the page is kept."""
     room = MAX_BATCH_FRAGMENT_BYTES
     for page in pages:
-        kept = [(at, name if len(name) <= MAX_FRAGMENT_CHARACTERS else "") for at, name in page.fragments]
+        kept = [
+            (at, name if len(name) <= MAX_FRAGMENT_CHARACTERS else "")
+            for at, name in page.fragments
+            if 0 <= at <= MAX_TEXT_BYTES
+        ]
         if len(kept) > MAX_FRAGMENTS:
             kept[MAX_FRAGMENTS - 1 :] = [(kept[MAX_FRAGMENTS - 1][0], "")]
         if kept:
             room -= len(msgspec.msgpack.encode(kept))
         yield tuple(kept) if room >= 0 else ()
+
+
+def _move_fragments_to_rows(header: _Header) -> None:
+    if not header.fragment_gaps:
+        return
+    try:
+        for row, gaps, names in zip(header.pages, header.fragment_gaps, header.fragment_names, strict=True):
+            row.fragments = tuple(zip(offsets := [*accumulate(gaps)], names, strict=True))
+            if gaps and not 0 <= min(offsets) <= max(offsets) <= MAX_TEXT_BYTES:
+                raise ValueError
+    except ValueError:
+        raise damaged(_NAME, "its fragments do not fit its pages") from None
 
 
 def _parse_header(data: bytes | memoryview) -> _Header:
@@ -255,7 +294,7 @@ def _parse_header(data: bytes | memoryview) -> _Header:
         raise damaged(_NAME, f"its header is malformed ({ascii(str(error))[1:-1][:200]})") from None
     if len(header.keys) != 8 * (len(header.removal_times) + len(header.visit_counts) + len(header.broken)):
         raise damaged(_NAME, "it has too many keys or too few")
-    if any(len(trim.hashes) % 8 for trim in header.trims):
+    if any(len(trim.hashes) % (4 if trim.is_short else 8) for trim in header.trims):
         raise damaged(_NAME, "a trim has a part of a hash")
     _check_size("text", sum(row.text_size for row in header.pages), MAX_BATCH_TEXT_BYTES)
     if sum(row.words for row in header.pages) > MAX_BATCH_WORDS or not all(

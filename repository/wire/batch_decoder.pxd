@@ -15,6 +15,7 @@ cdef Size FOLDING_GROWTH
 
 @cython.final
 cdef class BatchDecoder:
+    cdef int _version
     cdef list _views, _readers
     cdef Arena _arena
     cdef Size _pages, _size

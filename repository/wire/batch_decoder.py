@@ -22,8 +22,8 @@ if not cython.compiled:
     from repository.wire.spelling import SpellingReader
     from repository.wire.word_order import WordOrder
 
-STREAMS = {1: 6 + OUTLINE_STREAMS, 2: 5 + OUTLINE_STREAMS}
-"""By version. The first had positions in its mixed list and a stream of styles, where the second has the word order."""
+STREAMS = {1: 6 + OUTLINE_STREAMS, 2: 5 + OUTLINE_STREAMS, 3: 5 + OUTLINE_STREAMS}
+"""By version. The first had positions in its mixed list and a stream of styles, where later ones have the word order."""
 FOLDING_GROWTH = 8  # No term is this many times the size of its word.
 
 
@@ -33,7 +33,10 @@ class BatchDecoder:
     The caller has checked that these are within the limits. Each stream must have eight spare bytes after it.
     """
 
-    def __init__(self, name: str, streams: list[memoryview], pages: list[tuple[int, int, int]], postings: Size) -> None:
+    def __init__(
+        self, name: str, version: int, streams: list[memoryview], pages: list[tuple[int, int, int]], postings: Size
+    ) -> None:
+        self._version = version
         self._views = [View(stream) for stream in streams]
         self._readers = [BitReader(name) for _ in streams]
         view: View
@@ -58,10 +61,10 @@ class BatchDecoder:
 
         self._block = PostingBlock(self._readers[0], self._readers[1], self._readers[2], self._pages)
         self._scanner = Scanner(self._block, postings)
-        if len(streams) == STREAMS[1]:
+        if version == 1:
             self._block.words, self._styles = self._words, self._readers[3]
         else:
-            self._order = WordOrder(RangeCoder(self._readers[2]), [words for _, _, words in pages])
+            self._order = WordOrder(RangeCoder(self._readers[2]), [words for _, _, words in pages], version)
         self._spelling = SpellingReader(
             self._readers[-OUTLINE_STREAMS - 2], self._readers[-OUTLINE_STREAMS - 1], self._terms
         )
@@ -72,7 +75,7 @@ class BatchDecoder:
         builder, texts = SegmentBuilder(self._terms, self._pages), BitWriter()
         with cython.nogil:
             self._read_postings()
-            self._spelling.read_tables(self._size)
+            self._spelling.read_tables(self._size, self._version >= 3)
             texts.reserve(self._size)
             if self._order is not None:
                 self._order.start(self._terms.count, self._tokens)

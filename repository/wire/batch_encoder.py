@@ -17,7 +17,7 @@ if not cython.compiled:
     from repository.wire.word_order import WordOrder
 
 
-def encode_texts(texts: list[bytes], paths: list[bytes]) -> tuple[list[int], int, list[bytes]]:
+def encode_texts(texts: list[bytes], paths: list[bytes], version: int) -> tuple[list[int], int, list[bytes]]:
     """From each page's text and path: its number of words, the number of postings, and the first five streams."""
     pages: Size = len(texts)
     arena, dictionary, words = Arena(), TermDictionary(texts, paths), PageWords()
@@ -37,7 +37,7 @@ def encode_texts(texts: list[bytes], paths: list[bytes]) -> tuple[list[int], int
 
     word_counts = [counts[page] for page in range(pages)]
     coder = RangeCoder(order)
-    model = WordOrder(coder, word_counts)
+    model = WordOrder(coder, word_counts, version)
     with cython.nogil:
         for number in range(inverter.count):
             posting = inverter.posting(number)

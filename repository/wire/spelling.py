@@ -5,7 +5,7 @@
 A word's *style* is the separator before it and its case. `word_order` codes those. Two streams have the rest:
 
 choices  for each word whose case is LISTED, which of its term's listed spellings it has
-tables   the separators, and the listed spellings as differences from their terms
+tables   the separators, and the listed spellings as edits to their terms
 """
 
 from __future__ import annotations
@@ -19,8 +19,23 @@ if not cython.compiled:
     from repository.codec.interner import Interner, Strings
     from repository.codec.memory import Arena, to_bytes
     from repository.codec.sorting import Sortable, sort
-    from repository.native import Buffer, Bytes, Longs, Numbers, Size, low_bits, memcmp, memcpy, prefetch, u8, u32, u64
+    from repository.native import (
+        Buffer,
+        Bytes,
+        Longs,
+        Numbers,
+        Size,
+        TermBuffer,
+        low_bits,
+        memcmp,
+        memcpy,
+        prefetch,
+        u8,
+        u32,
+        u64,
+    )
     from repository.text.dictionary import PageWords, TermDictionary
+    from repository.text.tokeniser import fold
 
     Table: TypeAlias = cython.struct
     """The pointers of some Strings, copied out so that a loop can keep them in registers."""
@@ -29,7 +44,11 @@ LOWER = cython.declare(cython.const[u32], 0)
 CAPITALISED = cython.declare(cython.const[u32], 1)
 UPPER = cython.declare(cython.const[u32], 2)
 LISTED = cython.declare(cython.const[u32], 3)
-CASE_BITS = cython.declare(cython.const[u32], 2)
+CASE_BITS = 2
+# The edits that make a listed spelling of its term.
+KEEP_REST = cython.declare(cython.const[Size], 0)
+CAPITALISE = cython.declare(cython.const[Size], 1)
+REPLACE = cython.declare(cython.const[Size], 2)
 
 IMPLIED_SEPARATORS = 2  # Nothing, and a space. The table's are numbered after these.
 
@@ -102,26 +121,37 @@ class SpellingWriter:
             choice = choice if listed[i].key == last_rank else 0
             self._case_of[listed[i].number] += choice
             self.tables.varint(listed[i].key - last_rank)
-            self._write_difference(listed[i].number)
+            self._write_edits(listed[i].number)
             last_rank = listed[i].key
             choice += 1
 
-    def _write_difference(self, spelling: Size) -> None:
-        """How much of the term's start and end the spelling keeps, and what it has between them."""
-        word = self.spellings.data(spelling)
-        size = self.spellings.size(spelling)
-        term = self.terms.data(self.term_of[spelling])
-        term_size = self.terms.size(self.term_of[spelling])
-        head: Size = 0
-        tail: Size = 0
-        while head < min(size, term_size) and word[head] == term[head]:
-            head += 1
-        while head + tail < min(size, term_size) and word[size - 1 - tail] == term[term_size - 1 - tail]:
-            tail += 1
-        self.tables.varint(head)
-        self.tables.varint(tail)
-        self.tables.varint(size - head - tail)
-        self.tables.raw(word + head, size - head - tail)
+    def _write_edits(self, spelling: Size) -> None:
+        """Each says how many of the term's bytes to keep first, and whether it capitalises one or replaces some."""
+        word, size = self.spellings.data(spelling), self.spellings.size(spelling)
+        term, term_size = self.terms.data(self.term_of[spelling]), self.terms.size(self.term_of[spelling])
+        folded = cython.declare(TermBuffer)
+        at: Size = 0
+        term_at: Size = 0
+        while True:
+            kept = term_at
+            while length := _shared_character(word + at, size - at, term + term_at, term_size - term_at):
+                at, term_at = at + length, term_at + length
+            if at == size and term_at == term_size:
+                break
+            if at < size and term_at < term_size and word[at] == _upper(term[term_at]) != term[term_at]:
+                self.tables.varint(2 * (term_at - kept) + CAPITALISE)
+                at, term_at = at + 1, term_at + 1
+                continue
+            self.tables.varint(2 * (term_at - kept) + REPLACE)
+            start, replaced = at, term_at
+            while at < size and not _shared_character(word + at, size - at, term + term_at, term_size - term_at):
+                length = _character_size(word + at, size - at)
+                at, term_at = at + length, min(term_at + fold(word + at, length, folded), term_size)
+            term_at = term_size if at == size else term_at
+            self.tables.varint(term_at - replaced)
+            self.tables.varint(at - start)
+            self.tables.raw(word + start, at - start)
+        self.tables.varint(KEEP_REST)
 
 
 class SpellingReader:
@@ -135,7 +165,7 @@ class SpellingReader:
         self._arena = Arena()
         self._scratch = BitWriter()
 
-    def read_tables(self, text_size: Size) -> None:
+    def read_tables(self, text_size: Size, has_edits: bool) -> None:
         """Every entry is used somewhere in the text, so together they are no larger than it."""
         unused = text_size
         for _ in range(self._tables.varint(text_size)):
@@ -146,7 +176,11 @@ class SpellingReader:
         term: Size = 1
         for _ in range(self._tables.varint(unused)):
             term += self._tables.varint(self._terms.count - 1 - term)
-            self._read_difference(term, unused)
+            self._scratch.clear()
+            if has_edits:
+                self._read_edits(term, unused)
+            else:
+                self._read_difference(term, unused)
             self._listed.add(self._scratch.data, self._scratch.size)
             self._first_listed[term + 1] += 1
             unused -= self._scratch.size
@@ -195,12 +229,31 @@ class SpellingReader:
             self._tables.fail(b"a number is out of range")
         return number
 
+    def _read_edits(self, number: Size, limit: Size) -> None:
+        term, left = self._terms.data(number), self._terms.size(number)
+        while (edit := self._tables.varint(2 * left + REPLACE)) != KEEP_REST:
+            kept = (edit - CAPITALISE) >> 1
+            self._scratch.raw(term, kept)
+            if edit - 2 * kept == REPLACE:
+                passed = kept + self._tables.varint(left - kept)
+                size = self._tables.varint(limit - self._scratch.size)
+                self._scratch.raw(self._tables.raw(size), size)
+            elif kept < left:
+                passed = kept + 1
+                self._scratch.extend(1)[0] = _upper(term[kept])
+            else:
+                self._tables.fail(b"a spelling has a letter that its term lacks")
+            term, left = term + passed, left - passed
+        self._scratch.raw(term, left)
+        if self._scratch.size > limit:
+            self._tables.fail(b"its spellings are larger than its text")
+
     def _read_difference(self, term: Size, limit: Size) -> None:
+        """Before version 3: how much of the term's start and end is kept, and what stands between them."""
         size = self._terms.size(term)
         head = self._tables.varint(min(size, limit))
         tail = self._tables.varint(min(size, limit) - head)
         middle = self._tables.varint(limit - head - tail)
-        self._scratch.clear()
         self._scratch.raw(self._terms.data(term), head)
         self._scratch.raw(self._tables.raw(middle), middle)
         self._scratch.raw(self._terms.data(term) + (size - tail), tail)
@@ -215,6 +268,19 @@ class SpellingReader:
         else:
             memcpy(text + at, table.joined + bounds[0], size)
         return at + size
+
+
+def _character_size(text: Bytes, size: Size) -> Size:
+    length: Size = 1
+    while length < size and text[length] & 0xC0 == 0x80:
+        length += 1
+    return length
+
+
+def _shared_character(word: Bytes, size: Size, term: Bytes, term_size: Size) -> Size:
+    """The size of the first character if both start with it, or else 0."""
+    length = _character_size(word, size)
+    return length if length <= min(size, term_size) and not memcmp(word, term, length) else 0
 
 
 def _table(strings: Strings) -> Table:

@@ -2,6 +2,7 @@ cimport cython
 from repository.codec.memory cimport Arena
 from repository.codec.range_coder cimport Odds, RangeCoder
 from repository.native cimport *
+from repository.wire.spelling cimport CASE_BITS, IMPLIED_SEPARATORS
 
 cdef struct Share:
     u32 term
@@ -32,17 +33,20 @@ cdef class WordOrder:
     cdef Size _leaves, _recent
     cdef u8 _spaces
     cdef Buffer _cases_after
-    cdef Odds _repeat_odds, _follower_odds, _separator_odds, _number_odds, _case_odds
+    cdef Odds _repeat_odds, _follower_odds, _separator_odds, _number_odds, _case_odds, _new_separator_odds
+    cdef bint _counts_separators
+    cdef u32 _unused_separator
     cdef Odds _odds(self, Size count) except NULL
     cdef bint add_posting(self, u32 term, u32 page, u32 count) noexcept nogil
     cdef int start(self, Size terms, Longs tokens) except -1 nogil
     cdef bint code_page(self, Size page) except -1 nogil
     cdef u64 _fill_tree(self, Share* shares, Size count) noexcept nogil
     cdef inline bint _offer(self, Odds odds, u32 term, u32 wanted, Size left) except -1 nogil
-    cdef inline Follower* _follower(self, TermState* last, u32 refused, u32 wanted, Size left) except? NULL nogil
+    cdef inline Size _follower(self, TermState* last, u32 refused, u32 wanted, Size left) except -1 nogil
     cdef inline Size _draw(self, Share* shares, u32 wanted, Size left) except -1 nogil
     cdef inline void _take(self, u32 term) noexcept nogil
     cdef inline Size _style(self, TermState* last, TermState* state, Size origin, u32 guess, u32 wanted) except -1 nogil
+    cdef Size _separator(self, u32 wanted) except -1 nogil
 
 cdef void _remember(TermState* state, Follower follower) noexcept nogil
 cdef Size _scale(Size run) noexcept nogil

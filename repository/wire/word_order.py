@@ -23,13 +23,13 @@ if not cython.compiled:
     from repository.codec.memory import Arena
     from repository.codec.range_coder import Odds, RangeCoder
     from repository.native import Longs, Size, bit_length, memset, prefetch, u32, u64
+    from repository.wire.spelling import CASE_BITS, IMPLIED_SEPARATORS
 
     TermState: TypeAlias = cython.struct
     Follower: TypeAlias = cython.struct
     Share: TypeAlias = cython.struct
     """A term, and how often a page has it."""
 
-CASE_BITS = cython.declare(cython.const[u32], 2)
 AHEAD = cython.declare(cython.const[Size], 4)  # Words whose states an encoder prefetches.
 FOLLOWERS = cython.declare(cython.const[Size], 4)
 # Where a word came from, for the odds of its style.
@@ -42,9 +42,10 @@ SEPARATOR_CLASSES = cython.declare(cython.const[u32], 256)
 class WordOrder:
     """Add every posting, in order of term, and then code every page. Terms are numbered from 1."""
 
-    def __init__(self, coder: RangeCoder, words: list[int]) -> None:
+    def __init__(self, coder: RangeCoder, words: list[int], version: int) -> None:
         """Each page has `words` + 1 tokens: the last has no term, and the separator that ends the page."""
-        self._coder = coder
+        self._coder, self._counts_separators = coder, version >= 3
+        self._unused_separator = IMPLIED_SEPARATORS
         self._spaces = 0  # A bit for each of the last words: whether a space came before it.
         self._arena = Arena()
         self._first_tokens, self._shares_of = self._arena.numbers(len(words) + 1), self._arena.numbers(len(words))
@@ -55,7 +56,7 @@ class WordOrder:
         self._tree = self._arena.numbers(2 << bit_length(max(words)))
         self._repeat_odds, self._follower_odds = self._odds(8 * 16 * 4), self._odds(FOLLOWERS * 2 * 4 * 16 * 4)
         self._separator_odds, self._number_odds = self._odds(2 * 6 * 3 * 3 * 8), self._odds(1 << 13)
-        self._case_odds = self._odds(3 * 5 * 4 * 16 * 4)
+        self._case_odds, self._new_separator_odds = self._odds(3 * 5 * 4 * 16 * 4), self._odds(1)
         self._cases_after = self._arena.buffer(SEPARATOR_CLASSES)
 
     def _odds(self, count: Size) -> Odds:
@@ -99,8 +100,9 @@ class WordOrder:
                 origin: Size = REPEATED + (_scale(run) >> 1)
                 source, run = source + 1, run + 1
             else:
-                follower = self._follower(states + last, term, wanted, end - at)
-                if follower:
+                taken = self._follower(states + last, term, wanted, end - at)
+                if taken < FOLLOWERS:
+                    follower = states[last].followers + taken
                     origin, term, guess, source, run = FOLLOWED, follower.term, follower.style, follower.at + 1, 1
                 else:  # One word may have been replaced, so a long repeat gets another try.
                     origin, term = DRAWN, self._draw(shares, wanted, end - at)
@@ -112,7 +114,7 @@ class WordOrder:
             _remember(states + last, Follower(term, style, at))
             self._recent = (self._recent << 1 | (origin != DRAWN)) & 3
             last = term
-        closing: u64 = self._coder.number(self._number_odds, cython.cast(u32, tokens[end]) >> CASE_BITS)
+        closing: u64 = self._separator(cython.cast(u32, tokens[end]) >> CASE_BITS)
         tokens[end] = cython.cast(u32, closing << CASE_BITS)
         return True
 
@@ -135,19 +137,17 @@ class WordOrder:
         rarity: Size = min(bit_length(left) - bit_length(self._left[term]), 15)
         return self._coder.bit(odds + 4 * rarity + self._recent, term == wanted)
 
-    def _follower(
-        self, last: cython.pointer[TermState], refused: u32, wanted: u32, left: Size
-    ) -> cython.pointer[Follower]:
-        """The one that was taken, if any."""
+    def _follower(self, last: cython.pointer[TermState], refused: u32, wanted: u32, left: Size) -> Size:
+        """The number of the one that was taken, or FOLLOWERS."""
         was_offered: Size = self._left[refused] != 0
         for i in range(FOLLOWERS):
             term: u32 = last.followers[i].term
             if self._left[term] and term != refused:
                 odds = self._follower_odds + 64 * (8 * i + 4 * was_offered + min(last.misses >> 6, 3))
                 if self._offer(odds, term, wanted, left):
-                    return last.followers + i
+                    return i
                 was_offered = 1
-        return cython.NULL
+        return FOLLOWERS
 
     def _draw(self, shares: cython.pointer[Share], wanted: u32, left: Size) -> Size:
         tree = self._tree
@@ -192,7 +192,7 @@ class WordOrder:
             ):
                 separator = other
             else:
-                separator = self._coder.number(self._number_odds, wanted >> CASE_BITS)
+                separator = self._separator(wanted >> CASE_BITS)
         last.separator_after, last.is_known = separator, 2
         last.spaces = last.spaces << 1 | (separator == 1)
         self._spaces = self._spaces << 1 | (separator == 1)
@@ -209,6 +209,13 @@ class WordOrder:
         cases[0] = cases[0] << CASE_BITS | case
         state.style, state.is_known = separator << CASE_BITS | case, max(state.is_known, 1)
         return state.style
+
+    def _separator(self, wanted: u32) -> Size:
+        """One that was not guessed. They are numbered in order of first use, so a new one need not be named."""
+        if self._counts_separators and self._coder.bit(self._new_separator_odds, wanted == self._unused_separator):
+            self._unused_separator += 1
+            return self._unused_separator - 1
+        return self._coder.number(self._number_odds, wanted)
 
 
 def _remember(state: cython.pointer[TermState], follower: Follower) -> None:

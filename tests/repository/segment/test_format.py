@@ -188,6 +188,23 @@ def test_a_batch_that_claims_too_many_words_is_refused():
         decode_batch(data[:4] + zstandard.compress(len(packed).to_bytes(4, "little") + packed + content[end:]))
 
 
+@pytest.mark.parametrize("gaps", [[[-1]], [[1, 2]], [[1], [1]], [[MAX_TEXT_BYTES + 1]]])
+def test_fragments_that_do_not_fit_their_pages_are_refused(gaps):
+    data = encode_batch(batch([page("a", fragments=[(1, "top")])]))
+    content = zstandard.decompress(data[4:])
+    end = 4 + int.from_bytes(content[:4], "little")
+    *fields, _, names = msgpack.unpackb(content[4:end])
+    packed = msgpack.packb([*fields, gaps, names])
+    with pytest.raises(FormatError, match=r"fragments|malformed"):
+        decode_batch(data[:4] + zstandard.compress(len(packed).to_bytes(4, "little") + packed + content[end:]))
+
+
+@given(st.lists(st.text("aAzZéÉßẞİıǅﬁЖж한\u0301", min_size=1, max_size=80), max_size=20))
+def test_any_spelling_comes_off_the_wire_as_it_was(words):
+    sent = Page("http://example.org/", TIME, f"\n{' '.join(words)}".encode())
+    assert Segment(decode_batch(encode_batch(batch([sent]))).segment).text(0) == sent.text
+
+
 def test_a_visit_takes_ten_bytes():
     visits = {page_key(f"http://example.org/{n}"): 1 + n % 3 for n in range(1000)}
     data = encode_batch(batch(visits=visits))
