@@ -1,10 +1,8 @@
 """Carries spooled batches to a sink, and the repository's answers back to the ledger."""
 
 import logging
-import os
 import random
 import socket
-import sqlite3
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -15,13 +13,13 @@ from gateway_indexer.delivery.health import MAX_PROBLEMS, add_sites, shortened
 from gateway_indexer.delivery.inventory import InventoryProgress
 from gateway_indexer.delivery.policy import SHORTEST_GREETING_SECONDS, Policy, greeting_delay, retry_delay
 from gateway_indexer.state.database import empty_log, transaction
+from gateway_indexer.state.delivery import DeliveryState, blocks_of
 from gateway_indexer.state.spool import Spool
-from repository.access.blocks import Block, Blocks
+from repository.access.blocks import Blocks
 from repository.errors import Error
 from repository.model import Audience, Batch
 from repository.rpc.v1.ingest_pb2 import (
     Answer,
-    BlockList,
     Delivery,
     Health,
     Question,
@@ -114,7 +112,8 @@ class Courier:
         """How many batches were refused for good, whole or in part."""
         self.spool, self._sink, self._writer = spool, sink, writer
         self._network, self._audience = network, audience
-        self._gateway, self._bookmark, self._blocks = self._load_state()
+        self._stored = DeliveryState(spool.db)
+        self._bookmark, self._blocks = self._stored.bookmark, blocks_of(self._stored.blocks)
         writer.set_blocks(self._blocks)
         self._settings = Settings()
         self._inventory = InventoryProgress(spool.db)
@@ -240,7 +239,7 @@ class Courier:
         inventory_from = self._inventory.next_key if is_last else None
         delivery = self._delivery(
             batches,
-            held_blocks=None if self._greeted else _held_list(self.spool.db),
+            held_blocks=None if self._greeted else self._stored.blocks,
             settle=settle,
             inventory_from=inventory_from,
             answers=self.answers,
@@ -252,7 +251,7 @@ class Courier:
 
     def _delivery(self, batches: dict[int, bytes], **fields: Any) -> Delivery:
         delivery = Delivery(
-            gateway=self._gateway,
+            gateway=self._stored.gateway,
             run=self.spool.identity,
             network=self._network,
             audience=self._audience,
@@ -288,7 +287,7 @@ class Courier:
             self._quiet_since = None
         self._bookmark, self._settings = receipt.bookmark, receipt.settings
         if receipt.HasField("blocks"):
-            self._blocks = _blocks_of(receipt.blocks)
+            self._blocks = blocks_of(receipt.blocks)
             self._writer.set_blocks(self._blocks)
         self._erase_blocked(pending, is_new=receipt.HasField("blocks"))
         self._note_refusals(receipt.refusals)
@@ -303,7 +302,7 @@ class Courier:
             self._last_refusal = refusal.reason
 
     def _act_on(self, receipt: Receipt, pending: _PendingDelivery) -> None:
-        db, positions = self.spool.db, pending.positions
+        positions = pending.positions
         lost = [refusal for refusal in receipt.refusals if refusal.whole]
         for refusal in lost:
             self.spool.keep_as_refused(positions[refusal.batch], refusal.reason)
@@ -323,9 +322,9 @@ class Courier:
             self._inventory.next_key = piece.next_key if piece.HasField("next_key") else None
         if positions:
             self.spool.drop(positions[-1])
-        db.execute("UPDATE courier SET bookmark = ?", (receipt.bookmark,))
+        self._stored.bookmark = receipt.bookmark
         if receipt.HasField("blocks"):
-            db.execute("UPDATE courier SET blocks = ?", (receipt.blocks.SerializeToString(),))
+            self._stored.blocks = receipt.blocks
 
     def _erase_blocked(self, pending: _PendingDelivery, *, is_new: bool) -> None:
         """The repository drops a batch's blocked pages, so delivering it is the way to be rid of them."""
@@ -351,17 +350,6 @@ class Courier:
         self._failures += 1
         self._next_contact = now + retry_delay(self._failures, random.random())
 
-    def _load_state(self) -> tuple[bytes, bytes, Blocks]:
-        db = self.spool.db
-        with transaction(db):
-            db.execute("CREATE TABLE IF NOT EXISTS courier (gateway BLOB, bookmark BLOB, blocks BLOB)")
-            db.execute(
-                "INSERT OR IGNORE INTO courier (rowid, gateway, bookmark, blocks) VALUES (1, ?, x'', x'')",
-                (os.urandom(16),),
-            )
-            gateway, bookmark = db.execute("SELECT gateway, bookmark FROM courier").fetchone()
-        return gateway, bookmark, read_blocks(db)
-
 
 def _hand_over(sink: LocalSink, delivery: Delivery, batch: Batch, refusals: list[Refusal]) -> bytes:
     with suppress(Error):  # The spool's delivery will meet the same trouble, and report it.
@@ -372,20 +360,5 @@ def _hand_over(sink: LocalSink, delivery: Delivery, batch: Batch, refusals: list
     return encode_batch(batch)
 
 
-def read_blocks(db: sqlite3.Connection) -> Blocks:
-    """The blocks that a gateway's courier last heard of. The database may be read-only."""
-    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'courier'").fetchone():
-        return Blocks()
-    return _blocks_of(_held_list(db))
-
-
 def _has_news(receipt: Receipt) -> bool:
     return bool(receipt.forget or receipt.forget_everything or receipt.missed_receipt or receipt.HasField("blocks"))
-
-
-def _held_list(db: sqlite3.Connection) -> BlockList:
-    return BlockList.FromString(db.execute("SELECT blocks FROM courier").fetchone()[0])
-
-
-def _blocks_of(message: BlockList) -> Blocks:
-    return Blocks(Block(block.kind, block.pattern) for block in message.blocks)

@@ -1,9 +1,9 @@
 """Taking blocked pages' text out of the state of a gateway that writes to an index directory, and is not running."""
 
-import os
 from pathlib import Path
 
 from gateway_indexer.state.database import empty_log, open_state, require_state, transaction
+from gateway_indexer.state.delivery import UNKNOWN_BOOKMARK, DeliveryState
 from gateway_indexer.state.spool import Spool
 from repository.codec.errors import FormatError, VersionError
 from repository.errors import Error
@@ -17,9 +17,7 @@ def erase_spooled(state: Path, index: Index) -> None:
     """Deliver what waits, which the index stores without its blocked pages. The gateway hears the answer later."""
     require_state(state)
     with open_state(state) as db:
-        spool, receiver = Spool(db), BatchReceiver(index)
-        has_courier = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'courier'").fetchone()
-        gateway, *_ = (has_courier and db.execute("SELECT gateway FROM courier").fetchone()) or [os.urandom(16)]
+        spool, stored, receiver = Spool(db), DeliveryState(db), BatchReceiver(index)
         while batches := spool.oldest(spool.newest, 1, 0):
             ((position, data),) = batches.items()
             try:
@@ -29,13 +27,15 @@ def erase_spooled(state: Path, index: Index) -> None:
             except FormatError:
                 batch = None
             if batch:
-                delivery = Delivery(gateway=gateway, run=batch.gateway, network=batch.network, audience=batch.audience)
+                delivery = Delivery(
+                    gateway=stored.gateway, run=batch.gateway, network=batch.network, audience=batch.audience
+                )
                 delivery.batches.append(data)
                 receiver.deliver(delivery)
             with transaction(db):
                 spool.drop(position)
-                if has_courier and not batch:  # Nobody can say which pages it held, so the gateway must forget all.
-                    db.execute("UPDATE courier SET bookmark = x'00'")
+                if not batch:  # Nobody can say which pages it held, so the gateway must forget all.
+                    stored.bookmark = UNKNOWN_BOOKMARK
         spool.drop_refused()
         if not empty_log(db):
             raise Error(f"another process is reading {state}, so its log could not be emptied")

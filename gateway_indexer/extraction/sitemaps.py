@@ -16,13 +16,12 @@ from gateway_indexer.config.hosts import Hosts, own_url
 from gateway_indexer.extraction.jobs import Sitemap
 from gateway_indexer.extraction.model import Declined
 from gateway_indexer.extraction.readers.text import decode_xml
-from gateway_indexer.traffic.http.codings import decode_body
+from gateway_indexer.traffic.http.codings import GZIP_MAGIC, decode_body
 from gateway_indexer.traffic.http.dates import parse_written_date
 from repository.model import MAX_URL_BYTES, page_key
 
 MAX_ENTRIES = 200_000
 """Four times what the protocol allows."""
-_GZIP_MAGIC = b"\x1f\x8b"
 _ROOTS = frozenset(("urlset", "sitemapindex", "rss", "feed", "RDF"))
 _ENTRIES = frozenset(("url", "sitemap", "item", "entry"))
 _DATES = ("lastmod", "updated", "pubDate", "published", "date")
@@ -58,7 +57,7 @@ class _OpenEntry:
 
 def read_sitemap(url: str, folder: str, body: bytes, hosts: Hosts | None, *, wants_pages: bool = False) -> Sitemap:
     """The entries that lie on the sitemap's own host, under `folder`."""
-    text = decode_xml(decode_body(body, "gzip") if body.startswith(_GZIP_MAGIC) else body)
+    text = decode_xml(decode_body(body, "gzip") if body.startswith(GZIP_MAGIC) else body)
     host = urls.split(url)[1]
     dates, children, pages = {}, [], {}
     entries = _xml_entries(url, text) if _TAG.search(text) else _lines(url, text)

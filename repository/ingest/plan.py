@@ -17,7 +17,7 @@ from repository.model import Page
 from repository.search.visits import NEVER_VISITED, add_visits
 from repository.segment.merge import merge_segments
 from repository.segment.segment import Segment
-from repository.text.blocks import block_hashes, keep_blocks
+from repository.text.blocks import keep_blocks
 from repository.wire.batch import ReceivedBatch
 
 
@@ -195,9 +195,7 @@ class CommitPlan:
             return
         if held_time(current.page.seen_at, self._arrival + 1) > time:  # It may have come with this batch.
             return
-        shift, wanted = 64 - 8 * hashes.itemsize, set(hashes)
-        own = block_hashes(current.page.text, current.page.description)
-        kept = keep_blocks(current.page, [digest for digest in own if digest >> shift in wanted])
+        kept = keep_blocks(current.page, hashes, hashes.itemsize)
         if kept is not current.page:
             self._take_out(key)
             if kept:

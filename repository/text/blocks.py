@@ -19,12 +19,15 @@ def block_hashes(text: bytes, description: str = "") -> array[int]:
     return hashes
 
 
-def keep_blocks(page: Page, hashes: Iterable[int]) -> Page | None:
-    """The page with only these text blocks: itself if it loses nothing, and None if it loses all of its body."""
-    wanted = set(hashes)
+def keep_blocks(page: Page, hashes: Iterable[int], hash_bytes: int = 8) -> Page | None:
+    """The page with only these text blocks: itself if it loses nothing, and None if it loses all of its body.
+
+    Shorter hashes are the top bytes of the whole ones.
+    """
+    wanted, shift = set(hashes), 64 - 8 * hash_bytes
     lines = page.text.split(b"\n")
-    lost = [number for number, line in enumerate(lines) if line and block_hash(line) not in wanted]
-    if page.description and description_hash(page.description) not in wanted:
+    lost = [number for number, line in enumerate(lines) if line and block_hash(line) >> shift not in wanted]
+    if page.description and description_hash(page.description) >> shift not in wanted:
         page = replace(page, description="")
     if not lost:
         return page

@@ -23,7 +23,7 @@ if not cython.compiled:
     from repository.wire.word_order import WordOrder
 
 STREAMS = {1: 6 + OUTLINE_STREAMS, 2: 5 + OUTLINE_STREAMS, 3: 5 + OUTLINE_STREAMS}
-"""By version. The first had positions in its mixed list and a stream of styles, where later ones have the word order."""
+"""By version. The first had positions in its mixed list and a stream of styles, in place of the word order."""
 FOLDING_GROWTH = 8  # No term is this many times the size of its word.
 
 

@@ -9,9 +9,9 @@ from gateway_indexer.cli import options
 from gateway_indexer.cli.output import print_json, printable, say
 from gateway_indexer.cli.target import destination_options
 from gateway_indexer.config.scope import Scope
-from gateway_indexer.delivery.courier import read_blocks
 from gateway_indexer.delivery.target import Target
 from gateway_indexer.state.database import read_state
+from gateway_indexer.state.delivery import read_blocks
 from gateway_indexer.state.explanation import explain
 from repository.access.blocks import Blocks
 from repository.index.catalog import read_catalog

@@ -7,8 +7,8 @@ import click
 from gateway_indexer.cli import options
 from gateway_indexer.cli.output import say, warn
 from gateway_indexer.cli.target import DIRECTORY
-from gateway_indexer.delivery.courier import read_blocks
 from gateway_indexer.state.database import read_state, state_in
+from gateway_indexer.state.delivery import read_blocks
 from gateway_indexer.state.keys import unsigned
 from repository.errors import Error
 from repository.ingest.restore import GatewayNews, restore

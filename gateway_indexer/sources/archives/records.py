@@ -12,8 +12,8 @@ from typing import IO, TYPE_CHECKING, NamedTuple, cast
 
 import zstandard
 
-from gateway_indexer.sources.files.compression import GZIP_MAGIC, ZSTD_MAGIC, GzipReader
-from gateway_indexer.traffic.http.codings import MAX_DECODED_BYTES
+from gateway_indexer.sources.files.compression import ZSTD_MAGIC, GzipReader
+from gateway_indexer.traffic.http.codings import GZIP_MAGIC, MAX_DECODED_BYTES
 from gateway_indexer.traffic.http.fields import join_fields
 from gateway_indexer.traffic.http.model import Headers
 

@@ -11,9 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gateway_indexer.sources.files.compression import GZIP_MAGIC, ZSTD_MAGIC, GzipReader
+from gateway_indexer.sources.files.compression import ZSTD_MAGIC, GzipReader
 from gateway_indexer.sources.files.formats import RecordParser, parser_for
 from gateway_indexer.sources.files.mapping import FileChangedError, MappedCapture
+from gateway_indexer.traffic.http.codings import GZIP_MAGIC
 from gateway_indexer.traffic.packets.frames import FrameBlock, LinkType
 from repository.errors import Error
 

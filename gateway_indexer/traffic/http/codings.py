@@ -11,7 +11,7 @@ from isal import isal_zlib
 MAX_DECODED_BYTES = 32 << 20
 MAX_CODINGS = 4
 
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_SIZE_BYTES = 4
 _GZIP, _ZLIB, _RAW_DEFLATE = 31, 15, -15
 _ZSTD_WINDOW = 32 << 20
@@ -70,7 +70,7 @@ def _lone_member(body: bytes) -> bytes | None:
     size_field = body[-_GZIP_SIZE_BYTES:]
     size = int.from_bytes(size_field, "little")
     # It stops after the first member. If that has this size, it ends with this field, and no other member follows.
-    if not 0 < size <= MAX_DECODED_BYTES or size_field + _GZIP_MAGIC in body:
+    if not 0 < size <= MAX_DECODED_BYTES or size_field + GZIP_MAGIC in body:
         return None
     try:
         decoded = deflate.gzip_decompress(body, size)
@@ -84,7 +84,7 @@ def _gzip(body: bytes) -> Iterator[bytes]:
         yield decoded
         return
     end = yield from _member(isal_zlib.decompressobj(_GZIP), body, 0, _GZIP_SLICE)
-    while body.startswith(_GZIP_MAGIC, end):  # Anything else after a member is padding, which browsers ignore.
+    while body.startswith(GZIP_MAGIC, end):  # Anything else after a member is padding, which browsers ignore.
         end = yield from _member(isal_zlib.decompressobj(_GZIP), body, end, _GZIP_SLICE)
 
 

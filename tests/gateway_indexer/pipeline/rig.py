@@ -132,7 +132,7 @@ class Rig(ExitStack):
             self.removals.append(key)
             self._pages.pop(key, None)
         for key, (_, hashes) in batch.trims.items():
-            if (page := self._pages.pop(key, None)) and (page := keep_blocks(page, hashes)):
+            if (page := self._pages.pop(key, None)) and (page := keep_blocks(page, hashes, hashes.itemsize)):
                 self._pages[key] = page
         self.visits.update(batch.visits)
         self.traffic.update(batch.traffic)
