@@ -13,7 +13,6 @@ cdef class QueuedExchange:
     cdef readonly bint is_ours
     cdef public long long coded_hash
     cdef public object task, sitemap
-    cdef public Py_ssize_t size
 
 
 @cython.final

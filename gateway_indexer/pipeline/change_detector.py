@@ -32,7 +32,6 @@ class QueuedExchange:
     """Reads the body as a page."""
     sitemap: Task | None = None
     """Reads the body as a sitemap."""
-    size: int = 0
 
 
 class ChangeDetector:

@@ -5,6 +5,13 @@ from gateway_indexer.pipeline.decider cimport Decider
 
 
 @cython.final
+cdef class _Place:
+    cdef QueuedExchange queued
+    cdef Py_ssize_t size
+    cdef _Place next_of_page
+
+
+@cython.final
 cdef class ExchangeQueue:
     cdef Decider _decider
     cdef object _workers, _commits, _waiting
@@ -13,4 +20,6 @@ cdef class ExchangeQueue:
     cdef long long _bytes
 
     cpdef add(self, QueuedExchange queued)
-    cdef bint _may_overtake(self, QueuedExchange queued) except -1
+    cdef _share_body(self, _Place before, QueuedExchange queued)
+    cdef _let_overtake(self, _Place place)
+    cdef _Place _vacate(self, _Place place)

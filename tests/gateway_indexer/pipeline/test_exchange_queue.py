@@ -1,6 +1,8 @@
 """A live gateway decides some exchanges out of turn. The index must come out as it would in capture order."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from gateway_indexer.pipeline import exchange_queue
 from tests.gateway_indexer.pipeline.rig import SITE, Rig, configured, exchange, links
@@ -18,10 +20,14 @@ def rig():
         yield rig
 
 
-def behind_a_new_page(rig, *others):
-    block = [exchange(**each, time=rig.now + step) for step, each in enumerate(({"path": "/b"}, *others), 1)]
+def feed(rig, *visits):
+    block = [exchange(**each, time=rig.now + step) for step, each in enumerate(visits, 1)]
     rig.now += len(block)
     rig.pipeline.feed(block, rig.now)
+
+
+def behind_a_new_page(rig, *others):
+    feed(rig, {"path": "/b"}, *others)
     rig.pipeline.queue.empty()
 
 
@@ -52,3 +58,36 @@ def test_an_edit_counts_while_pages_are_shed(rig, monkeypatch):
     behind_a_new_page(rig, SAVE)
     rig.see("/a", links("/draft"))
     assert rig.paths() == ["/", "/a", "/b"]
+
+
+def test_visits_to_a_page_that_is_being_read_are_charged_for_one_body(rig, monkeypatch):
+    body = "<p>Many words." * 10_000
+    monkeypatch.setattr(exchange_queue, "MAX_QUEUE_BYTES", 2 * len(body))
+    feed(rig, *[{"path": "/b", "body": body}] * 10)
+    rig.pipeline.queue.empty()
+    assert rig.verdicts[-10:] == ["indexed"] + ["unchanged"] * 9
+
+
+def test_visits_that_confirm_a_new_page_do_not_wait_for_the_next_new_page(rig):
+    feed(rig, {"path": "/b"}, {"path": "/a", "body": "<p>Edited."}, {"path": "/b"})
+    rig.pipeline.queue.empty()
+    assert rig.verdicts[-3:] == ["indexed", "unchanged", "indexed"]
+
+
+@settings(max_examples=8)
+@given(st.randoms(use_true_random=True))
+def test_the_index_is_as_if_each_exchange_had_been_decided_before_the_next(random):
+    paths = ["/", "/a", "/b", "/c"]
+    answers = [{"status": 404}, {"answer": PRIVATE}, {"type": "image/png", "body": None}]
+    answers += [{"body": links(*random.sample(paths, 2)) + f"<p>Text {number}."} for number in range(2)] * 4
+    visits = [{"path": random.choice(paths)} | random.choice(answers) for _ in range(30)]
+
+    def index(blocks):
+        with Rig(configured('refresh.view = "off"'), live=True) as rig:
+            rig.verdict("/robots.txt", "", type="text/plain")
+            for block in blocks:
+                feed(rig, *block)
+                rig.pipeline.queue.empty()
+            return rig.index()
+
+    assert index([visits]) == index([visit] for visit in visits)
