@@ -16,6 +16,7 @@ cdef class ProtocolDetector(StreamConsumer):
     cdef inline StreamConsumer _choose(self, Chunk chunk)
     cdef inline bint _read_proxy_header(self, Chunk chunk) except -1
     cdef gap(self, int side, long long offset, long long size)
+    cdef StreamConsumer unfold(self, long long state, long long end)
     cdef Py_ssize_t footprint(self) noexcept
 
 cdef class MidstreamDetector(StreamConsumer):

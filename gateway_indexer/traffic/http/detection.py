@@ -95,6 +95,10 @@ class ProtocolDetector(StreamConsumer):
         http1.gap(side, offset - len(self._opening), size + len(self._opening))
         self.successor = http1
 
+    def unfold(self, state: cython.longlong, end: cython.longlong) -> StreamConsumer:
+        http1: StreamConsumer = Http1(self._session, from_start=True)  # No other layer folds.
+        return http1.unfold(state, end)
+
     def footprint(self) -> cython.Py_ssize_t:
         return _OVERHEAD + len(self._opening) + len(self._greeting)
 

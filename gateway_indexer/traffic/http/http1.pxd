@@ -36,6 +36,8 @@ cdef class Http1(StreamConsumer):
     cdef inline _response_gap(self, long long offset, long long size)
     cdef end(self, int side)
     cdef idle(self)
+    cdef StreamConsumer unfold(self, long long state, long long end)
+    cdef inline _resume(self, long long response_start, int shortest_request, short turns)
     cdef close(self, str reason)
     cdef Py_ssize_t footprint(self) noexcept
 
@@ -46,6 +48,7 @@ cdef class _IdleHttp1(StreamConsumer):
     cdef short _turns
 
     cdef inline StreamConsumer _wake(self)
+    cdef long long fold(self, long long end) except -1
     cdef bint data(self, int side, Chunk chunk) except -1
     cdef gap(self, int side, long long offset, long long size)
     cdef close(self, str reason)

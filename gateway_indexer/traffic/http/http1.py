@@ -221,6 +221,14 @@ class Http1(StreamConsumer):
         if is_between and self._is_http and not self._is_cut_off and self._pairing.is_at_rest():
             self.successor = _IdleHttp1(self)
 
+    def unfold(self, state: cython.longlong, end: cython.longlong) -> StreamConsumer:
+        self._resume(end, state >> 16, state & 0xFFFF)
+        return self
+
+    def _resume(self, response_start: cython.longlong, shortest_request: cython.int, turns: cython.short) -> None:
+        self._is_http, self._response_start = True, response_start
+        self._pairing._shortest_request, self._pairing._turns = shortest_request, turns
+
     def close(self, reason: str) -> None:
         if reason == "conflicting_data":
             self._pairing.abandon("pairing_abandoned")
@@ -233,7 +241,7 @@ class Http1(StreamConsumer):
 
 
 class _IdleHttp1(StreamConsumer):
-    """Most open connections are idle, with nothing under way or in doubt. This keeps one in a fifth of the memory."""
+    """Most open connections are idle, with nothing under way or in doubt. This is all that is kept of one."""
 
     def __init__(self, http1: Http1) -> None:
         self._session, self._response_start = http1._session, http1._response_start
@@ -241,8 +249,7 @@ class _IdleHttp1(StreamConsumer):
 
     def _wake(self) -> StreamConsumer:
         http1: Http1 = Http1(self._session, True)
-        http1._is_http, http1._response_start = True, self._response_start
-        http1._pairing._shortest_request, http1._pairing._turns = self._shortest_request, self._turns
+        http1._resume(self._response_start, self._shortest_request, self._turns)
         self.successor = http1
         return http1
 
@@ -252,6 +259,11 @@ class _IdleHttp1(StreamConsumer):
 
     def gap(self, side: cython.int, offset: cython.longlong, size: cython.longlong) -> None:
         self._wake().gap(side, offset, size)
+
+    def fold(self, end: cython.longlong) -> cython.longlong:
+        if self._response_start != end or not self._session.is_as_opened():
+            return 0
+        return cython.cast(cython.longlong, self._shortest_request) << 16 | self._turns
 
     def close(self, reason: str) -> None:
         self._wake().close(reason)

@@ -20,6 +20,7 @@ cdef class HttpSession:
     cdef bint tls, logged_in, history_lost, proxied_tls
 
     cdef set_client_side(self, int side)
+    cdef bint is_as_opened(self) noexcept
     cpdef count(self, str name)
     cpdef note_request(self, dict[str, str] headers)
     cpdef note_challenge(self, dict[str, str] headers)

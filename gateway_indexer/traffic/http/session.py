@@ -63,6 +63,12 @@ class HttpSession:
             self._client, self._server = self._server, self._client
             self._client_port, self._server_port = self._server_port, self._client_port
 
+    def is_as_opened(self) -> cython.bint:
+        """Whether it knows only its endpoints, of a connection that was seen whole."""
+        if self.client_side or self.joined_late or self.history_lost:
+            return False
+        return not (self.logged_in or self.tls or self.proxied_tls) and self.proxied_client is None
+
     def count(self, name: str) -> None:
         self.context.counters[name] += 1
 

@@ -5,7 +5,7 @@ from gateway_indexer.traffic.tcp.consumer cimport Chunk, StreamConsumer
 from gateway_indexer.traffic.tcp.stream cimport TcpStream
 
 cdef Py_ssize_t MAX_WAITING_BYTES, MAX_WAITING_CHUNKS, MAX_UNSETTLED_BYTES
-cdef int _CONNECTION_OVERHEAD, _SHARED_ADDRESSES
+cdef int _CONNECTION_OVERHEAD, _FOLDED_OVERHEAD, _SHARED_ADDRESSES
 
 @cython.final
 cdef class TcpContext:
@@ -19,7 +19,9 @@ cdef class TcpContext:
 cdef class TcpConnection:
     cdef Endpoint first, second
     cdef TcpConnection next_in_bucket
-    cdef long long last_seen
+    cdef long long last_seen, _folded
+    cdef long long _ends[2]
+    cdef unsigned int _bases[2]
     cdef int charged, _unwanted, _stepped
     cdef char closed, _flowing, _reopening, _idle, _stepping_side
     cdef TcpStream _forward, _backward
@@ -37,6 +39,8 @@ cdef class TcpConnection:
     cdef Py_ssize_t footprint(self) noexcept
 
     cdef TcpStream _stream(self, int side)
+    cdef _fold(self)
+    cdef _unfold(self)
     cdef _end_fast_path(self)
     cdef _synchronise(self, int side, TcpSegment segment)
     cdef long long _note_ack(self, TcpStream peer, TcpSegment segment)

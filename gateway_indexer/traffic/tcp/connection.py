@@ -18,7 +18,8 @@ MAX_WAITING_BYTES = 16 << 20
 MAX_WAITING_CHUNKS = 16_384
 MAX_UNSETTLED_BYTES = 128 << 10
 
-_CONNECTION_OVERHEAD = 340
+_CONNECTION_OVERHEAD = 380
+_FOLDED_OVERHEAD = 190
 _SHARED_ADDRESSES = 1024
 
 Address = tuple[bytes, int]
@@ -59,6 +60,10 @@ class TcpConnection:
         _stepped: int
         """Bytes that took the fast path, and that the consumer has yet to count."""
         _consumer: StreamConsumer | None
+        _folded: int
+        """The consumer's state, if the connection is folded. It then has no consumer and no streams."""
+        _bases: list[int]
+        _ends: list[int]
 
     def __init__(self, context: TcpContext) -> None:
         self._context = context
@@ -94,6 +99,7 @@ class TcpConnection:
 
     def is_superseded_by(self, side: cython.int, segment: TcpSegment) -> cython.bint:
         """Whether the segment belongs to a new connection between the same ports."""
+        self._unfold()
         stream: TcpStream = self._stream(side)
         if not stream.located or segment.reset:
             return False
@@ -114,6 +120,7 @@ class TcpConnection:
 
     def add(self, side: cython.int, segment: TcpSegment) -> cython.bint:
         """Take a segment, and say whether it belongs here."""
+        self._unfold()
         self._end_fast_path()
         stream: TcpStream = self._stream(side)
         offset: cython.longlong = stream.offset_of(segment.seq + segment.syn)
@@ -166,9 +173,29 @@ class TcpConnection:
         if self._consumer is not None:
             self._consumer.idle()
             self._consumer = self._consumer.latest()
+            self._fold()
+
+    def _fold(self) -> None:
+        """Most open connections are idle, and five numbers say all about one. That takes a third of the memory."""
+        forward, backward = self._forward, self._backward
+        if self._consumer is not None and forward.is_at_rest() and backward.is_at_rest():
+            self._folded = self._consumer.fold(backward.next)
+        if self._folded:
+            self._bases[0], self._ends[0] = forward.base, forward.next
+            self._bases[1], self._ends[1] = backward.base, backward.next
+            self._forward = self._backward = cython.cast(TcpStream, None)
+            self._consumer = None
+
+    def _unfold(self) -> None:
+        if self._folded:
+            self._forward = TcpStream.at_rest(self._bases[0], self._ends[0])
+            self._backward = TcpStream.at_rest(self._bases[1], self._ends[1])
+            self._consumer = self._opened().unfold(self._folded, self._ends[1])
+            self._folded, self._idle = 0, False
 
     def finish(self, reason: str) -> None:
         """Close, with a gap for any missing bytes that either side claims, even without the other's confirmation."""
+        self._unfold()
         self._flush()
         if self._consumer is not None:
             self._skip_to(0, self._forward.claimed())
@@ -191,12 +218,16 @@ class TcpConnection:
             consumer.close(reason)
 
     def has_data(self) -> cython.bint:
+        if self._folded:
+            return True
         return self._forward.sent > self._forward.start or self._backward.sent > self._backward.start
 
     def is_finished(self) -> cython.bint:
-        return self._forward.ended and self._backward.ended
+        return not self._folded and self._forward.ended and self._backward.ended
 
     def footprint(self) -> cython.Py_ssize_t:
+        if self._folded:
+            return _FOLDED_OVERHEAD
         own: cython.Py_ssize_t = _CONNECTION_OVERHEAD + self._forward.footprint + self._backward.footprint
         return own if self._consumer is None else own + self._consumer.footprint()
 
@@ -268,6 +299,7 @@ class TcpConnection:
         A hole that the other side has not acknowledged is missing there too, and will be resent. It becomes a gap
         only if `unconfirmed` says so.
         """
+        self._unfold()
         self._end_fast_path()
         while True:
             side: cython.int = self._earlier_side()

@@ -25,5 +25,7 @@ cdef class StreamConsumer:
     cdef gap(self, int side, long long offset, long long size)
     cdef end(self, int side)
     cdef idle(self)
+    cdef long long fold(self, long long end) except -1
+    cdef StreamConsumer unfold(self, long long state, long long end)
     cdef close(self, str reason)
     cdef Py_ssize_t footprint(self) noexcept

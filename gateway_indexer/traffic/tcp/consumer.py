@@ -92,6 +92,14 @@ class StreamConsumer:
     def idle(self) -> None:
         """Both sides have been quiet for a while."""
 
+    def fold(self, end: cython.longlong) -> cython.longlong:
+        """All that an idle layer knows, as a positive number, or 0 if it knows more. Side 1's stream is at `end`."""
+        return 0
+
+    def unfold(self, state: cython.longlong, end: cython.longlong) -> "StreamConsumer":
+        """Asked of a connection's first layer, newly made. Gives the layer that `fold` gave this state for."""
+        raise NotImplementedError
+
     def close(self, reason: str) -> None:
         """Nothing more will come."""
 

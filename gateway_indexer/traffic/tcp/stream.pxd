@@ -8,7 +8,7 @@ cdef int MAX_UNACKED_CHUNKS, _CHUNK_OVERHEAD
 
 @cython.final
 cdef class TcpStream:
-    cdef unsigned int _base
+    cdef unsigned int base
     cdef int start, footprint
     cdef char located, synchronised, ended
     cdef long long next, sent, acked, fin_at, reset_at
@@ -17,6 +17,9 @@ cdef class TcpStream:
     cdef long long offset_of(self, unsigned int seq) noexcept
     cdef bint in_window(self, long long offset) noexcept
     cdef void locate_start(self, unsigned int seq, bint in_handshake) noexcept
+    cdef bint is_at_rest(self) noexcept
+    @staticmethod
+    cdef TcpStream at_rest(unsigned int base, long long end)
     cdef long long confirmed(self) noexcept
     cdef long long claimed(self) noexcept
     cdef bint agrees_with(self, Chunk chunk) except? -1

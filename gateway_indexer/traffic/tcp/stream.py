@@ -45,8 +45,8 @@ class TcpStream:
     def offset_of(self, seq: cython.uint) -> cython.longlong:
         """The offset nearest to `next` that has this sequence number."""
         if not self.located:
-            self.located, self._base = True, seq
-        distance: cython.int = cython.cast(cython.int, seq - self._base - cython.cast(cython.uint, self.next))
+            self.located, self.base = True, seq
+        distance: cython.int = cython.cast(cython.int, seq - self.base - cython.cast(cython.uint, self.next))
         return self.next + distance
 
     def in_window(self, offset: cython.longlong) -> cython.bint:
@@ -57,6 +57,19 @@ class TcpStream:
         if not self.synchronised and -WINDOW < offset <= self.start:
             self.start = self.next = offset
             self.synchronised = in_handshake
+
+    def is_at_rest(self) -> cython.bint:
+        """Whether it was seen from its handshake, is open, and has had all its bytes delivered and acknowledged."""
+        is_open: cython.bint = self.fin_at == self.reset_at == LLONG_MAX
+        is_delivered: cython.bint = self.next == self.sent == self.acked and not self.footprint
+        return self.synchronised and not self.start and is_open and is_delivered
+
+    @staticmethod
+    def at_rest(base: cython.uint, end: cython.longlong) -> "TcpStream":
+        stream: TcpStream = TcpStream()
+        stream.located = stream.synchronised = True
+        stream.base, stream.next, stream.sent, stream.acked = base, end, end, end
+        return stream
 
     def confirmed(self) -> cython.longlong:
         """How far both sides agree that the stream has come. A gap needs both."""
