@@ -12,6 +12,16 @@ def spare_address_space() -> None:
         _call("mallopt", _M_ARENA_MAX, 1)
 
 
+def favour_memory() -> None:
+    """For a daemon, before it starts threads.
+
+    By default each thread has a heap of its own, and after one large buffer each keeps twice that much for good.
+    """
+    _call("mallopt", _M_ARENA_MAX, 1)
+    _call("mallopt", _M_MMAP_THRESHOLD, 1 << 20)
+    _call("mallopt", _M_TRIM_THRESHOLD, 8 << 20)
+
+
 def favour_speed(kept_bytes: int = 16 << 20) -> None:
     """For a process that builds and frees megabytes for each page or batch, and makes next to no cycles.
 

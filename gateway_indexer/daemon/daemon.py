@@ -45,6 +45,7 @@ log = logging.getLogger(__name__)
 
 def run(command_line: CommandLine) -> None:
     """Runs until SIGTERM or SIGINT."""
+    heap.favour_memory()
     start_logging()
     try:
         asyncio.run(_run(command_line, Service()))
