@@ -24,7 +24,7 @@ cdef class Searcher:
     cdef list[Lexicon] _lexicons
     cdef list _searches
     cdef dict _focus
-    cdef NodePlan _prepare(self, plan)
+    cdef NodePlan _prepare(self, plan, bint is_scored)
     cdef SegmentSearch _search(self, Size number)
 
 cdef bint _may_match(Lexicon lexicon, NodePlan plan) except -1

@@ -69,7 +69,7 @@ class Searcher:
         return Statistics(self._state.pages, self._state.length, self._snapshot.time, frequencies)
 
     def top(self, plan: QueryPlan, depth: int, facets: bool, node: int) -> Matches:
-        prepared = self._prepare(plan)
+        prepared = self._prepare(plan, depth > 0)
         collector = TopCollector(depth, prepared.count_to if plan.fingerprints else 0)
         counts: dict[tuple[str, str], int] = {}
         listed = []
@@ -94,7 +94,7 @@ class Searcher:
         return Matches(collector.total, candidates, counts, fingerprints.take())
 
     def weigh(self, plan: QueryPlan, pages: Sequence[Candidate]) -> list[float]:
-        self._prepare(plan)
+        self._prepare(plan, True)
         scores = {}
         page: Candidate
         for page in _in_page_order(pages):
@@ -103,7 +103,7 @@ class Searcher:
         return [scores[each] for each in pages]
 
     def hits(self, plan: QueryPlan, pages: Sequence[Candidate], snippets: bool, explain: bool) -> list[Hit]:
-        self._prepare(plan)
+        self._prepare(plan, True)
         hits: list[Hit] = []
         page: Candidate
         for page in pages:
@@ -190,9 +190,9 @@ class Searcher:
             linked_from_total=total - (len(sources) - len(linking)),
         )
 
-    def _prepare(self, plan: QueryPlan) -> NodePlan:
-        if self._plan is None or self._plan.plan is not plan:
-            self._plan, self._searches = NodePlan(plan, self._words), [None] * len(self._lexicons)
+    def _prepare(self, plan: QueryPlan, is_scored: bool) -> NodePlan:
+        if self._plan is None or self._plan.plan is not plan or self._plan.is_scored != is_scored:
+            self._plan, self._searches = NodePlan(plan, self._words, is_scored), [None] * len(self._lexicons)
         return self._plan
 
     def _search(self, number: Size) -> SegmentSearch:

@@ -11,6 +11,7 @@ from repository.search.node_state cimport SegmentReader
 from repository.segment.fragments cimport fragment_at
 from repository.search.match.lexicon cimport Lexicon
 from repository.search.match.matcher cimport Matcher
+from repository.search.match.openings cimport Opening
 from repository.search.match.scoring cimport Scorer, Boosts
 from repository.search.present.snippets cimport Passages, show_snippet, show_title
 from repository.search.rank.collapse cimport Fingerprint
@@ -39,6 +40,7 @@ cdef class SegmentSearch:
     cpdef describe(self, Candidate candidate)
     cdef double weigh(self, Size page) except? -1
     cdef hit(self, Candidate candidate, bint snippets, bint explain, Size focus)
+    cdef Opening _opening(self, phrase)
     cdef int _move_to(self, Size page) except -1
     cdef tuple _snippet(self, Size page, str language, Size focus)
     cdef u64 _lacking(self, Size page) except? 1

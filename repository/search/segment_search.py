@@ -12,6 +12,7 @@ from repository.search.match.filtering import NEVER
 from repository.search.match.memo import cached
 from repository.search.match.sections import Sections
 from repository.search.model import Hit, ScorePart
+from repository.search.parse.syntax import Phrase, Query, parts_of
 from repository.search.present.snippets import show_description
 from repository.segment.segment import Segment
 
@@ -24,6 +25,7 @@ if not cython.compiled:
     from repository.search.match.filtering import condition_of
     from repository.search.match.matcher import Matcher
     from repository.search.match.node_plan import NodePlan
+    from repository.search.match.openings import Opening
     from repository.search.match.scoring import Scorer
     from repository.search.node_state import SegmentReader
     from repository.search.present.snippets import Passages, show_snippet, show_title
@@ -43,6 +45,12 @@ def _fragment(name: str) -> str:
 
 def _sections(segment: Segment, depth: int) -> Sections:
     return cached(segment.derived, ("sections", depth), lambda: Sections(segment.table, depth))
+
+
+def _last_phrase(condition: Query) -> Phrase | None:
+    """Of the quotations that every match must have."""
+    phrases = [part for part in parts_of(condition) if isinstance(part, Phrase) and part.quoted]
+    return phrases[-1] if phrases else None
 
 
 def _prefetch_string(strings: Blobs, page: Size) -> None:
@@ -68,17 +76,29 @@ class SegmentSearch:
 
     def match(self, collector: TopCollector, number: Size, facets: bool) -> list[tuple[tuple[str, str], int]]:
         """Offer the matches to `collector`. With `facets`, return counts, each for a facet's name and value."""
-        plan, test = self.plan, None
+        plan, test, phrase, opening, lead = self.plan, None, None, None, None
         if plan.condition is not None:
-            ready = {plan.words[i]: self._scorer.cursors[i] for i in range(plan.count) if plan.states[i].required}
+            ready: dict[object, Cursor] = {
+                plan.words[i]: self._scorer.cursors[i] for i in range(plan.count) if plan.states[i].required
+            }
+            if not plan.is_scored and (phrase := _last_phrase(plan.condition)):
+                opening = self._opening(phrase)
+                if (lead := cython.cast(Opening, opening).cursor()) is not None:
+                    ready[phrase] = lead
+                    for i in range(plan.count):
+                        self._scorer.words[i].weight *= plan.words[i].word not in phrase.words[:-1]
             test = condition_of(plan.condition, self._lexicon, plan.known, ready, True)
             if test is NEVER:
                 return []
         self._move_to(0)
         self._page = self._table.keys.count
         matcher = Matcher(plan, self._table, self._lexicon.state.stats.live, self._scorer, self._boosts, test)
+        if lead is not None:
+            matcher.require(lead)
         if not facets:
             matcher.run(collector, number)
+            if opening is not None and collector.total < plan.count_to:
+                cython.cast(Opening, opening).spent += matcher.least_cost()
             return []
         profiles, by_section = self._lexicon.state.profiles, _sections(self._lexicon.segment, plan.plan.section_depth)
         counts, sections = matcher.count_facets(collector, number, len(profiles), by_section)
@@ -105,6 +125,7 @@ class SegmentSearch:
         prefetch(self._fingerprints._rows + page)
         prefetch(cython.address(self._fingerprints._rows[page].signature_high))
         self._table.title_words.fetch_ahead(page)
+        self._boosts.fetch_ahead(page)
         if self._boosts._links is not None:
             prefetch(self._boosts._links.known + page)
 
@@ -161,6 +182,12 @@ class SegmentSearch:
             self._explain(page, candidate.reranked) if explain else [],
             url + _fragment(fragment) if fragment else url,
         )
+
+    def _opening(self, phrase: Phrase) -> Opening:
+        known, words = self.plan.known.openings, phrase.words[:-1]
+        if (opening := known.get(key := (self._lexicon.number, words))) is None:
+            opening = known[key] = Opening(self._lexicon, tuple([word.term for word in words]), words[0].field)
+        return cython.cast(Opening, opening)
 
     def _move_to(self, page: Size) -> None:
         if page < self._page:

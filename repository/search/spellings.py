@@ -69,7 +69,7 @@ def option_votes(lexicon: Lexicon, command: str, option: str) -> int:
     """How often `option` has a hyphen soon after `command`, less how often it follows it at once without one."""
 
     def count() -> int:
-        first, second = lexicon.exact(command), lexicon.exact(option)
+        first, second = lexicon.exact(command, ""), lexicon.exact(option, "")
         votes = 0
         for page, position, distance in places_after(first, second, lexicon.pages.live, _OPTION_REACH, _OPTION_PLACES):
             gap, _ = written_at(lexicon.segment, page, position)
@@ -165,4 +165,4 @@ def _written(lexicon: Lexicon, term: str) -> str:
 
 
 def _first_occurrences(lexicon: Lexicon, term: str) -> list[tuple[int, int]]:
-    return lexicon.exact(term).sample(_SAMPLED_PAGES)
+    return lexicon.exact(term, "").sample(_SAMPLED_PAGES)

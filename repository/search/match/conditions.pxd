@@ -47,7 +47,7 @@ cdef class HasPhrase(Condition):
     cdef Arena _arena
     cdef void** _cursors
     cdef Numbers _offsets
-    cdef Size _length
+    cdef Size _length, _words
     cdef PageTable _table
     cdef bint _in_title, _in_body, _in_url
     cdef Occurrences _occurrences

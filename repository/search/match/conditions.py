@@ -88,16 +88,17 @@ class HasPhrase(Condition):
     After it has held for a page, `starts` has the `count` positions at which they do.
     """
 
-    def __init__(self, table: PageTable, cursors: list[Cursor], field: str) -> None:
+    def __init__(self, table: PageTable, cursors: list[Cursor], field: str, first_words: Size = 1) -> None:
+        """The first cursor stands for `first_words` words."""
         self._owned = cursors
-        self._length = len(cursors)
+        self._length, self._words = len(cursors), len(cursors) + first_words - 1
         self._arena = Arena()
         self._cursors = cython.cast(cython.pp_void, self._arena.longs(self._length))
         self._offsets = self._arena.numbers(self._length)
         rarest_first = sorted([(cursor.cost, offset) for offset, cursor in enumerate(cursors)])
         for i, (_, offset) in enumerate(rarest_first):
             self._cursors[i] = cython.cast(cython.p_void, cursors[offset])
-            self._offsets[i] = offset
+            self._offsets[i] = offset + first_words - 1 if offset else 0
         self._table = table
         self._in_title, self._in_body, self._in_url = field != "url", not field, field != "title"
         self._occurrences, self.starts = Occurrences(), BitWriter()
@@ -139,7 +140,7 @@ class HasPhrase(Condition):
         text_words: Size = self._table.text_words.get(page)
         for i in range(count):
             start: Size = cython.cast(Numbers, self.starts.data)[i]
-            end = start + self._length
+            end = start + self._words
             if (
                 (self._in_title and end <= title_words)
                 or (self._in_body and start >= title_words and end <= text_words)

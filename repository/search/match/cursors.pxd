@@ -54,7 +54,7 @@ cdef class TermCursor(Cursor):
     cdef Numbers _firsts, _peaks
     cdef Size _base, _start, _end, _blocks, _mask, _number, _index, _window_number
     cdef u32 _field
-    cdef bint _is_filtered
+    cdef bint _is_filtered, _is_scored
     cdef double _average, _scale, _peak_scale
     cdef inline void* _block(self, Size number, Size stage) except NULL nogil
     cdef inline Size _first(self, Size number) noexcept nogil

@@ -152,7 +152,7 @@ class TermCursor(Cursor):
         admitted: ProfileSet | None,
         most_kept: Size,
     ) -> None:
-        self.cost = end - start
+        self.cost, self._is_scored, average = end - start, average != 0, average or postings.average
         self._list, self._average, self._scale, self._field, self._admitted = postings, average, scale, field, admitted
         self._is_filtered = field != 0 or admitted is not None
         self._base = start >> BLOCK_BITS
@@ -288,7 +288,10 @@ class TermCursor(Cursor):
 
     def _fill_from(self, block: PostingBlock, number: Size, window: Window, floor: float) -> None:
         count = window.choose(block.pages, self._first(number), self._last(number))
-        if count:
+        if not self._is_scored:
+            kept = self._keep_admitted(block, window.chosen, count) if self._is_filtered else count
+            window.note_chosen(block.pages, kept)
+        elif count:
             self._block(number, COUNTS)
             if floor:
                 count = block.keep_promising(window.chosen, count, floor / self._scale)

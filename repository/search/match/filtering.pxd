@@ -7,5 +7,5 @@ from repository.search.match.lexicon cimport UNSCORED, Lexicon
 from repository.search.match.memo cimport cached
 from repository.search.match.words cimport QueryWord, QueryWords
 
-cpdef Condition condition_of(query, Lexicon lexicon, QueryWords words, dict[QueryWord, Cursor] ready, bint broad=*)
-cdef Condition _phrase(phrase, Lexicon lexicon, QueryWords words, dict[QueryWord, Cursor] ready, bint broad)
+cpdef Condition condition_of(query, Lexicon lexicon, QueryWords words, dict[object, Cursor] ready, bint broad=*)
+cdef Condition _phrase(phrase, Lexicon lexicon, QueryWords words, dict[object, Cursor] ready, bint broad)

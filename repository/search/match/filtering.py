@@ -27,16 +27,19 @@ if not cython.compiled:
     from repository.search.match.cursors import Cursor, ProfileSet, union
     from repository.search.match.lexicon import UNSCORED, Lexicon
     from repository.search.match.memo import cached
-    from repository.search.match.words import QueryWord, QueryWords
+    from repository.search.match.words import QueryWords
 
 NEVER = Condition()
 _TYPE_NAMES = MEDIA_TYPES | {"text": "text/plain"}
 
 
 def condition_of(
-    query: Query, lexicon: Lexicon, words: QueryWords, ready: dict[QueryWord, Cursor], broad: bool = True
+    query: Query, lexicon: Lexicon, words: QueryWords, ready: dict[object, Cursor], broad: bool = True
 ) -> Condition:
-    """NEVER, if it is plain that no page meets it. `ready` has cursors whose blocks the matcher decodes."""
+    """NEVER, if it is plain that no page meets it.
+
+    `ready` has the matcher's cursors, whose blocks it decodes anyway: by their `QueryWord`, or a phrase's opening.
+    """
     if isinstance(query, Phrase):
         return _phrase(query, lexicon, words, ready, broad)
     if isinstance(query, Word):
@@ -59,19 +62,19 @@ def condition_of(
     return NEVER if NEVER in tests else reduce(AndCondition, tests)
 
 
-def _phrase(
-    phrase: Phrase, lexicon: Lexicon, words: QueryWords, ready: dict[QueryWord, Cursor], broad: bool
-) -> Condition:
+def _phrase(phrase: Phrase, lexicon: Lexicon, words: QueryWords, ready: dict[object, Cursor], broad: bool) -> Condition:
     first = words.get(phrase.words[0])
-    cursors: list[Cursor] = []
-    for word in phrase.words:
+    opening = ready.get(phrase)
+    cursors: list[Cursor] = [] if opening is None else [opening]
+    rest = phrase.words if opening is None else phrase.words[-1:]
+    for word in rest:
         exact = words.get(word if phrase.quoted else Word(word.term, "exact", word.field))
         cursor: Cursor = ready.get(exact) or lexicon.cursor(exact, UNSCORED, True, 1)
-        if cursor.cost:
-            cursors.append(cursor)
+        cursors.append(cursor)
     typed: Condition = NEVER
-    if len(cursors) == len(phrase.words):
-        typed = HasPhrase(lexicon.state.table, cursors, first.term.field_name)
+    if min([cursor.cost for cursor in cursors]):
+        first_words = len(phrase.words) - len(cursors) + 1
+        typed = HasPhrase(lexicon.state.table, cursors, first.term.field_name, first_words)
     if broad and first.has_variants and (others := lexicon.variant_cursors(first, UNSCORED)):
         return OrCondition(typed, HasWord(union(others)))
     return typed

@@ -24,7 +24,7 @@ cdef class Lexicon:
     cdef SegmentWord find(self, NodeTerm term)
     cdef bint may_have(self, QueryWord word) except -1
     cdef Cursor cursor(self, QueryWord word, double average, bint broad, Size kept)
-    cpdef Cursor exact(self, str term)
+    cdef Cursor exact(self, str term, str field)
     cdef SequenceCursor sequence(self, tuple terms, str field, double average)
     cdef list[WordForm] variant_forms(self, QueryWord word)
     cdef list[Cursor] variant_cursors(self, QueryWord word, double average)

@@ -62,8 +62,8 @@ class Lexicon:
             return UnionCursor(union(others), own, False)  # A variant may overlap with a form.
         return own
 
-    def exact(self, term: str) -> Cursor:
-        return self._forms_cursor(self.terms.get(term, False, ""), UNSCORED, True, 1)
+    def exact(self, term: str, field: Field) -> Cursor:
+        return self._forms_cursor(self.terms.get(term, False, field), UNSCORED, True, 1)
 
     def sequence(self, terms: Variant, field: Field, average: float) -> SequenceCursor | None:
         """None if the segment lacks one of the terms."""

@@ -1,4 +1,5 @@
 cimport cython
+from libc.math cimport INFINITY
 from repository.codec.columns cimport live_bytes
 from repository.segment.table cimport PageTable
 from repository.codec.memory cimport Arena
@@ -36,6 +37,8 @@ cdef class Matcher:
     cdef Size _count, _pages, _segment, _profiles, _count_to, _work, _tested_until
     cdef bint _needs_word, _by_score, _by_date
     cdef double _max_boost
+    cdef void require(self, Cursor cursor) noexcept
+    cdef Size least_cost(self) noexcept
     cpdef run(self, TopCollector collector, Size number)
     cdef int _run(self) except -1 nogil
     cdef double _score_needed(self) noexcept nogil

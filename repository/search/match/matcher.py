@@ -15,7 +15,7 @@ import cython
 if not cython.compiled:
     from repository.codec.columns import live_bytes
     from repository.codec.memory import Arena
-    from repository.native import Numbers, Size, u64
+    from repository.native import INFINITY, Numbers, Size, u64
     from repository.search.match.collector import Entry, TopCollector
     from repository.search.match.conditions import Condition
     from repository.search.match.cursors import LONG_WORK, Cursor
@@ -57,7 +57,7 @@ class Matcher:
         self._count_to = plan.count_to
         self._arena = Arena()
         self._scorers = cython.cast(
-            cython.pointer[TermScorer], self._arena.allocate(scorer.count * cython.sizeof(TermScorer))
+            cython.pointer[TermScorer], self._arena.allocate((scorer.count + 1) * cython.sizeof(TermScorer))
         )
         self._count = 0
         self._work: Size = 0 if self._needs_word else self._pages
@@ -68,6 +68,15 @@ class Matcher:
                 self._scorers[self._count] = TermScorer(word.cursor, word.weight, word.required, cost, 0)
                 self._count += 1
                 self._work += cost
+
+    def require(self, cursor: Cursor) -> None:
+        """Add a word that the scorer lacks. The condition must own its cursor."""
+        self._scorers[self._count] = TermScorer(cython.cast(cython.p_void, cursor), 1, True, cursor.cost, 0)
+        self._count += 1
+
+    def least_cost(self) -> Size:
+        """After a run, the postings of the word that drove it."""
+        return self._scorers[0].cost if self._count else 0
 
     def run(self, collector: TopCollector, number: Size) -> None:
         self._collector, self._segment, self._tested_until = collector, number, 0
@@ -90,13 +99,15 @@ class Matcher:
 
     def _run(self) -> None:
         start: Size = 0
-        while start < self._pages:
+        while start < self._pages and not (self._collector.threshold == INFINITY and self._may_skip()):
             end = min(start + (WINDOW if self._condition is None else TESTED_WINDOW), self._pages)
             needed = self._score_needed()
             bound = self._bound_words(start, end)
             if bound >= needed:
                 self._window.open(start, end)
                 self._score_window(bound, needed)
+                for i in range(self._window.count):
+                    self._boosts.fetch_ahead(self._window.candidates[i])
                 for i in range(self._window.count):
                     self._collect(self._window.candidates[i])
             start = end
@@ -112,12 +123,13 @@ class Matcher:
         return -1
 
     def _bound_words(self, start: Size, end: Size) -> float:
-        """The most that the words can earn in a window. Also sorts them: required by rarity, the rest by bound."""
+        """The most that a match can earn in a window. Also sorts them: required by rarity, the rest by bound."""
         total = 0.0
         for i in range(self._count):
             scorer = self._scorers[i]
-            scorer.bound = saturate(scorer.weight, cython.cast(Cursor, scorer.cursor).bound(start, end))
-            total += scorer.bound
+            strength = cython.cast(Cursor, scorer.cursor).bound(start, end)
+            scorer.bound = saturate(scorer.weight, strength)
+            total += scorer.bound if strength or not scorer.required else -INFINITY
             at = i
             while at and _goes_before(cython.address(scorer), self._scorers + at - 1):
                 self._scorers[at] = self._scorers[at - 1]

@@ -2,6 +2,7 @@ cimport cython
 from repository.codec.memory cimport Arena
 from repository.native cimport *
 from repository.search.match.cursors cimport Occurrences
+from repository.search.match.lexicon cimport UNSCORED
 from repository.search.match.words cimport QueryWord, QueryWords
 
 cdef struct WordState:
@@ -29,4 +30,4 @@ cdef class NodePlan:
     cdef Size count, count_to
     cdef u64 title_hash
     cdef double average, now
-    cdef bint needs_word, by_score, by_date
+    cdef bint is_scored, needs_word, by_score, by_date

@@ -16,6 +16,7 @@ if not cython.compiled:
     from repository.codec.memory import Arena
     from repository.native import Size
     from repository.search.match.cursors import Occurrences
+    from repository.search.match.lexicon import UNSCORED
     from repository.search.match.words import QueryWord, QueryWords
 
     WordState = cython.struct
@@ -24,10 +25,11 @@ if not cython.compiled:
 class NodePlan:
     """`states` has the scorer's state for each clause, as it starts. The segments take turns at `occurrences`."""
 
-    def __init__(self, plan: QueryPlan, known: QueryWords) -> None:
+    def __init__(self, plan: QueryPlan, known: QueryWords, is_scored: cython.bint = True) -> None:
         self.plan, self.known, self.condition = plan, known, plan.condition
         self.needs_word, self.title_hash, self.count_to = plan.needs_word, plan.title_hash, plan.count_to
-        self.average, self.now = plan.average_length, plan.now / HALF_LIFE
+        self.is_scored, self.now = is_scored, plan.now / HALF_LIFE
+        self.average = plan.average_length if is_scored else UNSCORED
         self.by_score, self.by_date = plan.sort == "relevance", plan.sort == "date"
         self.occurrences, self._arena = Occurrences(), Arena()
         clauses = plan.clauses

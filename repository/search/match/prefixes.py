@@ -57,7 +57,7 @@ class PrefixCursor(Cursor):
     def __init__(self, expansion: Expansion, average: float) -> None:
         self.cost = expansion.size
         self.page = -1
-        self._expansion, self._average = expansion, average
+        self._expansion, self._average = expansion, average or expansion.postings.average
         self._block = expansion.postings.new_block()
 
     def seek(self, target: Size) -> Size:

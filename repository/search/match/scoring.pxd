@@ -30,6 +30,7 @@ cdef class Boosts:
     cdef PathFactors _paths
     cdef double _now, _last_rate, _last_boost, _max_rate, max_boost
     cdef Boosts at(self, double now)
+    cdef void fetch_ahead(self, Size page) noexcept nogil
     cdef double visits(self, Size page) noexcept nogil
     cdef double visit_rate(self, Size page) noexcept nogil
     cdef double visit_boost(self, double visit_rate) noexcept nogil

@@ -19,7 +19,7 @@ from repository.segment.links import RANK_STEPS
 if not cython.compiled:
     from repository.codec.columns import Column
     from repository.codec.memory import Arena, View
-    from repository.native import INFINITY, Doubles, Size, exp2, log2, low_bits, u64
+    from repository.native import INFINITY, Doubles, Size, exp2, log2, low_bits, prefetch, u64
     from repository.search.match.cursors import WORD_BITS, Cursor, ProfileSet
     from repository.search.match.node_plan import NodePlan, WordState
     from repository.search.match.path_boosts import PathFactors
@@ -95,6 +95,9 @@ class Boosts:
         own._now, own._last_rate, own._last_boost = now, -INFINITY, 1.0
         own.max_boost = own.visit_boost(self._max_rate) * (1 if self._paths is None else self._paths.greatest)
         return own
+
+    def fetch_ahead(self, page: Size) -> None:
+        prefetch(cython.cast(Doubles, self._visit_rates.data) + page)
 
     def visits(self, page: Size) -> float:
         return exp2(min(self.visit_rate(page) - self._now, 64.0))

@@ -8,7 +8,7 @@ import cython
 
 if not cython.compiled:
     from repository.codec.columns import live_bytes
-    from repository.native import Numbers, Size
+    from repository.native import Numbers, Size, memcpy
     from repository.search.match.conditions import HasPhrase
     from repository.search.match.cursors import END, Cursor, Occurrences
     from repository.segment.blocks import strength
@@ -19,7 +19,7 @@ class SequenceCursor(Cursor):
     """`phrase` tests the terms, and owns their cursors. The sequence is never stronger than its weakest term."""
 
     def __init__(self, phrase: HasPhrase, postings: MixedList, average: float, scale: float) -> None:
-        self._phrase, self._postings, self._average, self._scale = phrase, postings, average, scale
+        self._phrase, self._postings, self._average, self._scale = phrase, postings, average or postings.average, scale
         self._terms, self._length = phrase._cursors, phrase._length
         self.cost = cython.cast(Cursor, self._terms[0]).cost
         self.page = -1
@@ -71,3 +71,8 @@ class SequenceCursor(Cursor):
         if self.page == page:
             for offset in range(self._length):
                 occurrences.merge(cython.cast(Numbers, self._phrase.starts.data), self._phrase.count, offset, word)
+
+    def read_positions(self, occurrences: Occurrences) -> Size:
+        """Those of its first term."""
+        memcpy(occurrences.room_for(self._phrase.count), self._phrase.starts.data, 4 * self._phrase.count)
+        return self._phrase.count

@@ -33,6 +33,7 @@ cdef class Window:
     cdef bint wants_any(self, Size start, Size end) noexcept nogil
     cdef Size choose(self, Numbers pages, Size first, Size last) noexcept nogil
     cdef void note(self, Size page, double strength) noexcept nogil
+    cdef void note_chosen(self, Numbers pages, Size count) noexcept nogil
     cdef void note_gathered(self, Numbers lengths, double average, double scale, double floor) noexcept nogil
 
 cdef Window borrow_window()

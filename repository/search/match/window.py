@@ -188,6 +188,11 @@ class Window:
             self._found_count += (known == 0) & (strength > 0)
             self._strengths[offset] = max(known, strength)
 
+    def note_chosen(self, pages: Numbers, count: Size) -> None:
+        """For a word that is not scored: note that the `chosen` postings' pages have it."""
+        for i in range(count):
+            self.note(pages[self.chosen[i]], 1)
+
     def note_gathered(self, lengths: Numbers, average: float, scale: float, floor: float) -> None:
         pages, strengths = self.gathered.pages, self._gathered_strengths
         weigh(self.gathered, lengths, average, strengths)

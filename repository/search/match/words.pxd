@@ -28,5 +28,5 @@ cdef class QueryWord:
 @cython.final
 cdef class QueryWords:
     cdef TermTable _table
-    cdef dict _words
+    cdef dict _words, openings
     cdef QueryWord get(self, word)

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from array import array
+from typing import Any
 
 import cython
 
@@ -72,6 +73,8 @@ class QueryWords:
     def __init__(self, table: TermTable) -> None:
         self._table = table
         self._words: dict[Word, QueryWord] = {}
+        self.openings: dict[object, Any] = {}
+        """Of the phrases that were counted, by the number of a segment and the words."""
 
     def get(self, word: Word) -> QueryWord:
         found: QueryWord | None = self._words.get(word)
