@@ -15,7 +15,7 @@ class Disk:
     """One directory. Its entries (new, renamed or deleted) are sure to outlast a crash only after `sync`."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._prefix = path, f"{path}/"
 
     def child(self, name: str) -> "Disk":
         return Disk(self.path / name)
@@ -30,7 +30,7 @@ class Disk:
 
     def read(self, name: str, start: int = 0, length: int = -1) -> bytes:
         # Every search reads a manifest, and a joined path and a file object would treble the cost of that.
-        descriptor = os.open(f"{self.path}/{name}", os.O_RDONLY)
+        descriptor = os.open(self._prefix + name, os.O_RDONLY)
         try:
             if 0 <= length <= _ONE_READ:
                 return os.pread(descriptor, length, start)
