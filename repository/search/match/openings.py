@@ -1,5 +1,5 @@
 # cython: infer_types=True
-"""The places of a phrase's opening, which is all its words but the last. A completion tries a hundred endings on one."""
+"""The places of a phrase's opening: all its words but the last. A completion tries a hundred endings on one."""
 
 from __future__ import annotations
 
