@@ -185,9 +185,10 @@ class SegmentSearch:
 
     def _opening(self, phrase: Phrase) -> Opening:
         known, words = self.plan.known.openings, phrase.words[:-1]
-        if (opening := known.get(key := (self._lexicon.number, words))) is None:
+        opening: Opening | None = known.get(key := (self._lexicon.number, words))
+        if opening is None:
             opening = known[key] = Opening(self._lexicon, tuple([word.term for word in words]), words[0].field)
-        return cython.cast(Opening, opening)
+        return opening
 
     def _move_to(self, page: Size) -> None:
         if page < self._page:

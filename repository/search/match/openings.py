@@ -1,4 +1,5 @@
 # cython: infer_types=True
+# mypy: no-warn-return-any
 """The places of a phrase's opening: all its words but the last. A completion tries a hundred endings on one."""
 
 from __future__ import annotations
