@@ -1,4 +1,4 @@
-"""What commands, the console, one-page deliveries and Office files cost, at a usual size and at ten times that.
+"""What commands, `init`, the console, one-page deliveries and Office files cost, at a usual size and at ten times that.
 
 Each command runs as a process of its own, from start to exit, on a fresh copy of the index.
 """
@@ -13,6 +13,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
+from html import escape
 from itertools import islice, product
 from pathlib import Path
 from statistics import median, quantiles
@@ -33,7 +34,9 @@ from repository.model import Batch, Page, SpanKind, page_key
 from repository.rpc.v1.ingest_pb2 import Delivery
 from repository.segment.segment import VERSION
 from repository.wire.batch import encode_batch
-from rigs.machine import CACHE, cached
+from rigs.machine import CACHE, cached, need
+from rigs.network import SERVER, routed_network
+from rigs.nginx import nginx
 from rigs.processes import GATEWAY_INDEXER, Argument, run
 
 SIZES = {"10k": 10_000, "100k": 100_000}
@@ -42,6 +45,10 @@ LINKS_A_PAGE = 20
 MISSING_SHARE = 0.01
 """Of the addresses that pages link to."""
 PAGES_FOR_EACH_DRIBBLED = 40
+INIT_SIZES = ((1, 1000), (1, 10_000), (10, 1000))
+"""Sites, and the pages in the sitemap of each."""
+INIT_PAGES = 100
+"""Files, which the sitemap's pages share by their last two digits."""
 OFFICE_PARAGRAPHS = (100, 1000)
 TIME = 1_780_000_000_000_000
 
@@ -49,7 +56,7 @@ TIME = 1_780_000_000_000_000
 def measure() -> dict[str, float]:
     figures = {size: measure_size(pages) for size, pages in SIZES.items()}
     by_size = {f"{name}_{size}": figures[size][name] for name in figures["10k"] for size in SIZES}
-    return by_size | measure_office() | _visit_bytes()
+    return by_size | measure_init() | measure_office() | _visit_bytes()
 
 
 def measure_size(pages: int) -> dict[str, float]:
@@ -91,8 +98,10 @@ def _restore(original: Path, pages: int) -> dict[str, float]:
         return over | _timed("restore_afresh", ["restore", backup, "--index", empty], f"Restored {pages:,} pages")
 
 
-def _timed(name: str, arguments: Sequence[Argument], expected: str) -> dict[str, float]:
-    spent = cost([*GATEWAY_INDEXER, *arguments])
+def _timed(
+    name: str, arguments: Sequence[Argument], expected: str, program: Sequence[Argument] = GATEWAY_INDEXER
+) -> dict[str, float]:
+    spent = cost([*program, *arguments])
     if expected not in spent.output:
         raise RuntimeError(f"{name} did not say {expected!r}:\n{spent.output}")
     return {f"{name}_s": spent.wall_s, f"{name}_cpu_s": spent.cpu_s}
@@ -116,6 +125,35 @@ def _console(server: RunningServer, url: str) -> dict[str, float]:
         figures[f"console_{name}_ms"] = 1000 * (time.perf_counter() - start)
         figures[f"console_{name}_cpu_ms"] = 1000 * (cpu_seconds(server.process.pid) - cpu)
     return figures
+
+
+def measure_init() -> dict[str, float]:
+    """On a router in front of nginx, in namespaces that have no route out."""
+    need("nginx")
+    figures: dict[str, float] = {}
+    for sites, pages in INIT_SIZES:
+        with tempfile.TemporaryDirectory() as scratch, routed_network() as network:
+            folder, names = Path(scratch), [f"site{number}.example.org" for number in range(sites)]
+            for name in names:
+                _write_site(folder / name, pages)
+            (folder / "hosts").write_text(f"{SERVER} {' '.join(names)}\n")
+            program = network.router.with_mounts({"/etc/hosts": folder / "hosts"}).command(*GATEWAY_INDEXER)
+            init: list[Argument] = ["init", *names, "--config", folder / "gateway.toml", "--yes"]
+            with nginx(network.server, folder / "$host", r"rewrite (\d?\d)\.html$ /$1.html break;"):
+                expected = f"{names[-1]}: Expect about {pages:,} pages"
+                figures |= _timed(f"init_{sites}_sites_of_{pages}_pages", init, expected, program)
+    return figures
+
+
+def _write_site(folder: Path, pages: int) -> None:
+    folder.mkdir()
+    for number, text in enumerate(synthetic.pages(INIT_PAGES)):
+        link = f'<a href="/{100 + number}.html">Next</a>'
+        (folder / f"{number:02}.html").write_text(f"<title>{escape(text.title)}</title><p>{escape(text.body)}{link}")
+    shutil.copy(folder / "00.html", folder / "index.html")
+    entries = (f"<url><loc>http://{folder.name}/{100 + number}.html</loc></url>" for number in range(pages))
+    (folder / "sitemap.xml").write_text(f"<urlset>{''.join(entries)}</urlset>")
+    (folder / "robots.txt").write_text(f"Sitemap: http://{folder.name}/sitemap.xml\n")
 
 
 def measure_office() -> dict[str, float]:
