@@ -1,5 +1,6 @@
-"""A dry run of refresh over a site's lists and first pages. It stores nothing."""
+"""A dry run of refresh over the sites' lists and first pages. It stores nothing."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from gateway_indexer.admission.verdicts import VERDICTS, remedy_for
-from gateway_indexer.config.schema import Config, Refresh, Site
+from gateway_indexer.config.schema import Config, Refresh
 from gateway_indexer.config.scope import Scope
 from gateway_indexer.extraction.workers import Workers
 from gateway_indexer.pipeline.coverage import SiteReport
@@ -16,7 +17,7 @@ from gateway_indexer.pipeline.pipeline import Pipeline
 from gateway_indexer.refresh.crawler import Crawler
 from gateway_indexer.refresh.event_loop import PipelineLoop
 from gateway_indexer.refresh.routes import configured_route
-from gateway_indexer.refresh.site_client import RequestSlots, SiteClient
+from gateway_indexer.refresh.site_client import MAX_REQUESTS_AT_ONCE, RequestSlots, SiteClient
 from gateway_indexer.state.database import scratch_state
 from gateway_indexer.state.site_state import SiteState
 from gateway_indexer.traffic.http.dates import now
@@ -48,28 +49,37 @@ class Sample:
         return f"Expect about {counted(self.admitted, 'page')}."
 
 
-async def take_sample(config: Config, site: Site) -> Sample:
-    scope = Scope(replace(config, sites=(replace(site, refresh=Refresh(view="same_for_everyone")),)))
-    (site_scope,), workers, sample = scope.sites, Workers(1), Sample()
-    host = site_scope.public_host
-    route = configured_route(host, site_scope)
-    assert route  # `init` writes no wildcard, and no prefix as a server.
+async def take_samples(config: Config) -> dict[str, Sample]:
+    """By host, for the sites that have refresh. They are asked side by side, as the daemon would ask them."""
+    view = Refresh(view="same_for_everyone")
+    if not (sites := tuple(replace(site, refresh=view) for site in config.sites if site.refresh.is_on)):
+        return {}
+    scope, workers, slots = Scope(replace(config, sites=sites)), Workers(1), RequestSlots()
     with (
         scratch_state() as db,
         closing(pipeline := Pipeline(state := SiteState(db, scope), workers)),
         closing(loop := PipelineLoop(pipeline, workers)),
     ):
-        crawler = Crawler(SiteClient(host, site_scope, route, state, RequestSlots()), state, loop)
-        task, deadline = loop.spawn(_first_pages(crawler, sample)), time.monotonic() + MAX_SECONDS
-        while not task.done() and time.monotonic() < deadline and crawler.client.failures < _MAX_FAILURES:
+        samples: dict[Crawler, Sample] = {}
+        for site in scope.sites:
+            route = configured_route(site.public_host, site)
+            assert route  # `init` writes no wildcard, and no prefix as a server.
+            samples[Crawler(SiteClient(site.public_host, site, route, state, slots), state, loop)] = Sample()
+        tasks = {crawler: loop.spawn(_first_pages(crawler, sample)) for crawler, sample in samples.items()}
+        deadline = time.monotonic() + MAX_SECONDS * math.ceil(len(sites) / MAX_REQUESTS_AT_ONCE)
+        while not all(task.done() for task in tasks.values()) and time.monotonic() < deadline:
             await loop.wait((), _TURN_SECONDS)
             pipeline.feed((), now())
+            for crawler, task in tasks.items():
+                if crawler.client.failures >= _MAX_FAILURES:
+                    task.cancel()
         loop.close()
         pipeline.flush()
-        report = pipeline.writer.recorder.coverage.report(site_scope)
-        sample.in_sitemaps, sample.admitted = state.listings.count_in_sitemaps(host), report.pages_indexed
-        sample.obstacles = tuple(_obstacles(crawler, report))
-    return sample
+        for crawler, sample in samples.items():
+            report = pipeline.writer.recorder.coverage.report(crawler.site)
+            sample.in_sitemaps = state.listings.count_in_sitemaps(crawler.client.host)
+            sample.admitted, sample.obstacles = report.pages_indexed, tuple(_obstacles(crawler, report))
+    return {crawler.site.settings.host: sample for crawler, sample in samples.items()}
 
 
 async def _first_pages(crawler: Crawler, sample: Sample) -> None:

@@ -189,12 +189,13 @@ def _inside(drafts: list[SiteDraft], stated: tuple[str, ...] | None, yes: bool) 
 def _forecast(path: Path, drafts: list[SiteDraft]) -> None:
 
     from gateway_indexer.config.load import load_config
-    from gateway_indexer.discovery.sample import take_sample
+    from gateway_indexer.discovery.sample import take_samples
 
     logging.getLogger("gateway_indexer.refresh").addHandler(logging.NullHandler())
     config = load_config(path)
+    samples = asyncio.run(take_samples(config))
     for draft, site in zip(drafts, config.sites, strict=True):
-        sample = asyncio.run(take_sample(config, site)) if site.refresh.is_on else None
+        sample = samples.get(site.host)
         click.echo(f"\n{click.style(printable(site.host), bold=True)}: {sample or 'Refresh is off.'}")
         for obstacle in (*(sample.obstacles if sample else ()), *draft.obstacles()):
             _paragraph(obstacle, "  - ")
