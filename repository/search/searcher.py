@@ -234,9 +234,9 @@ def title_and_body(page: Page) -> tuple[str, str]:
     """The body lacks what the page marks `nosnippet`."""
     from repository.model import SpanKind
 
-    text = bytearray(page.text)
-    body = len(page.text.partition(b"\n")[0]) + 1
-    for kind, start, end in zip(page.spans[-4::-4], page.spans[-3::-4], page.spans[-2::-4], strict=True):
-        if kind == SpanKind.NOSNIPPET:
-            del text[max(start, body) : end]
+    text, spans, hidden = bytearray(page.text), page.spans, SpanKind.NOSNIPPET.value
+    body = text.find(b"\n") + 1 or len(text)
+    for at in range(len(spans) - 4, -1, -4):
+        if spans[at] == hidden:
+            del text[max(spans[at + 1], body) : spans[at + 2]]
     return text[:body].decode(errors="replace").removesuffix("\n"), text[body:].decode(errors="replace")

@@ -98,9 +98,10 @@ class Segment:
 
         profile = self.profile(page)
         spans, links = self.outline(page)
-        with self.file.parsing():
-            packed = self.table.fragments.get(page)
-            fragments = list(zip(*msgpack.unpackb(packed), strict=True)) if packed else []
+        fragments = []
+        if packed := self.table.fragments.get(page):
+            with self.file.parsing():
+                fragments = list(zip(*msgpack.unpackb(packed), strict=True))
         return Page(
             url=self.url(page),
             seen_at=self.seen_at(page),

@@ -1,7 +1,9 @@
 """Writes pages as WARC conversion records: the text that the index holds, in the form of a WET file."""
 
 import io
+from base64 import b32encode
 from collections.abc import Iterable
+from hashlib import sha1
 from typing import IO
 
 from warcio.warcwriter import WARCWriter
@@ -19,6 +21,8 @@ def write_conversions(pages: Iterable[ExportedPage], file: IO[bytes], *, compres
     for page in pages:
         text = f"{page.title}\n{page.text}".encode()
         fields = {"WARC-Date": written_second(min(page.seen_at, _LAST_TIME))}
+        digest = f"sha1:{b32encode(sha1(text).digest()).decode()}"  # warcio would work it out twice.
+        fields |= {"WARC-Payload-Digest": digest, "WARC-Block-Digest": digest}
         record = writer.create_warc_record(
             page.url, "conversion", io.BytesIO(text), len(text), "text/plain; charset=utf-8", fields
         )
