@@ -17,7 +17,7 @@ from gateway_indexer.admission.sniffing import READABLE_TYPES, VAGUE_TYPES
 if not cython.compiled:
     from gateway_indexer.traffic.http.model import Exchange
 
-MAX_BYTES = 16 << 20
+MAX_BYTES = 32 << 20
 RESERVE_BYTES = 4 << 20
 HEADS_BYTES = 256 << 10
 
