@@ -1,6 +1,9 @@
 # The starts of the structures in <linux/if_packet.h>, spelt out so that the package also builds on other systems.
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+from repository.native cimport prefetch
+
+cdef int _FRAMES_AHEAD, _LINES_AHEAD, _CACHE_LINE
 
 cdef extern from *:
     void memory_barrier "__sync_synchronize"() noexcept nogil

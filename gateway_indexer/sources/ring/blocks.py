@@ -6,10 +6,13 @@ import cython
 from gateway_indexer.traffic.packets.frames import FRAME_FIELDS, LinkType
 
 if not cython.compiled:  # Placeholders for the type checker. The .pxd defines them.
+    from repository.native import prefetch
+
     BlockHeader = FrameHeader = memory_barrier = cython.struct
     OWNED_BY_KERNEL = OWNED_BY_USER = ETHERNET_HARDWARE = LOOPBACK_HARDWARE = 0
 
 SMALLEST_FRAME = cython.sizeof(FrameHeader)
+_FRAMES_AHEAD, _LINES_AHEAD, _CACHE_LINE = 4, 3, 64
 
 
 @cython.locals(block="unsigned char[::1]", table="long long[::1]")
@@ -26,8 +29,12 @@ def take(block: memoryview, table: memoryview) -> cython.Py_ssize_t:
     count: cython.Py_ssize_t = header.frame_count
     offset: cython.Py_ssize_t = header.first_frame
     number: cython.Py_ssize_t
+    ahead: cython.int
     for number in range(count):
         frame = cython.cast(cython.pointer[FrameHeader], cython.address(block[offset]))
+        # Frames come in runs of one size, and each header would otherwise wait for memory in turn.
+        for ahead in range(_LINES_AHEAD):
+            prefetch(cython.address(block[offset]) + _FRAMES_AHEAD * frame.next_frame + ahead * _CACHE_LINE)
         # Other links, such as PPP and tunnel devices, are read from the IP header on.
         is_ethernet: cython.bint = frame.hardware in (ETHERNET_HARDWARE, LOOPBACK_HARDWARE)
         skipped: cython.longlong = 0 if is_ethernet else frame.ip_header - frame.link_header
