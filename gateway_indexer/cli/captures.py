@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import mmap
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from ipaddress import ip_address
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from gateway_indexer.cli.forked import forked
 from gateway_indexer.cli.interruption import Interruption
 from gateway_indexer.cli.output import warn
 from gateway_indexer.config.addresses import Addresses
 from gateway_indexer.sources.archives.records import is_archive, read_records
 from gateway_indexer.sources.files.files import read_captures
 from gateway_indexer.traffic.http.model import Exchange
-from gateway_indexer.traffic.reader import TrafficReader
+from gateway_indexer.traffic.reader import Totals, TrafficReader
 from gateway_indexer.traffic.tls.keys import KeyStore
 from repository.errors import Error
 from repository.runtime.wording import counted
@@ -27,6 +30,17 @@ if TYPE_CHECKING:
 
 CONNECTION_BYTES = 4096
 """Enough for a browser's request. A capture is read only once, so memory matters less here than in a daemon."""
+LEAST_BYTES_FOR_A_CHILD = 256 << 20
+"""A smaller capture is read so soon that a second process would only add work."""
+
+Blocks = Iterator[list[Exchange]]
+
+
+class _Step(NamedTuple):
+    exchanges: list[Exchange]
+    byte_count: int
+    counts: tuple[Totals, Counter[str]] | None = None
+    """The last step has the totals and the oddities."""
 
 
 class Captures:
@@ -46,32 +60,47 @@ class Captures:
             self._keys = KeyStore()
             self._keys.add(keylog.read_bytes() + b"\n")
         self._unreported_bytes = 0
+        self._stop = mmap.mmap(-1, 1)  # A flag that a child process sees too.
         blocks = read_captures([name for name in files if name not in self._archives], warn, self._count)
         self._blocks = chain(list(islice(blocks, 1)), blocks)
 
     @property
     def extent(self) -> str:
         """What has been read."""
-        packets, records = counted(self.reader.totals.packets, "packet"), counted(self.records, "WARC record")
+        packets, records = counted(self.totals.packets, "packet"), counted(self.records, "WARC record")
         return " and ".join([packets] * (len(self._archives) < len(self._sizes)) + [records] * bool(self._archives))
 
-    def exchanges(self, wants_body: Callable[[Exchange], bool], *, show_progress: bool) -> Iterator[list[Exchange]]:
+    @contextmanager
+    def reading(self, wants_body: Callable[[Exchange], bool], *, show_progress: bool) -> Iterator[Blocks]:
+        """Enter it before any thread starts, since large captures are read by a child process."""
+        steps = self._steps(wants_body)
+        is_large = sum(self._sizes) >= LEAST_BYTES_FOR_A_CHILD and all(self._sizes) and not self._archives
+        with forked(steps) if is_large and len(os.sched_getaffinity(0)) > 1 else nullcontext(steps) as steps:
+            yield self._follow(steps, show_progress)
+
+    def _follow(self, steps: Iterator[_Step], show_progress: bool) -> Blocks:
         """A first Ctrl-C ends the capture where it is, as when `tcpdump` feeds it. A second one ends the program."""
-        self.reader = TrafficReader(wants_body, self.oddities, self._keys, self._tunnels.__contains__, CONNECTION_BYTES)
         interruption = Interruption()
         with _progress(sum(self._sizes) if all(self._sizes) else None, show_progress) as advance:
-            for exchanges in chain(map(self.reader.feed, self._blocks), self._crawled(wants_body)):
-                advance(self._unreported_bytes)
-                self._unreported_bytes = 0
+            for exchanges, byte_count, counts in steps:
+                advance(byte_count)
+                if counts:
+                    self.totals, self.oddities = counts
                 yield exchanges
-                if interruption.has_come:
-                    break
-        self.is_interrupted = interruption.has_come
+                self._stop[0] = self.is_interrupted = interruption.has_come
         if self.is_interrupted:
             warn("interrupted; finishing with the packets read so far")
-        yield self.reader.finish()
         if reached := [f"{name} ({count:,})" for name, count in self.oddities.items() if name.endswith("_limit")]:
             warn(f"traffic was dropped at these limits, so pages may be missing: {', '.join(reached)}")
+
+    def _steps(self, wants_body: Callable[[Exchange], bool]) -> Iterator[_Step]:
+        reader = TrafficReader(wants_body, self.oddities, self._keys, self._tunnels.__contains__, CONNECTION_BYTES)
+        for exchanges in chain(map(reader.feed, self._blocks), self._crawled(wants_body)):
+            byte_count, self._unreported_bytes = self._unreported_bytes, 0
+            yield _Step(exchanges, byte_count)
+            if self._stop[0]:
+                break
+        yield _Step(reader.finish(), 0, (reader.totals, self.oddities))
 
     def _crawled(self, wants_body: Callable[[Exchange], bool]) -> Iterator[list[Exchange]]:
         for name in self._archives:

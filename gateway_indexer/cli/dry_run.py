@@ -41,10 +41,15 @@ def dry_run(captures: Captures, config: Config | None, workers: Workers, *, as_j
             line = printable(f"{line} {exchange.url}")
         sys.stdout.write(f"{line}\n")
 
-    with scratch_state() as db, closing(Pipeline(SiteState(db, Scope(config)), workers, listener=show)) as pipeline:
-        for exchanges in captures.exchanges(
-            lambda exchange: _is_text(exchange) or pipeline.wants_body(exchange), show_progress=not sys.stdout.isatty()
-        ):
+    def is_wanted(exchange: Exchange) -> bool:
+        return _is_text(exchange) or pipeline.wants_body(exchange)
+
+    with (
+        scratch_state() as db,
+        closing(Pipeline(SiteState(db, Scope(config)), workers, listener=show)) as pipeline,
+        captures.reading(is_wanted, show_progress=not sys.stdout.isatty()) as blocks,
+    ):
+        for exchanges in blocks:
             if as_json:
                 facts.update((id(exchange), _facts(exchange)) for exchange in exchanges)
             pipeline.feed(exchanges, now())
@@ -80,7 +85,7 @@ def _sha256(exchange: Exchange) -> str | None:
 
 
 def _summarise(tally: Tally, captures: Captures) -> None:
-    traffic = captures.reader.totals
+    traffic = captures.totals
     parts = {"HTTP": traffic.http_bytes, "encrypted": traffic.encrypted_bytes, "other": traffic.other_bytes}
     whole, exchanges = sum(parts.values()), tally.verdicts.total()
     admitted = tally.verdicts[INDEXED] + tally.verdicts[UNCHANGED]

@@ -2,10 +2,14 @@ cimport cython
 
 from gateway_indexer.admission.fresh_cookies cimport FreshCookies
 from gateway_indexer.admission.observation cimport Observation, Observer
+from gateway_indexer.config.scope cimport Scope
 from gateway_indexer.pipeline.change_detector cimport ChangeDetector, QueuedExchange
 from gateway_indexer.pipeline.tally cimport Tally
 from gateway_indexer.state.site_state cimport SiteState
 from gateway_indexer.traffic.http.model cimport Exchange
+
+
+cpdef bint is_body_wanted(Exchange exchange, Scope scope, bint live) except -1
 
 
 @cython.final

@@ -8,6 +8,7 @@ from gateway_indexer.admission.fresh_cookies import FreshCookies
 from gateway_indexer.admission.observation import FetchOrigin, Observation, Observer
 from gateway_indexer.admission.rules import first_refusal
 from gateway_indexer.admission.sniffing import may_be_document
+from gateway_indexer.config.scope import Scope
 from gateway_indexer.pipeline.change_detector import ChangeDetector, QueuedExchange
 from gateway_indexer.pipeline.ranges import MULTIPART, Ranges
 from gateway_indexer.pipeline.site_files import SITEMAP_TYPES
@@ -16,6 +17,22 @@ from gateway_indexer.state.site_state import SiteState
 from gateway_indexer.traffic.http.model import Exchange
 
 _ADDRESS_WHOEVER_ASKED = tuple(rule for rule in rules.ADDRESS if rule is not rules.own_request)
+
+
+def is_body_wanted(exchange: Exchange, scope: Scope, live: bool) -> bool:
+    media_type = exchange.media_type
+    if exchange.method != "GET":  # Refresh looks in the answer to a write for the pages that it changed.
+        is_text = media_type is not None and media_type.endswith(("html", "json", "xml"))
+        is_write = requests.is_successful_write(exchange)
+        return live and is_text and is_write and exchange.server in scope.servers
+    if exchange.status not in (200, 206):
+        return False
+    return (
+        may_be_document(exchange.url, media_type, exchange.response_headers)
+        or media_type in SITEMAP_TYPES
+        or media_type == MULTIPART
+        or exchange.url.endswith(("/robots.txt", ".xml", ".xml.gz"))
+    ) and (scope.hosts is None or exchange.server in scope.servers or not exchange.server)
 
 
 class Intake:
@@ -29,19 +46,7 @@ class Intake:
         self._observer = Observer(self._state.scope)
 
     def wants_body(self, exchange: Exchange) -> bool:
-        media_type, scope = exchange.media_type, self._state.scope
-        if exchange.method != "GET":  # Refresh looks in the answer to a write for the pages that it changed.
-            is_text = media_type is not None and media_type.endswith(("html", "json", "xml"))
-            is_write = requests.is_successful_write(exchange)
-            return self._is_live and is_text and is_write and exchange.server in scope.servers
-        if exchange.status not in (200, 206):
-            return False
-        return (
-            may_be_document(exchange.url, media_type, exchange.response_headers)
-            or media_type in SITEMAP_TYPES
-            or media_type == MULTIPART
-            or exchange.url.endswith(("/robots.txt", ".xml", ".xml.gz"))
-        ) and (scope.hosts is None or exchange.server in scope.servers or not exchange.server)
+        return is_body_wanted(exchange, self._state.scope, self._is_live)
 
     def observe(self, exchanges: Iterable[Exchange], now: int) -> list[Observation]:
         """Name the page of each captured exchange, and have the ledger read all their entries at once."""

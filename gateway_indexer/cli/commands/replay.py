@@ -46,16 +46,21 @@ def command(
     from gateway_indexer.config.scope import Scope
     from gateway_indexer.delivery.target import Target
     from gateway_indexer.pipeline.gateway import open_gateway
+    from gateway_indexer.pipeline.intake import is_body_wanted
     from gateway_indexer.traffic.http.dates import now
     from repository.runtime.wording import counted, size
 
     settings = options.load_optional_config(config)
     target = Target(index, address, credentials, state).completed_by(settings)
     captures = Captures(files, keylog, settings, crawled_from)
-    with open_gateway(target, Scope(settings), workers, live=False) as (_, pipeline, courier):
+    scope = Scope(settings)
+    with (
+        captures.reading(lambda exchange: is_body_wanted(exchange, scope, False), show_progress=True) as blocks,
+        open_gateway(target, scope, workers, live=False) as (_, pipeline, courier),
+    ):
         courier.greet()
         gc.freeze()
-        for exchanges in captures.exchanges(pipeline.wants_body, show_progress=True):
+        for exchanges in blocks:
             pipeline.feed(exchanges, now())
             courier.tick(time.monotonic())
         while pipeline.queue.catch_up():
@@ -63,7 +68,7 @@ def command(
         pipeline.flush()
         courier.drain()
 
-    tally, traffic = pipeline.tally, captures.reader.totals
+    tally, traffic = pipeline.tally, captures.totals
     totals, indexed, unchanged = tally.totals, tally.verdicts[INDEXED], tally.verdicts[UNCHANGED]
     if as_json:
         counts = {name: totals[name] for name in ("exchanges", "pages_removed", "html_bytes", "sent_bytes")}

@@ -64,6 +64,13 @@ class Exchange:
         self.tls = tls
         """We decrypted this connection. The scheme in `url` proves nothing: a target in proxy form names its own."""
 
+    def __reduce__(self) -> tuple[type["Exchange"], tuple[object, ...]]:
+        return Exchange, (
+            *(self.time, self.client, self.server, self.method, self.url, self.request_headers),
+            *(self.status, self.response_headers, self.media_type, self.body, self.body_size, self.body_fault),
+            *(self.logged_in, self.history_lost, self.proxied_client, self.proxied_tls, self.server_port, self.tls),
+        )
+
     @property
     def head_size(self) -> int:
         """About how much memory the URL and the headers take."""

@@ -166,11 +166,13 @@ def test_replay_answers_a_hundred_thousand_waiting_requests_and_says_what_it_dro
     talk.server(ok(b"answer"))
     (tmp_path / "open.pcap").write_bytes(pcap([]) + requests + b"".join(map(records, crowd(talk, 100))))
     captures = Captures([str(tmp_path / "open.pcap")], None, None, None)
-    assert sum(map(len, captures.exchanges(want_all, show_progress=False))) == 100_000
+    with captures.reading(want_all, show_progress=False) as blocks:
+        assert sum(map(len, blocks)) == 100_000
     assert (captures.oddities, capsys.readouterr().err) == ({}, "")
 
     (tmp_path / "flood.pcap").write_bytes(pcap([]) + b"".join(map(records, endless_pipeline())))
-    list(Captures([str(tmp_path / "flood.pcap")], None, None, None).exchanges(want_all, show_progress=False))
+    with Captures([str(tmp_path / "flood.pcap")], None, None, None).reading(want_all, show_progress=False) as blocks:
+        list(blocks)
     assert "pages may be missing: pipeline_limit (1)" in capsys.readouterr().err
 
 

@@ -1,0 +1,96 @@
+"""Runs an iterator in a child process, so that it has a core of its own.
+
+The items cross in shared memory, since a pipe holds too little and copies it twice. A socket says when each is there.
+"""
+
+import mmap
+import os
+import pickle
+import signal
+import socket
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, count
+from typing import NoReturn, TypeVar
+
+from repository.errors import Error
+
+_T = TypeVar("_T")
+SLOTS = 12
+"""The child gets so many items ahead."""
+SLOT_BYTES = 2 << 20
+"""A larger item takes several slots."""
+
+
+@contextmanager
+def forked(items: Iterator[_T]) -> Iterator[Iterator[_T]]:
+    """Gives copies of the items, none of which may be None. Call it before any thread starts or any lock is taken."""
+    memory = memoryview(mmap.mmap(-1, SLOTS * SLOT_BYTES))
+    slots = [memory[start : start + SLOT_BYTES] for start in range(0, len(memory), SLOT_BYTES)]
+    ours, theirs = socket.socketpair()
+    with ours:
+        with theirs:
+            if not (child := os.fork()):
+                ours.close()
+                _send(items, slots, theirs)
+        try:
+            yield _receive(slots, ours)
+        finally:
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+
+
+def _send(items: Iterator[object], slots: list[memoryview], parent: socket.socket) -> NoReturn:
+    """It never returns into the parent's code, which would clean up what is the parent's."""
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        for number, piece in enumerate(chain.from_iterable(map(_pieces, _with_ending(items)))):
+            if number >= SLOTS and not parent.recv(1):
+                break
+            slots[number % SLOTS][: len(piece)] = piece
+            parent.sendall(len(piece).to_bytes(4))
+        while parent.recv(SLOTS):  # To close with these unread would reset the socket.
+            pass
+    except ConnectionError:  # The parent has gone.
+        pass
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(0)
+
+
+def _with_ending(items: Iterator[object]) -> Iterator[object]:
+    try:
+        yield from items
+        yield None
+    except (Error, OSError, MemoryError) as error:
+        yield error
+
+
+def _pieces(item: object) -> list[memoryview]:
+    """Only the last is shorter than a slot."""
+    data = memoryview(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
+    return [data[start : start + SLOT_BYTES] for start in range(0, len(data) + 1, SLOT_BYTES)]
+
+
+def _receive(slots: list[memoryview], child: socket.socket) -> Iterator[_T]:
+    earlier: list[bytes] = []
+    for number in count():
+        size = b""
+        with suppress(ConnectionError):
+            size = child.recv(4, socket.MSG_WAITALL)
+        if not size:
+            raise Error("a child process ended before it had finished")
+        piece = slots[number % SLOTS][: int.from_bytes(size)]
+        if len(piece) == SLOT_BYTES:
+            earlier.append(bytes(piece))
+        else:
+            item, earlier = pickle.loads(b"".join([*earlier, piece]) if earlier else piece), []
+            if item is None:
+                return
+            if isinstance(item, Exception):
+                raise item
+            yield item
+        with suppress(ConnectionError):
+            child.sendall(b"\0")
