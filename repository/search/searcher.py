@@ -166,26 +166,26 @@ class Searcher:
         return select(self._state.segments, self._words, plan, binding, keys, node)
 
     def page(self, key: int) -> PageInfo | None:
-        if (found := self._find(key)) is None:
+        if (found := self._snapshot.find(key)) is None:
             return None
-        lexicon, number = found
-        page = lexicon.segment.page(number)
+        pages, number = found
+        page = pages.segment.page(number)
         title, body = title_and_body(page)
         total, sources = self._snapshot.links.incoming(key) if self._snapshot.links else (0, [])
         linking = [
             LinkingPage(source.segment.url(at), source.segment.title(at))
-            for source, at in filter(None, map(self._find, sources))
+            for source, at in filter(None, map(self._snapshot.find, sources))
         ]
         return PageInfo(
             url=page.url,
             title=title,
             text=body,
-            site=lexicon.segment.site(number),
+            site=pages.segment.site(number),
             language=page.language,
             media_type=page.media_type,
-            date=lexicon.segment.table.date(number),
+            date=pages.segment.table.date(number),
             seen_at=page.seen_at,
-            visits=recent_visits(lexicon.pages.visit_rates[number], self._snapshot.time),
+            visits=recent_visits(pages.visit_rates[number], self._snapshot.time),
             linked_from=sorted(linking, key=attrgetter("url")),
             linked_from_total=total - (len(sources) - len(linking)),
         )
@@ -203,13 +203,6 @@ class Searcher:
                 self._state.segments[number], cython.cast(NodePlan, self._plan)
             )
         return search
-
-    def _find(self, key: int) -> tuple[Lexicon, int] | None:
-        for lexicon in self._lexicons:
-            page = lexicon.segment.find(key)
-            if page is not None and lexicon.pages.live[page]:
-                return lexicon, page
-        return None
 
 
 def _may_match(lexicon: Lexicon, plan: NodePlan) -> bool:

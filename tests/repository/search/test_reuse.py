@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
@@ -14,7 +15,7 @@ from repository.search.parse.syntax import words_of
 from repository.search.plan.planner import make_plan
 from repository.search.plan.statistics import GlobalStats
 from repository.search.snapshot import LiveSegment, Snapshot
-from tests.repository.search.nodes import Index, live_segment
+from tests.repository.search.nodes import Index, live_segment, node
 from tests.repository.search.pages import TIME, page, prose
 
 QUERIES = ["water lilies", '"water lilies"', "lil*", "water -frogs", "frogs OR lilies"]
@@ -90,3 +91,16 @@ def test_threads_get_the_text_of_their_own_segments_as_these_come_and_go():
             list(threads.map(check, range(40)))
     finally:
         sys.setswitchinterval(usual)
+
+
+def test_a_snapshot_that_has_been_searched_lets_go_of_its_segments_without_a_collection():
+    """An erased segment's text stays on the disk for as long as it is mapped."""
+    pages = live_segment([page("a", "Pond", "water lilies and frogs")])
+    index, segment = Index(node(pages)), weakref.ref(pages.segment)
+    gc.disable()
+    try:
+        assert all(index.search(query, facets=True).hits for query in ["water lilies", '"water lilies"', "lil*"])
+        del index, pages
+        assert segment() is None
+    finally:
+        gc.enable()
