@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from operator import sub
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import msgspec
 import zstandard
@@ -53,6 +53,9 @@ _HEADER_SIZE = struct.Struct("<I")
 _Amount = Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
 _Gap = Annotated[int, msgspec.Meta(ge=-MAX_TEXT_BYTES, le=MAX_TEXT_BYTES)]
 _Key = Annotated[bytes, msgspec.Meta(min_length=8, max_length=8)]
+_Item = TypeVar("_Item")
+_ByPage = Annotated[list[_Item], msgspec.Meta(max_length=MAX_BATCH_PAGES)]
+_ByFragment = Annotated[list[_Item], msgspec.Meta(max_length=MAX_FRAGMENTS)]
 
 
 class _Trim(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
@@ -80,7 +83,7 @@ class _Header(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
     network: Label
     audience: Audience
     time: Time
-    pages: Annotated[list[PageRow], msgspec.Meta(max_length=MAX_BATCH_PAGES)]
+    pages: _ByPage[PageRow]
     postings: _Amount
     stream_sizes: Annotated[list[_Amount], msgspec.Meta(max_length=max(STREAMS.values()))]
     traffic: Annotated[dict[str, _Amount], msgspec.Meta(max_length=MAX_TRAFFIC_TOTALS)]
@@ -93,8 +96,8 @@ class _Header(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
     trims: list[_Trim] = []
     edits: list[tuple[_Key, Annotated[int, msgspec.Meta(ge=1, lt=1 << 62)]]] = []
     # Version 2 ends here. It had the fragments in the rows, where they compress less well.
-    fragment_gaps: list[Annotated[list[_Gap], msgspec.Meta(max_length=MAX_FRAGMENTS)]] = []
-    fragment_names: list[list[Annotated[str, msgspec.Meta(max_length=MAX_FRAGMENT_CHARACTERS)]]] = []
+    fragment_gaps: _ByPage[_ByFragment[_Gap]] = []
+    fragment_names: _ByPage[_ByFragment[Annotated[str, msgspec.Meta(max_length=MAX_FRAGMENT_CHARACTERS)]]] = []
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,16 @@ from repository.codec.errors import FormatError, VersionError
 from repository.codec.file import SectionFile, SectionWriter
 from repository.codec.records import Records, writing_records
 from repository.errors import Error
-from repository.model import MAX_DESCRIPTION_CHARACTERS, MAX_FRAGMENTS, MAX_TEXT_BYTES, Batch, Page, SpanKind, page_key
+from repository.model import (
+    MAX_BATCH_PAGES,
+    MAX_DESCRIPTION_CHARACTERS,
+    MAX_FRAGMENTS,
+    MAX_TEXT_BYTES,
+    Batch,
+    Page,
+    SpanKind,
+    page_key,
+)
 from repository.search.snapshot import LiveSegment, Snapshot
 from repository.segment.fragments import fragment_at
 from repository.segment.merge import merge_segments
@@ -196,6 +205,19 @@ def test_fragments_that_do_not_fit_their_pages_are_refused(gaps):
     *fields, _, names = msgpack.unpackb(content[4:end])
     packed = msgpack.packb([*fields, gaps, names])
     with pytest.raises(FormatError, match=r"fragments|malformed"):
+        decode_batch(data[:4] + zstandard.compress(len(packed).to_bytes(4, "little") + packed + content[end:]))
+
+
+@pytest.mark.parametrize(
+    "fragments",
+    [([[]] * (MAX_BATCH_PAGES + 1), []), ([], [[]] * (MAX_BATCH_PAGES + 1)), ([], [[""] * (MAX_FRAGMENTS + 1)])],
+)
+def test_lists_of_fragments_are_refused_by_their_length_before_they_take_memory(fragments):
+    data = encode_batch(batch())
+    content = zstandard.decompress(data[4:])
+    end = 4 + int.from_bytes(content[:4], "little")
+    packed = msgpack.packb([*msgpack.unpackb(content[4:end])[:-2], *fragments])
+    with pytest.raises(FormatError, match="length <="):
         decode_batch(data[:4] + zstandard.compress(len(packed).to_bytes(4, "little") + packed + content[end:]))
 
 
