@@ -92,6 +92,7 @@ def erase(node: NodeWriter, blocks: Blocks, merge_scheduler: MergeScheduler) -> 
         for (opened, dead), keys in zip(segments, held, strict=True):
             if keys or may_have_forgotten or any(linking_pages([(opened.segment, dead)], key, 1) for key in targets):
                 merge(node, [opened.name], check)
+    node.start_journal()  # The old one lists retracted votes, and a dictionary would give their words.
 
 
 def withdraw_quotes(

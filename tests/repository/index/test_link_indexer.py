@@ -149,3 +149,12 @@ def test_the_link_index_never_counts_more_votes_than_live_pages_cast(index, rece
             true = 0.6 * log2(1 + sum(word in some for some in live.values()))
             counted = sum(strengths(index.snapshots(), word).values())
             assert counted == true if is_built else counted <= true
+
+
+def test_erasure_leaves_no_hash_of_a_link_s_words_in_the_journal(linked, tmp_path):
+    index, send, _ = linked
+    WITHDRAWALS["block"](index, send)
+    votes = index.nodes[0].pages.retracted()
+    assert len(votes) == 2 * 8
+    index.finish_removal(erasing=True)
+    assert not any(votes in path.read_bytes() for path in tmp_path.glob("node-0/*"))
