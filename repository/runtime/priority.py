@@ -1,12 +1,14 @@
 """Giving writes their share of the GIL. Threads take turns at it, so eight queries would leave a write a ninth."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import TypeVar
 
 LONGEST_WAIT_SECONDS = 0.2
-"""After this a query runs anyway, so that a slow one does not hold up the rest."""
+"""Nobody waits for a turn that has lasted this long, so a slow query does not hold up the rest."""
 
 _Reply = TypeVar("_Reply")
 
@@ -16,7 +18,7 @@ class WritePriority:
 
     def __init__(self) -> None:
         self._writes: set[object] = set()
-        self._turn = threading.Lock()
+        self._turn, self._turn_ends_at = threading.Lock(), math.inf
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -27,10 +29,15 @@ class WritePriority:
             self._writes.remove(write)
 
     def in_turn(self, query: Callable[[], _Reply], timeout: float) -> _Reply:
-        """`timeout` is the most that the caller can wait."""
-        has_turn = bool(self._writes) and self._turn.acquire(timeout=max(0, min(timeout, LONGEST_WAIT_SECONDS)))
+        """The query keeps at least half of its `timeout` to run in."""
+        if not (self._writes and self._turn.acquire(timeout=max(0, min(timeout / 2, self._turn_left())))):
+            return query()
+        self._turn_ends_at = monotonic() + LONGEST_WAIT_SECONDS
         try:
             return query()
         finally:
-            if has_turn:
-                self._turn.release()
+            self._turn_ends_at = math.inf
+            self._turn.release()
+
+    def _turn_left(self) -> float:
+        return min(self._turn_ends_at - monotonic(), LONGEST_WAIT_SECONDS)

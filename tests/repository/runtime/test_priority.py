@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
+from unittest.mock import Mock
 
 import pytest
 
@@ -38,3 +39,20 @@ def test_a_query_that_cannot_wait_runs_beside_a_slow_one():
     turns = WritePriority()
     with turns.writing():
         assert turns.in_turn(lambda: turns.in_turn(lambda: "answer", 0), 60) == "answer"
+
+
+@pytest.mark.parametrize(
+    ("running_for", "timeout", "wait"), [(0, 60, 0.2), (0.15, 60, 0.05), (5, 60, 0), (0, 0.1, 0.05), (0, -1, 0)]
+)
+def test_a_query_waits_neither_for_a_slow_one_nor_until_its_deadline(monkeypatch, running_for, timeout, wait):
+    turns, lock = WritePriority(), Mock(**{"acquire.side_effect": [True, False]})
+    monkeypatch.setattr(turns, "_turn", lock)
+    monkeypatch.setattr(priority, "monotonic", clock := Mock(return_value=100))
+
+    def first():
+        clock.return_value += running_for
+        return turns.in_turn(lambda: "answer", timeout)
+
+    with turns.writing():
+        assert turns.in_turn(first, 60) == "answer"
+    assert lock.acquire.call_args.kwargs["timeout"] == pytest.approx(wait)
