@@ -55,6 +55,7 @@ def _from_tree(tree: turbohtml.Document, media_type: str, rules: ContentRules) -
             titles.append(element)
         elif tag == "noscript":
             _parse_noscript(element)
+            titles += element.iter_elements("title")
         elif not (
             (tag == "template" and element.attr("shadowrootmode") is not None) or (tag == "path" and len(element))
         ):

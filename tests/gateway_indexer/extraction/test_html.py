@@ -218,3 +218,7 @@ def test_unavailable_after(value, date):
     assert (
         read("", x_robots_tag=value).expires_at == read(f"<meta name=robots content='{value}'>").expires_at == expected
     )
+
+
+def test_a_page_that_scripts_give_a_title_may_state_it_in_noscript():
+    assert title("<noscript><title>Fees</title></noscript><p>Text") == "Fees"
