@@ -14,13 +14,18 @@ from repository.search.model import SearchRequest
 from repository.search.searcher import Searcher
 from repository.search.snapshot import LiveSegment, Snapshot
 from repository.search.visits import NEVER_VISITED
+from repository.segment.backlinks import backlinks_of
 from repository.segment.links import LinkIndex, build_link_index
 from repository.segment.merge import merge_segments
 from repository.segment.segment import Segment
+from repository.segment.votes import page_votes
+from repository.text.lost_text import lost_text
+from repository.text.quotes import cut_quotes
 from repository.wire.batch import MAGIC, VERSION, decode_batch, encode_batch
 from rigs.segments import build_segment
 
 _QUERIES = ('"water lilies" OR pond*', "water -ete")
+_LINK = 1 << 63
 _FRAME_START = len(MAGIC) + 1
 
 
@@ -35,7 +40,12 @@ def batches() -> Iterator[bytes]:
 
 
 def segments() -> Iterator[bytes]:
-    return (build_segment(pages) for pages in _page_sets())
+    """Only a merge stores backlinks."""
+    for pages in _page_sets():
+        yield (built := build_segment(pages))
+        pieces: list[bytes] = []
+        merge_segments([(Segment(built), b"\x01" * len(pages))], pieces.append)
+        yield b"".join(pieces)
 
 
 def read_batch(content: bytes) -> list[Page]:
@@ -61,6 +71,12 @@ def _use(segment: Segment) -> list[Page]:
     if pages:
         live = b"\x01" * len(pages)
         merge_segments([(segment, live)], lambda data: None)
+        for number, page in enumerate(pages):
+            page_votes(segment, number)
+            if lost := lost_text(page, pages[:1] if number else []):
+                cut_quotes(pages[0], 0, dict.fromkeys(pages[0].links, lost))
+        backlinks_of(segment).sources(_LINK, live, 8)
+        backlinks_of(segment).linking([_LINK], live)
         links = LinkIndex(build_link_index([(segment, live)]), "links")
         snapshot = Snapshot((LiveSegment(segment, live, array("d", [NEVER_VISITED]) * len(pages)),), links=links)
         for query in _QUERIES:
@@ -71,6 +87,6 @@ def _use(segment: Segment) -> list[Page]:
 def _page_sets() -> Iterator[list[Page]]:
     text = "Water Lilies\nÉté, ΟΔΟΣ and 睡蓮: McDonald's 3.14 ponds, ponds, PONDS.".encode()
     spans = array("I", [SpanKind.TITLE, 0, 12, SpanKind.ANCHOR, 13, 18])
-    rich = Page("http://a.test/lilies", 5, text, spans, array("Q", [1 << 63]), language="en")
+    rich = Page("http://a.test/lilies", 5, text, spans, array("Q", [_LINK]), language="en", fragments=[(13, "top")])
     yield [rich]
     yield [rich, *(Page(f"https://b.test/{number}", number, b"water pond%d" % (number % 7)) for number in range(40))]
