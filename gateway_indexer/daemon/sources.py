@@ -2,14 +2,16 @@
 
 import logging
 from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING
 
 from gateway_indexer.daemon.questions import QuestionHandler
 from gateway_indexer.refresh.event_loop import PipelineLoop
 from gateway_indexer.refresh.refresher import Refresher
-from gateway_indexer.sources.publishing.handler import PublishHandler
-from gateway_indexer.sources.publishing.server import PublishingServer
 from gateway_indexer.sources.publishing.tokens import Tokens
 from gateway_indexer.state.site_state import SiteState
+
+if TYPE_CHECKING:
+    from gateway_indexer.sources.publishing.server import PublishingServer
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +25,10 @@ class Sources:
 
     async def listen(self, resources: AsyncExitStack) -> None:
         if (config := self._state.scope.config) and config.publishing:
+            # Here, since a web server takes 3 MB.
+            from gateway_indexer.sources.publishing.handler import PublishHandler
+            from gateway_indexer.sources.publishing.server import PublishingServer
+
             tokens = Tokens(config.sites)
             if tokens.problems:
                 raise tokens.problems[0]

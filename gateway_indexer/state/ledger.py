@@ -12,7 +12,7 @@ from msgspec import json
 
 from gateway_indexer.state.keys import signed, unsigned
 
-MAX_CACHED_ENTRIES = 16_384
+MAX_CACHED_ENTRIES = 8192
 MAX_UNINDEXED_ENTRIES = 250_000
 
 _SCHEMA = """
