@@ -34,6 +34,8 @@ from repository.runtime.wording import counted
 EXCHANGES_A_BLOCK = 128
 TRAFFIC_SECONDS = 0.1
 """After so long, refresh, delivery and signals get their turn, however long the backlog is."""
+TRAFFIC_PAUSE_SECONDS = 0.02
+"""After catching up. A turn for each of the ring's blocks would double the cost of an exchange, and starve workers."""
 READING_SECONDS = 1.0
 COVERAGE_SECONDS = 3.0
 OVERLOAD_WARNING_SECONDS = 60.0
@@ -96,7 +98,7 @@ class Daemon:
         self._unjudged = 0
         self._sites: list[SiteReport] = []
         self._counters = self._at_last_warning = self._read_counts()
-        self._next_reading = self._next_warning = self._next_coverage = 0.0
+        self._next_traffic = self._next_reading = self._next_warning = self._next_coverage = 0.0
 
     async def start(self, resources: AsyncExitStack) -> None:
         await self._sources.listen(resources)
@@ -165,14 +167,23 @@ class Daemon:
     async def _wait(self) -> None:
         now = time.monotonic()
         seconds = min(self._pipeline.wait(dates.now()), self._courier.wait(now), max(self._next_reading - now, 0))
-        await self._loop.wait((*self._capture.filenos(), self._changes.fileno(), self._service.fileno()), seconds)
+        filenos = [self._changes.fileno(), self._service.fileno()]
+        if now < self._next_traffic:
+            seconds = min(seconds, self._next_traffic - now)
+        else:
+            filenos += self._capture.filenos()
+        await self._loop.wait(filenos, seconds)
 
     def _take_traffic(self) -> None:
         """Packets cannot wait and refresh can, so a backlog gets more than one block for each of refresh's steps."""
-        end = time.monotonic() + TRAFFIC_SECONDS
-        while True:
+        began_at = time.monotonic()
+        if began_at < self._next_traffic:
+            self._feed([])  # Changes to the links, and the pipeline's events, do not wait.
+            return
+        while time.monotonic() < began_at + TRAFFIC_SECONDS:
             self._feed(exchanges := self._capture.take(EXCHANGES_A_BLOCK))
-            if len(exchanges) < EXCHANGES_A_BLOCK or time.monotonic() >= end:
+            if len(exchanges) < EXCHANGES_A_BLOCK:
+                self._next_traffic = time.monotonic() + TRAFFIC_PAUSE_SECONDS if exchanges else 0.0
                 return
 
     def _feed(self, exchanges: list[Exchange]) -> None:
