@@ -131,6 +131,7 @@ class Ledger:
             return
         if len(self._cache) + len(missing) > MAX_CACHED_ENTRIES:
             self._clear_cache()
+            missing = {key for key in keys if key not in self._changed}
         (text,) = self._db.execute(_SELECT, (str([signed(key) for key in missing]),)).fetchone()
         rows = {unsigned(row.pop()): row for row in json.decode(text)}
         for key in missing:
