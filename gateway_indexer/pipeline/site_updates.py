@@ -10,11 +10,15 @@ from gateway_indexer.pipeline.site_files import SiteFiles
 from gateway_indexer.pipeline.upkeep import Upkeep
 from gateway_indexer.state.site_state import SiteState
 
+MAX_NO_SITEMAPS = 1024
+
 
 class SiteUpdates:
     def __init__(self, state: SiteState, workers: Workers, writer: ChangeWriter, upkeep: Upkeep, *, live: bool) -> None:
         self._state, self._workers, self._writer, self._upkeep, self._is_live = state, workers, writer, upkeep, live
         self._files = SiteFiles(state)
+        self._no_sitemaps: set[tuple[int, int]] = set()
+        """Keys and hashes of pages such as `/sitemap.html`, which would otherwise wait for a worker at each visit."""
 
     def read_robots(self, observation: Observation) -> None:
         if file := self._files.robots_in(observation):
@@ -36,6 +40,9 @@ class SiteUpdates:
     def read_sitemap(self, queued: QueuedExchange) -> bool:
         """Learn from a captured exchange if it is a sitemap. False while a worker has it."""
         observation = queued.observation
+        body = observation.address.key, queued.coded_hash
+        if body in self._no_sitemaps:
+            return True
         if queued.sitemap is None:
             if job := self._files.sitemap_job(observation):
                 queued.sitemap = self._workers.submit_now(job)
@@ -44,6 +51,10 @@ class SiteUpdates:
             self.learn_sitemap(observation.address.url, sitemap, observation.exchange.time)
             if sitemap.entries:
                 queued.refusal = Verdict("sitemap_file")
+        elif sitemap == "unreadable_document" and queued.coded_hash:
+            if len(self._no_sitemaps) >= MAX_NO_SITEMAPS:
+                self._no_sitemaps.clear()
+            self._no_sitemaps.add(body)
         return True
 
     def learn_sitemap(self, url: str, sitemap: Sitemap, time: int) -> None:

@@ -155,3 +155,12 @@ def test_a_replay_learns_robots_txt_from_a_daemon_s_marked_request():
         ours = {"user-agent": "gateway-indexer", "gateway-indexer-request": "0" * 32, "x-edge": "1"}
         rig.see("/robots.txt", "User-agent: *\nDisallow: /staff", type="text/plain", client=PROXY, ask=ours)
         assert rig.verdict("/staff", client=PROXY, ask={"x-forwarded-for": OUTSIDER}) == "robots_disallow"
+
+
+def test_a_page_that_is_named_like_a_sitemap_needs_a_worker_again_only_when_it_changes():
+    with Rig() as rig:
+        assert rig.verdict("/sitemap.html", "<p>All our pages.") == "indexed"
+        rig.workers.close()
+        assert rig.verdict("/sitemap.html", "<p>All our pages.") == "unchanged"
+        assert not rig.workers.filenos()
+        assert rig.verdict("/sitemap.html", sitemap("/a")) == "sitemap_file"
