@@ -3,6 +3,8 @@
 NATS's Raft has no pre-vote. A server that is cut off stands for election every four to nine seconds, each time in a new
 term. On its return that term deposes the leader, and nothing is written until another is elected. A handover of the
 leadership also starts a term, but takes milliseconds. So the majority hands over faster than the other can stand.
+
+The servers' metadata has a leader and terms of its own. It is handed over too, since no stream can be read without it.
 """
 
 import asyncio
@@ -19,10 +21,12 @@ TENURE_SECONDS = 2.4
 """With the poll that notices a new leader, a handover comes every three seconds."""
 MAX_SILENT_SECONDS = 600.0
 """A server that is silent for longer is taken to be down. The lead in terms lasts about as long again."""
+HANDOVER_USER = "handover"
+"""Of NATS's system account. The shipped configuration allows it this one request."""
 
 
 class HandoverPolicy:
-    """Each front end has one. All see the leader change, so together they hand over hardly more often than one."""
+    """Each front end has one. One that sees the leader change waits anew, so they seldom add to each other."""
 
     def __init__(self) -> None:
         self._leader, self._leads_since = "", 0.0
@@ -35,7 +39,10 @@ class HandoverPolicy:
             self._leader, self._leads_since = group.leader, now
         self._silent_since = {name: self._silent_since.get(name, now) for name in group.silent()}
         may_return = any(now - since < MAX_SILENT_SECONDS for since in self._silent_since.values())
-        return may_return and now - self._leads_since > TENURE_SECONDS
+        if not may_return or now - self._leads_since <= TENURE_SECONDS:
+            return False
+        self._leads_since = now  # Another front end may hand it back before this one looks again.
+        return True
 
 
 async def keep_term_ahead(bus: Bus) -> None:
@@ -45,4 +52,5 @@ async def keep_term_ahead(bus: Bus) -> None:
         with suppress(UnavailableError), bus.client() as client:
             group = (await log_info(client, REQUEST_SECONDS)).cluster
             if group and policy.is_due(group, time.monotonic()):
+                bus.spawn(bus.connection.request_as(HANDOVER_USER, "$JS.API.META.LEADER.STEPDOWN"))
                 await Stream(bus, STREAM).change_leader()

@@ -85,6 +85,15 @@ class Connection:
     async def close(self) -> None:
         await _closing(self._client)
 
+    async def request_as(self, user: str, subject: str) -> None:
+        """On a connection of its own, for an account other than the cluster's. It may be lost."""
+        with suppress(UnavailableError, nats.errors.Error):
+            client = await self._dial(self._server, user)
+            try:
+                await client.request(subject, timeout=PING_SECONDS)
+            finally:
+                await _closing(client)
+
     async def wait_for_leader(self, seconds: float) -> None:
         """After a failure. A request that is sent without a leader would wait out its timeout."""
         self._doubted.set()
@@ -191,7 +200,7 @@ class Connection:
                 return
         raise UnavailableError(f"cannot reach NATS at {self._cause}")
 
-    async def _dial(self, server: Address) -> Client:
+    async def _dial(self, server: Address, user: str | None = None) -> Client:
         client, tls = Client(), _tls(self._settings.credentials)
 
         async def note(error: Exception) -> None:
@@ -203,6 +212,8 @@ class Connection:
                 await client.connect(
                     f"tls://{server}",
                     tls=tls,
+                    user=user,
+                    password=user and "",
                     error_cb=note,
                     allow_reconnect=False,
                     connect_timeout=OPEN_SECONDS,

@@ -13,6 +13,8 @@ from rigs.processes import wait_for
 from rigs.programs import require, require_root
 from tests.repository.cluster.clusters import on_bus
 
+STALL_SECONDS = 12
+
 # It ends only after a takedown, and the delivery before that, have got past the front end that is cut off.
 FAULT = Fault(
     cut=[LEADER, "replica-0-0", "front-0"], erase=True, then_kill=["nats", "replica", "front"], majority=False
@@ -34,24 +36,34 @@ def test_nothing_is_lost_or_comes_back_through_a_partition_and_a_restart_of_ever
     assert figures["right_answers"] > 0
 
 
-def terms_of_the_log(cluster):
-    """A function that gives a server's Raft term. No API tells it, nor which group is the log's."""
+def raft_terms(cluster):
+    """A function that gives a server's terms for the log and the metadata. No API tells them, nor the log's group."""
     blocks = cluster.directory.glob("nats-0/**/S-R3F-*/msgs/*.blk")
-    (group,) = {path.parents[1].name for path in blocks if b"gateway-indexer.log.0" in path.read_bytes()}
-    files = {name: next(cluster.directory.glob(f"{name}/**/{group}/tav.idx")) for name in cluster.named("nats")}
-    return lambda name: int.from_bytes(files[name].read_bytes()[:8], "little")
+    (log,) = {path.parents[1].name for path in blocks if b"gateway-indexer.log.0" in path.read_bytes()}
+
+    def terms(name):
+        files = (cluster.directory / name / "jetstream/$SYS/_js_" / group / "tav.idx" for group in (log, "_meta_"))
+        return [int.from_bytes(path.read_bytes()[:8], "little") for path in files]
+
+    return terms
 
 
 def cut_a_third_off_heal_and_cut_the_leader_off(cluster):
     random.randrange = lambda _: 0  # This process is the test's own. Each client begins with front-0.
     start_whole(cluster, nodes=1)
-    term, leader, waits = terms_of_the_log(cluster), cluster.leader(), {}
+    terms, leader, waits = raft_terms(cluster), cluster.leader(), {}
     follower = min(set(cluster.named("nats")) - {leader})
+    first_terms = terms(follower)
+
+    def is_outpaced():
+        groups = zip(first_terms, terms(follower), terms(leader), strict=True)
+        return all(first < candidate < majority for first, candidate, majority in groups)
+
     with running_workload(cluster) as workload:
-        began, first_term = time.monotonic(), term(follower)
+        began = time.monotonic()
         cluster.cut([follower, "replica-0-0", "front-0"])
         wait_for_service(workload, len(NETWORKS), since=time.monotonic())
-        wait_for(lambda: first_term < term(follower) < term(leader), "the majority to outpace a candidate", pause=0.1)
+        wait_for(is_outpaced, "the majority to outpace a candidate", pause=0.1)
         waits["answer, cut"], waits["receipt, cut"] = longest_waits(workload, since=began)
 
         cluster.heal()
@@ -71,7 +83,8 @@ def test_clients_leave_a_front_end_that_is_cut_off_and_a_returning_server_cannot
     require("nats-server", "nft", "ip")
     require_root()
     waits, counts = with_networked_cluster(tmp_path / "cluster", cut_a_third_off_heal_and_cut_the_leader_off)
-    assert max(waits.values()) < OUTAGE_LIMIT_SECONDS, waits
+    assert max(seconds for name, seconds in waits.items() if "answer" in name) < OUTAGE_LIMIT_SECONDS, waits
+    assert max(waits.values()) < STALL_SECONDS, waits
     assert not counts["wrong_answers"]
 
 

@@ -29,3 +29,8 @@ def test_handovers_outpace_a_silent_servers_elections_for_a_limited_time():
 
 def test_a_leader_that_hears_all_or_none_is_left_alone():
     assert handovers(HEARD) == handovers(SILENT, other=SILENT) == []
+
+
+def test_a_leader_that_is_handed_back_between_two_polls_is_not_asked_again_at_once():
+    policy, group = HandoverPolicy(), RaftGroup("a", [Peer("b", HEARD), Peer("c", SILENT)])
+    assert [policy.is_due(group, now) for now in (0, 3, 3.5, 6)] == [False, True, False, True]
