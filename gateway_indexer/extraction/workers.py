@@ -28,6 +28,7 @@ _SOCKET_BUFFER_BYTES = 4 << 20
 # To wake for each result would cost a tenth of what the job does, so behind long queues they are collected together.
 _LONG_QUEUE = 32
 _GATHER_SECONDS = 0.004
+_SEVERAL_JOBS, _LONG_BODY_BYTES = 16, 128 << 10
 
 
 @dataclass(slots=True)
@@ -62,6 +63,11 @@ class _Worker:
     def load(self) -> int:
         """In jobs. Starting takes as long as many."""
         return len(self.tasks) + (0 if self.has_started else _LONG_QUEUE)
+
+    @property
+    def needs_help(self) -> bool:
+        """Whether its jobs may take as long as starting another worker does."""
+        return len(self.tasks) >= _SEVERAL_JOBS or sum(len(task.job.body) for task in self.tasks) >= _LONG_BODY_BYTES
 
     def assign(self, task: Task, hosts: Hosts | None) -> None:
         if not self.knows_hosts:
@@ -200,7 +206,7 @@ class Workers:
 
     def _worker_for(self, job: Job) -> _Worker:
         """A worker remembers a page's nonces, so each page has its usual one. It is passed over if it lags."""
-        if len(self._workers) < self._count and all(worker.tasks for worker in self._workers):
+        if len(self._workers) < self._count and all(worker.needs_help for worker in self._workers):
             self._workers.append(_Worker())
         usual = hash(job.url) % len(self._workers)
         loads = [worker.load for worker in self._workers]
