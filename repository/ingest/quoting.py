@@ -50,9 +50,9 @@ def stored_without_quotes(
     spans, links = segment.outline(number)
     if not (withdrawals := bearing_on(links)) or not (losses := _losses(segment.url(number), withdrawals)):
         return None
-    description = segment.table.descriptions.get(number)
-    found = find_quotes(segment.text(number), description, spans, links, segment.key(number), losses)
-    return found.cut_from(segment.page(number)) if found else None
+    text, description = segment.text(number), segment.table.descriptions.get(number)
+    found = find_quotes(text, description, spans, links, segment.key(number), losses)
+    return found.cut_from(segment.page(number, text)) if found else None
 
 
 def _losses(url: str, withdrawals: Iterable[tuple[int, Withdrawal]]) -> dict[int, LostText]:

@@ -92,8 +92,8 @@ class Segment:
         start, end = self.texts.bounds(page)
         return decode_outline(self.outlines.record(page), end - start, self.name)
 
-    def page(self, page: int) -> Page:
-        """The page as it was sent, but for the low bits of its links."""
+    def page(self, page: int, text: bytes = b"") -> Page:
+        """The page as it was sent, but for the low bits of its links. A caller that has read its `text` may give it."""
         from repository.model import Page
 
         profile = self.profile(page)
@@ -105,7 +105,7 @@ class Segment:
         return Page(
             url=self.url(page),
             seen_at=self.seen_at(page),
-            text=self.text(page),
+            text=text or self.text(page),
             spans=spans,
             links=links,
             media_type=profile.media_type,

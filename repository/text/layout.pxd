@@ -10,7 +10,7 @@ cdef Size LONG_BYTES
 
 @cython.final
 cdef class Layout:
-    cdef readonly bytes hashes, traits, item_traits, digests
+    cdef readonly bytes traits, item_traits, digests
     cdef readonly object starts, targets
     cdef Arena _arena
     cdef Bytes _text

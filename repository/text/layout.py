@@ -48,8 +48,7 @@ class Layout:
     """For each line of the text: its `traits`, and in `targets` the link of its first anchor with words, or 0.
 
     In `item_traits` a block is a link only if one link is two thirds of it, as in a listing's title.
-    `hashes` are the `line_hashes`. `digests` stand for the lines' spans and links.
-    `starts` has one more entry, which lies a byte past the text.
+    `digests` stand for the lines' spans and links. `starts` has one more entry, which lies a byte past the text.
     """
 
     def __init__(self, text: bytes, spans: array[int], links: array[int]) -> None:
@@ -60,7 +59,7 @@ class Layout:
         self._marked, self._linked = self._arena.numbers(self._count), self._arena.numbers(self._count)
         self._traits, self._targets = self._arena.buffer(self._count), self._arena.longs(self._count)
         self._digests, self._longest_link = self._arena.numbers(self._count), self._arena.numbers(self._count)
-        item_traits, hashes = self._arena.buffer(self._count), self._arena.longs(self._count)
+        item_traits = self._arena.buffer(self._count)
         for block in range(1, self._count):
             self._starts[block] = _line_end(self._text, self._starts[block - 1], len(text)) + 1
         self._starts[self._count] = len(text) + 1
@@ -71,7 +70,6 @@ class Layout:
         for block in range(self._count):
             start: Size = self._starts[block]
             end: Size = self._starts[block + 1] - 1
-            hashes[block] = block_hash(text[start:end])
             self._traits[block] |= IS_LONG * (end - start >= LONG_BYTES)
             if _ends_in_ellipsis(self._text, start, end):
                 self._traits[block] |= IS_CUT_SHORT
@@ -86,7 +84,6 @@ class Layout:
                 item_traits[block] = IS_LINK * (3 * self._longest_link[block] >= 2 * letters)
             item_traits[block] |= self._traits[block] & ~IS_LINK
         self._find_menus(numbers, span_view.size // 16)
-        self.hashes: bytes = to_bytes(hashes, 8 * self._count)
         self.traits: bytes = to_bytes(self._traits, self._count)
         self.item_traits: bytes = to_bytes(item_traits, self._count)
         self.starts = array("I", to_bytes(self._starts, 4 * (self._count + 1)))
