@@ -3,17 +3,17 @@
 import random
 import time
 
+import repository
 from repository.cluster.front.router import NodeRouter
 from repository.cluster.shared.requests import CheckReady
-from rigs.cluster import start_whole
-from rigs.cluster_faults import LEADER, OUTAGE_LIMIT_SECONDS, Fault, inject_faults, longest_waits, wait_for_service
+from repository.errors import UnavailableError
+from rigs.cluster import PATIENCE_SECONDS, start_whole
+from rigs.cluster_faults import LEADER, Fault, inject_faults, wait_for_service
 from rigs.cluster_network import with_networked_cluster
-from rigs.cluster_workload import NETWORKS, running_workload
+from rigs.cluster_workload import NETWORKS, QUERIES, running_workload
 from rigs.processes import wait_for
 from rigs.programs import require, require_root
 from tests.repository.cluster.clusters import on_bus
-
-STALL_SECONDS = 12
 
 # It ends only after a takedown, and the delivery before that, have got past the front end that is cut off.
 FAULT = Fault(
@@ -51,40 +51,43 @@ def raft_terms(cluster):
 def cut_a_third_off_heal_and_cut_the_leader_off(cluster):
     random.randrange = lambda _: 0  # This process is the test's own. Each client begins with front-0.
     start_whole(cluster, nodes=1)
-    terms, leader, waits = raft_terms(cluster), cluster.leader(), {}
+    terms, leader = raft_terms(cluster), cluster.leader()
     follower = min(set(cluster.named("nats")) - {leader})
     first_terms = terms(follower)
 
     def is_outpaced():
+        """Without handovers the majority's terms would stand still, and the candidate's would depose its leaders."""
         groups = zip(first_terms, terms(follower), terms(leader), strict=True)
         return all(first < candidate < majority for first, candidate, majority in groups)
 
-    with running_workload(cluster) as workload:
-        began = time.monotonic()
-        cluster.cut([follower, "replica-0-0", "front-0"])
-        wait_for_service(workload, len(NETWORKS), since=time.monotonic())
-        wait_for(is_outpaced, "the majority to outpace a candidate", pause=0.1)
-        waits["answer, cut"], waits["receipt, cut"] = longest_waits(workload, since=began)
+    def first_front_end_falls_short():
+        with repository.connect(cluster.address.split(",")[0], cluster.admin_credentials) as client:
+            try:
+                results = client.search(QUERIES[0])
+            except UnavailableError:
+                return True
+        return results.partial or results.behind
 
+    with running_workload(cluster) as workload:
+        cluster.cut([follower, "replica-0-0", "front-0"])
+        wait_for(first_front_end_falls_short, "front-0 to notice", PATIENCE_SECONDS, pause=0.1)
+        wait_for_service(workload, len(NETWORKS), since=time.monotonic())  # So every client has moved to front-1.
+        wait_for(is_outpaced, "the majority to outpace a candidate", PATIENCE_SECONDS, pause=0.1)
+        assert first_front_end_falls_short()
         cluster.heal()
-        began = time.monotonic()
         cluster.wait_until_whole(snapshots=False)
         wait_for_service(workload, 1, since=time.monotonic())
-        waits["answer, healed"], waits["receipt, healed"] = longest_waits(workload, since=began)
-
         cluster.cut([cluster.leader()])
-        wait_for_service(workload, 1, since=(began := time.monotonic()))
-        waits["answer, election"], _ = longest_waits(workload, since=began)
-    return waits, workload.counts
+        wait_for_service(workload, 1, since=time.monotonic())
+    return workload.counts
 
 
-def test_clients_leave_a_front_end_that_is_cut_off_and_a_returning_server_cannot_depose_the_leader(tmp_path):
-    """None of these waits includes an election, whose length is left to chance."""
+def test_clients_leave_a_front_end_that_is_cut_off_and_the_majority_keeps_its_terms_ahead(tmp_path):
+    """How long each step takes is left to the benchmark."""
     require("nats-server", "nft", "ip")
     require_root()
-    waits, counts = with_networked_cluster(tmp_path / "cluster", cut_a_third_off_heal_and_cut_the_leader_off)
-    assert max(seconds for name, seconds in waits.items() if "answer" in name) < OUTAGE_LIMIT_SECONDS, waits
-    assert max(waits.values()) < STALL_SECONDS, waits
+    counts = with_networked_cluster(tmp_path / "cluster", cut_a_third_off_heal_and_cut_the_leader_off)
+    assert counts["right_answers"]
     assert not counts["wrong_answers"]
 
 
