@@ -2,7 +2,7 @@
 
 NATS's Raft has no pre-vote. A server that is cut off stands for election every four to nine seconds, each time in a new
 term. On its return that term deposes the leader, and nothing is written until another is elected. A handover of the
-leadership also starts a term, but takes milliseconds. So the majority hands over faster than the other can stand.
+leadership also starts a term, but takes under a second. So the majority hands over faster than the other can stand.
 
 The servers' metadata has a leader and terms of its own. It is handed over too, since no stream can be read without it.
 """
@@ -23,6 +23,7 @@ MAX_SILENT_SECONDS = 600.0
 """A server that is silent for longer is taken to be down. The lead in terms lasts about as long again."""
 HANDOVER_USER = "handover"
 """Of NATS's system account. The shipped configuration allows it this one request."""
+METADATA_HANDOVER = "$JS.API.META.LEADER.STEPDOWN"
 
 
 class HandoverPolicy:
@@ -52,5 +53,7 @@ async def keep_term_ahead(bus: Bus) -> None:
         with suppress(UnavailableError), bus.client() as client:
             group = (await log_info(client, REQUEST_SECONDS)).cluster
             if group and policy.is_due(group, time.monotonic()):
-                bus.spawn(bus.connection.request_as(HANDOVER_USER, "$JS.API.META.LEADER.STEPDOWN"))
-                await Stream(bus, STREAM).change_leader()
+                await Stream(
+                    bus, STREAM
+                ).change_leader()  # First, since it is refused while the metadata has no leader.
+                bus.spawn(bus.connection.request_as(HANDOVER_USER, METADATA_HANDOVER))

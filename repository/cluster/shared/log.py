@@ -8,6 +8,7 @@ import os
 import struct
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -69,7 +70,12 @@ class Log:
             await self._bus.capacity.reserve(sum(map(len, fragments)))
         for number, fragment in enumerate(fragments):
             head = _HEAD.pack(FORMAT_VERSION, name, number, len(fragments))
-            message_ids.append(MessageId(await self._stream.publish(self._subject, head + fragment), name))
+            publish = partial(self._stream.publish, self._subject, head + fragment)
+            # Readers skip a repeated fragment. A repeat of the first or last would leave the position in doubt.
+            may_repeat = 0 < number < len(fragments) - 1
+            message_ids.append(
+                MessageId(await (self._bus.despite_handover(publish) if may_repeat else publish()), name)
+            )
         return LogPosition(message_ids[0], message_ids[-1])
 
     async def end(self) -> int:

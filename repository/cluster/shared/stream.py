@@ -72,8 +72,7 @@ class Stream:
             yield message
 
     async def subjects(self) -> set[str]:
-        with self._bus.jetstream() as jetstream:
-            return set((await jetstream.stream_info(self._name, ">")).state.subjects or ())
+        return set((await self._call("INFO", {"subjects_filter": ">"}))["state"].get("subjects") or ())
 
     async def trim(self, subject: str, before: float = float("inf")) -> None:
         """The oldest go first, so that a reader who finds its last message also finds all that follow it."""
@@ -95,13 +94,16 @@ class Stream:
     async def change_leader(self) -> None:
         """The leader hands over to a server that it has heard from in the last three seconds."""
         with suppress(UnavailableError):
-            await self._call("LEADER.STEPDOWN", {})
+            await self._call_once("LEADER.STEPDOWN", {}, ())
 
     async def _delete(self, sequence: int) -> None:
         # Otherwise each server would overwrite the message and sync its disk.
         await self._call("MSG.DELETE", {"seq": sequence, "no_erase": True}, _ALREADY_DELETED)
 
     async def _call(self, method: str, request: Mapping[str, object], harmless: Collection[int] = ()) -> dict[str, Any]:
+        return await self._bus.despite_handover(partial(self._call_once, method, request, harmless))
+
+    async def _call_once(self, method: str, request: Mapping[str, object], harmless: Collection[int]) -> dict[str, Any]:
         reply = await self._bus.ask_leader(f"$JS.API.STREAM.{method}.{self._name}", request, REQUEST_SECONDS)
         if (error := reply.get("error")) and error.get("err_code") not in harmless:
             raise UnavailableError(f"JetStream is not available: {error.get('description')}")

@@ -2,10 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import nats.errors
@@ -16,14 +16,17 @@ from nats.js.errors import APIError
 
 from repository.cluster.transport.capacity import Capacity, StoreFullError
 from repository.cluster.transport.connection import SEEK_SECONDS, Connection, NatsSettings, cause_of
-from repository.cluster.transport.tasks import Tasks, running_loop
+from repository.cluster.transport.tasks import Tasks, retry, running_loop
 from repository.errors import Error, UnavailableError
 
 FRAGMENT_BYTES = 256 << 10
 """Whatever is larger travels in fragments, since a server takes no message over 1 MB by default."""
+HANDOVER_SECONDS = 0.5
+"""For about how long NATS refuses requests while a leader hands over."""
 
 _NO_LEADER = 10008
 _OUT_OF_SPACE = (10002, 10023, 10047)
+_T = TypeVar("_T")
 
 
 class Bus(Tasks):
@@ -84,6 +87,18 @@ class Bus(Tasks):
                         return reply
                     limit.reschedule(self._loop.time() + 2 * SEEK_SECONDS)
             raise nats.errors.NoRespondersError
+
+    async def despite_handover(self, attempt: Callable[[], Awaitable[_T]]) -> _T:
+        """Try again for a moment, unless the leader is known to be lost.
+
+        While a server is silent, leaders hand over every few seconds. Work of many steps would otherwise never end.
+        """
+        try:
+            return await attempt()
+        except UnavailableError:
+            if not self.connection.has_leader:
+                raise
+        return await retry(attempt, HANDOVER_SECONDS)
 
     async def _receive(self, message: Msg) -> None:
         if replies := self._replies.get(message.subject):

@@ -214,6 +214,7 @@ class Connection:
                     tls=tls,
                     user=user,
                     password=user and "",
+                    inbox_prefix=f"_INBOX.{user}" if user else "_INBOX",
                     error_cb=note,
                     allow_reconnect=False,
                     connect_timeout=OPEN_SECONDS,

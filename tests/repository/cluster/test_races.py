@@ -1,6 +1,10 @@
 """Failures that come between two steps. The servers are real, and the moment is chosen by wrapping one call."""
 
+import math
+import os
 from dataclasses import replace
+from functools import partial
+from itertools import count
 
 import pytest
 
@@ -8,10 +12,16 @@ from repository.cluster.front import sessions
 from repository.cluster.front.admin import ClusterAdmin
 from repository.cluster.front.backend import ClusterBackend
 from repository.cluster.front.router import NodeRouter
+from repository.cluster.shared.entries import DeliveryEntry
 from repository.cluster.shared.key_value import KeyValueRecord
+from repository.cluster.shared.log import Log, LogReader, stream_end
+from repository.cluster.shared.snapshots import Snapshots
 from repository.cluster.shared.stream import Stream
+from repository.cluster.transport import connection
+from repository.cluster.transport.bus import FRAGMENT_BYTES, Bus
 from repository.cluster.transport.connection import Connection
 from repository.errors import Error, UnavailableError
+from repository.index.reader import load_index
 from repository.report.model import ReportRequest
 from repository.rpc.v1.admin_pb2 import CurateRequest, RemoveRequest
 from repository.rpc.v1.ingest_pb2 import Block
@@ -56,6 +66,40 @@ def test_a_leader_that_is_lost_while_a_peer_is_sought_is_known_to_be_lost(small,
 
         bus.run(miss_a_peer())
         wait_for(lambda: bus.connection.is_cut_off, "the loss to be noticed", pause=0.1)
+        with pytest.raises(UnavailableError):  # It awaits no election, so that a gateway soon tries another front end.
+            bus.run(NodeRouter(bus).retry(partial(stream_end, bus), math.inf))
+
+
+def test_a_download_and_a_long_entry_get_through_although_handovers_come_faster_than_they_end(small, monkeypatch):
+    def fail_every_third_reply(kind, name):
+        call, calls = getattr(kind, name), count(1)
+
+        async def unreliable(*arguments):
+            reply = await call(*arguments)
+            if next(calls) % 3 == 0:
+                raise UnavailableError("no answer in time")
+            return reply
+
+        monkeypatch.setattr(kind, name, unreliable)
+
+    async def reaches_leader(_):
+        return True
+
+    small.init()
+    monkeypatch.setattr(connection, "_reaches_leader", reaches_leader)
+    fail_every_third_reply(Bus, "ask_leader")
+    fail_every_third_reply(Stream, "publish")
+    entry, index = (
+        DeliveryEntry(os.urandom(5 * FRAGMENT_BYTES), "gateway", (), contested=False),
+        small.directory / "fetched",
+    )
+    with small.bus() as bus:
+        snapshots, log = Snapshots(bus, 0), Log(bus, 0)
+        manifest, _ = on_bus(bus, snapshots.record.read)
+        on_bus(bus, snapshots.fetch, manifest, index)
+        position = on_bus(bus, log.append, entry)
+        assert on_bus(bus, LogReader(log, position).read)[0] == [(position, entry)]
+    assert len(load_index(index)[1]) == 1
 
 
 def test_a_change_that_is_tried_again_is_not_refused_for_having_been_made(small, monkeypatch):
