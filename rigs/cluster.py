@@ -11,7 +11,8 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from repository.api.admin_client import RemoteAdmin
-from repository.cluster.shared.key_value import BUCKET
+from repository.cluster.shared.key_value import RECORDS_STREAM
+from repository.cluster.shared.stream import Stream
 from repository.cluster.transport.bus import Bus, connected
 from repository.cluster.transport.connection import NatsSettings
 from repository.cluster.transport.leader import STREAM
@@ -139,8 +140,8 @@ class LocalCluster:
             wait_for(partial(self._is_healthy, number, path), f"nats-{number}", PATIENCE_SECONDS, pause=0.1)
         if not snapshots:
             with self.bus() as bus:
-                for stream in (STREAM, f"KV_{BUCKET}"):
-                    bus.run(retry(partial(_check_copies, bus, stream), PATIENCE_SECONDS))
+                for stream in (STREAM, RECORDS_STREAM):
+                    bus.run(retry(Stream(bus, stream).check_copies, PATIENCE_SECONDS))
 
     def wait_until_whole(self, *, snapshots: bool = True) -> Status:
         """Until every process runs, and every front end finds every replica up to date. Return what one says then."""
@@ -191,13 +192,6 @@ class LocalCluster:
         for old, new in changes.items():
             text = text.replace(old, new)
         return text
-
-
-async def _check_copies(bus: Bus, stream: str) -> None:
-    with bus.jetstream(timeout=0.5) as jetstream:
-        group = (await jetstream.stream_info(stream)).cluster
-    if not group or not group.leader or not all(peer.current for peer in group.replicas or ()):
-        raise UnavailableError(f"a server's copy of {stream} is not current")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""`cluster`: making a cluster, and changing who is in it."""
+"""`cluster`: making a cluster, changing who is in it, and repairing its records."""
 
 from pathlib import Path
 
@@ -32,6 +32,8 @@ def init(
     from repository.cluster.transport.bus import connected
 
     with connected(settings) as bus:
+        if warning := bus.connection.server_warning:
+            click.echo(warning, err=True)
         nodes, pages = bus.run(create_cluster(bus, copies, nodes, sources))
     click.echo(f"Made a cluster of {counted(nodes, 'node')} with {counted(pages, 'page')}. Start each node's replicas.")
 
@@ -62,3 +64,17 @@ def forget(name: str, nats: str | None, nats_credentials: Path | None) -> None:
     with connected(settings) as bus:
         bus.run(forget_replica(bus, name))
     click.echo(printable(f"Forgot {name}."))
+
+
+@command.command()
+@nats_options
+def repair(nats: str | None, nats_credentials: Path | None) -> None:
+    """Make NATS take takedowns and snapshots again. Leave every server, replica and front end running."""
+    settings = nats_settings(nats, nats_credentials)
+
+    from repository.cluster.repair import repair_records
+    from repository.cluster.transport.bus import connected
+
+    with connected(settings) as bus:
+        bus.run(repair_records(bus))
+    click.echo("The cluster's records can be written. Repeat any takedown that failed.")

@@ -44,6 +44,7 @@ def _as_json(status: Status) -> dict[str, object]:
         "model": status.meaning.model or None,
         "cpu_share": status.meaning.cpu_share if status.meaning.model else None,
         "meaning_failure": status.meaning_failure or None,
+        "nats_warning": status.nats_warning or None,
     }
 
 
@@ -88,6 +89,8 @@ def _lines(status: Status) -> Iterator[str]:
         yield f"Search by meaning uses {status.meaning.model}, with {missing} still to embed."
     if status.meaning_failure:
         yield f"Embedding is failing: {status.meaning_failure}"
+    if status.nats_warning:
+        yield status.nats_warning
     nodes = [
         (
             str(number),

@@ -79,6 +79,7 @@ class ClusterAdmin(Admin):
             through, _ = await stream_end(self._bus)
         layout = self._layout.latest
         status = describe_catalog(layout.catalog)
+        status.nats_warning = self._bus.connection.server_warning
         calls = (self._router.each(node, requests.GetStatus(through)) for node in range(layout.catalog.nodes))
         for node, answers in enumerate(await asyncio.gather(*calls)):
             _add_node(status, layout, node, {name: Status.FromString(data) for name, data in answers.items()})

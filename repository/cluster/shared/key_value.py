@@ -12,10 +12,10 @@ from repository.cluster.transport.tasks import retry
 from repository.errors import Error, UnavailableError
 
 BUCKET = "gateway-indexer"
+RECORDS_STREAM = f"KV_{BUCKET}"
 FORMAT_VERSION = 1
 MAX_COLLISIONS = 256
 
-_STREAM = f"KV_{BUCKET}"
 _T = TypeVar("_T")
 
 
@@ -29,7 +29,7 @@ class KeyValueRecord(Generic[_T]):
 
     async def read(self) -> tuple[_T, int]:
         """The value and its revision."""
-        if not (message := await Stream(self._bus, _STREAM).last(self._subject)):
+        if not (message := await Stream(self._bus, RECORDS_STREAM).last(self._subject)):
             raise MissingError("these NATS servers hold no cluster: make one with `cluster init`")
         revision, data = message
         check_format(data[0])
@@ -47,6 +47,10 @@ async def pad_bucket(bus: Bus) -> None:
         await retry(partial(_put, bus, f"$KV.{BUCKET}.padding", value))
 
 
+async def put_if_missing(bus: Bus, subject: str, value: bytes) -> None:
+    await _put(bus, subject, value, 0)
+
+
 async def _put(bus: Bus, subject: str, value: bytes, revision: int | None = None) -> bool:
     """False if a revision is given, and is not the subject's.
 
@@ -55,7 +59,7 @@ async def _put(bus: Bus, subject: str, value: bytes, revision: int | None = None
     after a refusal, a server that restarts applies its last messages again, and must refuse those. The revision is
     named as well, since the server that gave it here may be a deposed leader.
     """
-    stream = Stream(bus, _STREAM)
+    stream = Stream(bus, RECORDS_STREAM)
     for _ in range(MAX_COLLISIONS):
         end = await stream.end()
         if revision is not None and revision != (await stream.last(subject) or (0,))[0]:

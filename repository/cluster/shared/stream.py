@@ -10,10 +10,11 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import msgspec
 from nats.js.errors import APIError
 
 from repository.cluster.transport.bus import FRAGMENT_BYTES, Bus
-from repository.cluster.transport.leader import NO_STREAM
+from repository.cluster.transport.leader import NO_STREAM, RaftGroup
 from repository.cluster.transport.tasks import retry
 from repository.errors import UnavailableError
 
@@ -95,6 +96,20 @@ class Stream:
         """The leader hands over to a server that it has heard from in the last three seconds."""
         with suppress(UnavailableError):
             await self._call_once("LEADER.STEPDOWN", {}, ())
+
+    async def set_copies(self, copies: int) -> None:
+        """The leader's copy is among those that are kept."""
+        config = (await self._call("INFO", {}))["config"]
+        if config["num_replicas"] != copies:
+            await self._call("UPDATE", config | {"num_replicas": copies})
+
+    async def check_copies(self, copies: int | None = None) -> None:
+        """That all are current, and that there are so many."""
+        if not (reported := (await self._call("INFO", {})).get("cluster")):
+            return  # A lone server.
+        group = msgspec.convert(reported, RaftGroup)
+        if not group.is_in_step() or copies not in (None, len(group.replicas) + 1):
+            raise UnavailableError(f"a server's copy of {self._name} is not current")
 
     async def _delete(self, sequence: int) -> None:
         # Otherwise each server would overwrite the message and sync its disk.

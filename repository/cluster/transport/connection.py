@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import nats.errors
-from nats.aio.client import Client
+from nats.aio.client import Client, ServerVersion
 from nats.aio.msg import Msg
 
 from repository.access.credentials import AUTHORITY_FILE, CERTIFICATE_FILE, KEY_FILE, Credentials
@@ -28,6 +28,7 @@ DOUBT_SECONDS = 2.0
 """For how long a process must have found no majority of the servers before it counts as cut off."""
 SEEK_SECONDS = 0.2
 """How often to ask each server for the log's leader, while this process knows of none."""
+OLDEST_SOUND_SERVER = (2, 10, 27)
 
 Listener = Callable[[Msg], Awaitable[None]]
 
@@ -68,6 +69,11 @@ class Connection:
     def is_cut_off(self) -> bool:
         """From most NATS servers. If it is not, a lack of a leader means an election, which is worth waiting for."""
         return not self.has_leader and time.monotonic() - self._majority_seen_at > DOUBT_SECONDS
+
+    @property
+    def server_warning(self) -> str:
+        """About the server that this process is connected to, or empty."""
+        return version_warning(self._client.connected_server_version) if self.is_connected else ""
 
     async def subscribe(self, subject: str, listener: Listener, queue: str = "") -> None:
         self._subscriptions.append((subject, queue, listener))
@@ -237,6 +243,16 @@ class Connection:
             for subject, queue, listener in self._subscriptions.copy():
                 await client.subscribe(subject, queue, listener)
         return True
+
+
+def version_warning(version: ServerVersion) -> str:
+    if (numbers := (version.major, version.minor, version.patch)) >= OLDEST_SOUND_SERVER:
+        return ""
+    found, wanted = (".".join(map(str, each)) for each in (numbers, OLDEST_SOUND_SERVER))
+    return (
+        f"nats-server {found} is too old: install {wanted} or later. Debian 13's package also runs on Debian 12. "
+        "If takedowns and snapshots time out after a restart, run `cluster repair`."
+    )
 
 
 async def _reaches_leader(client: Client) -> bool:

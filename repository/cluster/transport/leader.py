@@ -19,6 +19,7 @@ class Peer(msgspec.Struct):
     name: str = ""
     active: int = 0
     """Nanoseconds since the leader heard from it, or 0 if it never has."""
+    current: bool = False
 
 
 class RaftGroup(msgspec.Struct):
@@ -27,6 +28,9 @@ class RaftGroup(msgspec.Struct):
 
     def silent(self) -> list[str]:
         return [peer.name for peer in self.replicas if not 0 < peer.active < LEADER_LEASE_SECONDS * 1e9]
+
+    def is_in_step(self) -> bool:
+        return bool(self.leader) and not self.silent() and all(peer.current for peer in self.replicas)
 
     def has_leader(self) -> bool:
         """A leader that is cut off goes on answering for a while after the others have elected another."""

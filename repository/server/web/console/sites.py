@@ -70,6 +70,8 @@ def _problems(status: Status) -> Iterator[str]:
         yield f"Merges are failing: {status.merge_failure}"
     if status.meaning_failure:
         yield f"Embedding is failing: {status.meaning_failure}"
+    if status.nats_warning:
+        yield status.nats_warning
     for replica in status.replicas:
         if replica.failure or not replica.up:
             yield f"Replica {replica.name} of node {replica.node}: {replica.failure or 'it does not answer'}"
