@@ -13,7 +13,7 @@ from repository.search.plan.options import with_options_as_words
 from repository.search.plan.planner import make_plan
 from repository.search.plan.rewriting import shortened
 from repository.search.plan.statistics import GlobalStats
-from repository.search.searcher import Searcher
+from repository.search.searcher import Searcher, title_and_body
 from repository.search.snapshot import LiveSegment, Snapshot
 
 HITS_AT_ONCE = 100
@@ -47,10 +47,22 @@ class Watch:
                 searcher = Searcher(replace(snapshot, segments=new))
                 found = sorted(searcher.top(plan, count, False, 0).candidates)
                 for start in range(0, len(found), HITS_AT_ONCE):
-                    # The caller may have taken long over the last group, and pages may have left meanwhile.
+                    # The caller may have taken long over the last group, and text may have been withdrawn meanwhile.
                     hits, now = searcher.hits(plan, found[start : start + HITS_AT_ONCE], True, False), latest()
-                    if hits := [hit for hit in hits if any(node.find(page_key(hit.url)) for node in now)]:
+                    if hits := [hit for hit in hits if _is_unchanged(page_key(hit.url), snapshot, now)]:
                         yield hits
+
+
+def _is_unchanged(key: int, then: Snapshot, now: Sequence[Snapshot]) -> bool:
+    """Whether the index still has the page with the same text. A merge may have moved it."""
+    old, new = then.find(key), next(filter(None, (node.find(key) for node in now)), None)
+    if not (old and new):
+        return False
+    return old[0].segment.name == new[0].segment.name or _text(*old) == _text(*new)
+
+
+def _text(pages: LiveSegment, number: int) -> tuple[str, str]:
+    return title_and_body(pages.segment.page(number))
 
 
 def _by_name(snapshots: Sequence[Snapshot]) -> dict[str, LiveSegment]:

@@ -58,3 +58,13 @@ def test_a_watch_drops_pages_that_leave_while_its_caller_reads_earlier_hits(inde
     assert len(next(groups)) == HITS_AT_ONCE
     site.block("prefix")
     assert next(groups) == []
+
+
+def test_a_watch_drops_text_that_is_edited_away_while_its_caller_reads_earlier_hits(index):
+    site, names = Site(index), [f"a{number}" for number in range(HITS_AT_ONCE + 1)]
+    groups = LocalClient(index.snapshots).arrivals("roof")
+    next(groups)
+    site.send(*(page(name, "Roof", OTHER) for name in names))
+    assert len(next(groups)) == HITS_AT_ONCE
+    site.send(*(page(name, "Gutter", "Nothing to see.", at=2) for name in names))
+    assert next(groups) == []
