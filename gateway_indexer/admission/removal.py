@@ -58,12 +58,20 @@ def removes(observation: Observation, refusal: Verdict, facts: SiteFacts) -> boo
     return is_gone_for_someone(observation, facts) and not facts.is_refreshed(address)
 
 
-def gains_mark(observation: Observation, facts: SiteFacts, *, is_same_text: bool) -> bool:
-    """Whether an indexed page is now marked private. Many sites mark an answer only because it sets a cookie."""
+def may_gain_mark(observation: Observation, facts: SiteFacts, *, is_same_text: bool) -> bool:
+    """Whatever the sitemaps say. Many sites mark an answer only because it sets a cookie."""
     headers = observation.exchange.response_headers
     return (
         "cache-control" in headers
         and not (is_same_text and "set-cookie" in headers)
+        and rules.has_own_mark(observation, facts)
+    )
+
+
+def gains_mark(observation: Observation, facts: SiteFacts, *, is_same_text: bool) -> bool:
+    """Whether an indexed page is now marked private."""
+    return (
+        may_gain_mark(observation, facts, is_same_text=is_same_text)
         and bool(rules.private_cache_control(observation, facts))
         and facts.is_indexed(observation.address)
         and is_ordinary_visit(observation, facts)

@@ -306,12 +306,16 @@ def secret_url(observation: Observation, facts: SiteFacts) -> object:
     return not address.site or urls.looks_secret(urls.without_file_name(address.target)) or not facts.is_listed(address)
 
 
-def private_cache_control(observation: Observation, facts: SiteFacts) -> object:
+def has_own_mark(observation: Observation, facts: SiteFacts) -> bool:
+    """Whether the answer has a cache mark that the site's habits do not explain."""
     address, marks = observation.address, cache_marks(observation.exchange)
     if not marks or (address.site and address.site.settings.ignore_cache_control):
         return False
-    is_usual = not marks & ~facts.usual_marks(observation) and facts.is_listed(address)
-    return not (is_usual or facts.in_sitemap(address))
+    return bool(marks & ~facts.usual_marks(observation)) or not facts.is_listed(address)
+
+
+def private_cache_control(observation: Observation, facts: SiteFacts) -> object:
+    return has_own_mark(observation, facts) and not facts.in_sitemap(observation.address)
 
 
 def unlisted(observation: Observation, facts: SiteFacts) -> object:

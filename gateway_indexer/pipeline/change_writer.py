@@ -65,7 +65,7 @@ class ChangeWriter:
         """Whether a visit that shows the version that we have can neither remove that page nor admit another."""
         address, state = observation.address, self._state
         may_admit = state.listings.unconfirmed_link(address.key) or (self.waiting and state.home_marks.is_home(address))
-        return not (may_admit or removal.gains_mark(observation, state, is_same_text=True))
+        return not (may_admit or removal.may_gain_mark(observation, state, is_same_text=True))
 
     def apply(self, observation: Observation, outcome: Hashes | Version) -> Verdict:
         """Act on a page that the change detector has read, and give the verdict so far."""

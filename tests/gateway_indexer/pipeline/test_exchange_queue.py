@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway_indexer.pipeline import exchange_queue
-from tests.gateway_indexer.pipeline.rig import SITE, Rig, configured, exchange, links
+from tests.gateway_indexer.pipeline.rig import SITE, Rig, configured, exchange, links, sitemap
 
 PRIVATE = {"cache-control": "private"}
 SAVE = {"path": "/admin/save", "method": "POST", "ask": {"cookie": "sessionid=1"}}
@@ -91,3 +91,22 @@ def test_the_index_is_as_if_each_exchange_had_been_decided_before_the_next(rando
             return rig.index()
 
     assert index([visits]) == index([visit] for visit in visits)
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+def test_a_marked_page_does_not_overtake_the_sitemap_that_drops_it(rig, is_known):
+    def listing(path):
+        return {"path": "/sitemap.xml", "body": sitemap(path), "type": "application/xml"}
+
+    path = "/a" if is_known else "/b"
+    rig.verdict(**listing(path))
+    behind_a_new_page(rig, listing("/"), {"path": path, "answer": PRIVATE})
+    assert path not in rig.paths()
+
+
+def test_a_page_overtakes_with_the_mark_that_the_home_page_has():
+    with Rig(configured('refresh.view = "off"'), live=True) as rig:
+        rig.verdict("/robots.txt", "", type="text/plain")
+        assert [rig.verdict("/", HOME, answer=PRIVATE), rig.verdict("/a", answer=PRIVATE)] == ["indexed"] * 2
+        behind_a_new_page(rig, {"path": "/a", "answer": PRIVATE})
+        assert rig.verdicts[-2:] == ["unchanged", "indexed"]
