@@ -36,7 +36,7 @@ class Commits:
         if now - self._reported_at >= GATHER_TRAFFIC and self._batcher.has_room:
             self._reported_at = now
             self._batcher.add_traffic()
-        if now >= self._due_at(now) and (self._batcher.failure or not self._batcher.is_sealed):
+        if now >= self._due_at() and (self._batcher.failure or not self._batcher.is_sealed):
             self._tried_at, self._exchanges_when_tried = now, self._totals["exchanges"]
             self._store_and_seal(now)
 
@@ -44,7 +44,7 @@ class Commits:
         """The seconds until `tick` has something to do."""
         if self._batcher.is_sealed and not self._batcher.failure:
             return POLL_SECONDS
-        return max(self._due_at(now) - now, 0) / SECOND
+        return max(self._due_at() - now, 0) / SECOND
 
     def turn_over(self, now: int) -> None:
         """Seal the batch, because it is full."""
@@ -59,16 +59,15 @@ class Commits:
         if self._batcher.failure:
             raise self._batcher.failure
 
-    def _due_at(self, now: int) -> int:
+    def _due_at(self) -> int:
         if self._batcher.failure:
             return self._tried_at + RETRY_COMMIT
         if not self._batcher.has_changes:
             return self._tried_at + GATHER_VISITS
         if self._spool is not None and self._spool.count > 1:
             return self._tried_at + GATHER_CHANGES_BEHIND_A_QUEUE
-        exchanges, elapsed = self._totals["exchanges"] - self._exchanges_when_tried, now - self._tried_at
-        is_heavy = exchanges * SECOND >= HEAVY_TRAFFIC * max(elapsed, GATHER_CHANGES)
-        return self._tried_at + (GATHER_CHANGES_IN_HEAVY_TRAFFIC if is_heavy else GATHER_CHANGES)
+        heavy_for = (self._totals["exchanges"] - self._exchanges_when_tried) * SECOND // HEAVY_TRAFFIC
+        return self._tried_at + min(max(heavy_for, GATHER_CHANGES), GATHER_CHANGES_IN_HEAVY_TRAFFIC)
 
     def _store(self) -> bool:
         """Wait for the sealed batch, and keep the workers fed meanwhile. Says whether it is spooled."""
