@@ -6,9 +6,13 @@ import resource
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
+def is_address_space_limited() -> bool:
+    return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+
+
 def spare_address_space() -> None:
     """glibc reserves 64 MiB for each thread's heap. Under `ulimit -v` that would leave no room for the data."""
-    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+    if is_address_space_limited():
         _call("mallopt", _M_ARENA_MAX, 1)
 
 

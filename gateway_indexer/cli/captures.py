@@ -13,6 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from gateway_indexer import heap
 from gateway_indexer.cli.forked import forked
 from gateway_indexer.cli.interruption import Interruption
 from gateway_indexer.cli.output import warn
@@ -75,7 +76,8 @@ class Captures:
         """Enter it before any thread starts, since large captures are read by a child process."""
         steps = self._steps(wants_body)
         is_large = sum(self._sizes) >= LEAST_BYTES_FOR_A_CHILD and all(self._sizes) and not self._archives
-        with forked(steps) if is_large and len(os.sched_getaffinity(0)) > 1 else nullcontext(steps) as steps:
+        has_room = len(os.sched_getaffinity(0)) > 1 and not heap.is_address_space_limited()
+        with forked(steps) if is_large and has_room else nullcontext(steps) as steps:
             yield self._follow(steps, show_progress)
 
     def _follow(self, steps: Iterator[_Step], show_progress: bool) -> Blocks:

@@ -28,6 +28,7 @@ def forked(items: Iterator[_T]) -> Iterator[Iterator[_T]]:
     """Gives copies of the items, none of which may be None. Call it before any thread starts or any lock is taken."""
     memory = memoryview(mmap.mmap(-1, SLOTS * SLOT_BYTES))
     slots = [memory[start : start + SLOT_BYTES] for start in range(0, len(memory), SLOT_BYTES)]
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it came ignored, there would be no child left to wait for.
     ours, theirs = socket.socketpair()
     with ours:
         with theirs:

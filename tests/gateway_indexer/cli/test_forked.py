@@ -1,5 +1,6 @@
 import os
 import pickle
+import resource
 import signal
 from itertools import count
 from pathlib import Path
@@ -16,10 +17,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:Deprecati
 
 
 @pytest.fixture(autouse=True)
-def _keep_ctrl_c():
-    handler = signal.getsignal(signal.SIGINT)
+def _keep_signals():
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGCHLD)}
     yield
-    signal.signal(signal.SIGINT, handler)
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
 
 
 def test_items_of_every_size_arrive_in_order(monkeypatch):
@@ -43,7 +45,9 @@ def test_a_failure_comes_after_the_items_before_it(mishap, message):
             next(copies)
 
 
-def test_the_child_ends_with_the_block():
+@pytest.mark.parametrize("inherited", [signal.SIG_DFL, signal.SIG_IGN])
+def test_the_child_ends_with_the_block(inherited):
+    signal.signal(signal.SIGCHLD, inherited)
     with forked.forked(os.getpid() for _ in count()) as copies:
         child = next(copies)
     assert child != os.getpid()
@@ -93,3 +97,14 @@ def test_ctrl_c_stops_the_child_early_and_its_counts_still_arrive(capture, monke
     )
     assert is_interrupted
     assert 0 < totals.packets < 14_000
+
+
+def test_no_child_reads_under_a_cap_on_address_space(capture, monkeypatch):
+    monkeypatch.setattr(os, "fork", lambda: pytest.fail("its slots take address space"))
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 46 if soft == resource.RLIM_INFINITY else soft, hard))
+    try:
+        exchanges, *_ = read(capture, monkeypatch, by_child=True)
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
+    assert exchanges
