@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from itertools import compress
 
 from repository.model import Page
 from repository.search.model import ExportedPage
@@ -21,20 +20,21 @@ LOOK_SECONDS = 0.001
 class ExportCursor:
     """Lists the pages that the index had at the start, but reads each from the index as it is now.
 
-    An export may take hours, and must not give text that was withdrawn meanwhile.
+    An export may take hours. It must not give text that was withdrawn meanwhile, or keep erased files mapped.
     """
 
     def __init__(self, start: Sequence[Snapshot], latest: Callable[[], Sequence[Snapshot]]) -> None:
         self.time = max((snapshot.time for snapshot in start), default=0)
-        self._start, self._look = start, latest
-        self._latest, self._looked_at = start, -math.inf
+        self._keys = [
+            (node, pages.segment.column("key").select(pages.live))
+            for node, snapshot in enumerate(start)
+            for pages in snapshot.segments
+        ]
+        self._look, self._latest, self._looked_at = latest, start, -math.inf
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         """Each page's node and key, in the order of the files, so that each block is unpacked once."""
-        for node, snapshot in enumerate(self._start):
-            for pages in snapshot.segments:
-                for number in compress(range(len(pages.live)), pages.live):
-                    yield node, pages.segment.key(number)
+        return ((node, key) for node, keys in self._keys for key in keys)
 
     def latest(self, node: int) -> Snapshot:
         if (now := time.monotonic()) - self._looked_at > LOOK_SECONDS:

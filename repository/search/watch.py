@@ -61,8 +61,10 @@ def _is_unchanged(key: int, then: Snapshot, now: Sequence[Snapshot]) -> bool:
     return old[0].segment.name == new[0].segment.name or _text(*old) == _text(*new)
 
 
-def _text(pages: LiveSegment, number: int) -> tuple[str, str]:
-    return title_and_body(pages.segment.page(number))
+def _text(pages: LiveSegment, number: int) -> tuple[str, str, str]:
+    """All that a hit may show."""
+    page = pages.segment.page(number)
+    return *title_and_body(page), page.description
 
 
 def _by_name(snapshots: Sequence[Snapshot]) -> dict[str, LiveSegment]:

@@ -41,8 +41,10 @@ class PinnedSession:
 
     def next_pages(self, now: int, versions: bool, latest: Callable[[], Sequence[Snapshot]]) -> list[ExportedPage]:
         """Empty at the end."""
-        cursor = ExportCursor([replace(self.snapshot, time=now)], latest)
-        self._pages = self._pages or chain(export(cursor), export_versions(cursor) if versions else ())
+        if not self._pages:
+            cursor = ExportCursor([replace(self.snapshot, time=now)], latest)
+            self._pages = chain(export(cursor), export_versions(cursor) if versions else ())
+            self._unpin()
         pages, characters = [], 0
         for page in self._pages:
             pages.append(page)
@@ -55,12 +57,16 @@ class PinnedSession:
         """Some of the matches that have come since the session was opened, and have not been given yet."""
         if not self._watch:
             self._watch = Watch(query, [self.snapshot])
-            self.snapshot = Snapshot()  # A watch lasts for days, and must not keep files that merges have replaced.
-            self.searcher = Searcher(self.snapshot)
+            self._unpin()
         if hits := next(self._hits, None):
             return hits
         self._hits = self._watch.advance(latest)
         return next(self._hits, [])
+
+    def _unpin(self) -> None:
+        """An export lasts for hours and a watch for days. Neither may keep files that merges have replaced."""
+        self.snapshot = Snapshot()
+        self.searcher = Searcher(self.snapshot)
 
 
 class Sessions:

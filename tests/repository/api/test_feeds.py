@@ -1,14 +1,19 @@
 """An export or a watch that is under way gives no text that has been withdrawn since it began."""
 
+import gc
+import weakref
+from dataclasses import replace
+
 import pytest
 
 import repository
 from repository.api.local_client import LocalClient
+from repository.cluster.replica import sessions
 from repository.ingest.index import open_index
 from repository.search import export
 from repository.search.watch import HITS_AT_ONCE
 from tests.repository.index.senders import key, url
-from tests.repository.ingest.test_quotes import ITEMS, OTHER, Site, listing, page, post
+from tests.repository.ingest.test_quotes import ITEMS, OPENING, OTHER, TITLE, Site, listing, page, post
 from tests.repository.versions.sites import KeepingSite, day, fees
 
 
@@ -68,3 +73,55 @@ def test_a_watch_drops_text_that_is_edited_away_while_its_caller_reads_earlier_h
     assert len(next(groups)) == HITS_AT_ONCE
     site.send(*(page(name, "Gutter", "Nothing to see.", at=2) for name in names))
     assert next(groups) == []
+
+
+def test_a_watch_drops_a_quotation_that_is_cut_while_its_caller_reads_earlier_hits(index):
+    site = Site(index)
+    site.send(post())
+    groups = LocalClient(index.snapshots).arrivals("marrowby")
+    next(groups)
+    site.send(*(page(f"b{number}", "News", f"#[{TITLE}](a)", OPENING, OTHER) for number in range(HITS_AT_ONCE + 1)))
+    assert len(next(groups)) == HITS_AT_ONCE
+    site.remove()
+    assert next(groups) == []
+
+
+def test_a_watch_drops_a_description_that_is_edited_away_while_its_caller_reads_earlier_hits(index):
+    site, pages = Site(index), [page(f"b{number}", "Gutter", OTHER) for number in range(HITS_AT_ONCE + 1)]
+    groups = LocalClient(index.snapshots).arrivals("gutter")
+    next(groups)
+    site.send(*(replace(each, description=OPENING) for each in pages))
+    assert [hit.snippet for hit in next(groups)] == [OPENING] * HITS_AT_ONCE
+    site.send(*(replace(each, seen_at=2) for each in pages))
+    assert next(groups) == []
+
+
+def test_a_watch_keeps_the_hits_of_pages_that_a_merge_moves_meanwhile(index):
+    site = Site(index)
+    groups = LocalClient(index.snapshots).arrivals("roof")
+    next(groups)
+    site.send(post(), *(page(f"b{number}", "Roof", OTHER) for number in range(HITS_AT_ONCE + 1)))
+    assert len(next(groups)) == HITS_AT_ONCE
+    site.block(erase=True)
+    assert len(next(groups)) == 1
+
+
+def in_a_session(index):
+    session = sessions.PinnedSession(*index.snapshots(), deadline=0)
+    while pages := session.next_pages(0, True, index.snapshots):
+        yield from pages
+
+
+@pytest.mark.parametrize("start", [lambda index: LocalClient(index.snapshots).export(versions=True), in_a_session])
+def test_an_export_lets_go_of_an_erased_segment_at_its_next_page(index, monkeypatch, start):
+    """Its text stays on the disk for as long as it is mapped, and an export may take hours."""
+    monkeypatch.setattr(sessions, "MAX_PAGES_AT_ONCE", 1)
+    site = Site(index)
+    site.send(post(), *(page(name, "Roof", OTHER) for name in "bcd"))
+    segment, exported = weakref.ref(index.snapshots()[0].segments[0].segment), start(index)
+    next(exported)
+    site.block(erase=True)
+    next(exported)
+    gc.collect()
+    assert segment() is None
+    assert list(exported)
