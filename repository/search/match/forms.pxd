@@ -5,11 +5,12 @@ from repository.segment.blocks cimport BLOCK_BITS, BLOCK_POSTINGS, PostingBlock
 from repository.segment.postings cimport PAGES, MixedList, TermScan
 from repository.native cimport *
 from repository.search.match.cursors cimport ProfileSet
+from repository.search.match.memo cimport remember
 from repository.search.match.merged cimport MergedList
 from repository.search.match.stemming cimport Analysis, Language, language_for
 from repository.text.tokeniser cimport MAX_TERM_BYTES
 
-cdef Size MAX_CACHED, _MOST_ROOTS, _LONGEST_ENDING, _SAMPLED_POSTINGS
+cdef Size _MOST_ROOTS, _LONGEST_ENDING, _SAMPLED_POSTINGS
 
 cdef struct Root:
     Bytes text

@@ -16,6 +16,7 @@ if not cython.compiled:
     from repository.codec.interner import SEED, hash_bytes
     from repository.native import Bytes, Size, TermBuffer, memcmp, memcpy, trailing_zeros, u64
     from repository.search.match.cursors import ProfileSet
+    from repository.search.match.memo import remember
     from repository.search.match.merged import MergedList
     from repository.search.match.stemming import Analysis, language_for
     from repository.segment.blocks import BLOCK_BITS, BLOCK_POSTINGS, PostingBlock
@@ -24,7 +25,6 @@ if not cython.compiled:
 
     Root = Roots = cython.struct
 
-MAX_CACHED = 4096
 _MOST_ROOTS = 128  # More than all stemmers give together.
 _LONGEST_ENDING = 12  # In bytes, after a word's root.
 _SAMPLED_POSTINGS = 512  # A term in more pages is taken to be in every language.
@@ -68,11 +68,11 @@ class Vocabulary:
         codes = sorted(set(stemmers))
         self._languages = [language_for(code) for code in codes]
         self._language_of = bytes(map(codes.index, stemmers))
-        self._mixed_starts: dict[bytes, bool] = {}
+        self._mixed_starts: dict[object, bool] = {}
         self._exact: dict[object, SegmentWord] = {}
         self._stemmed: dict[object, SegmentWord] = {}
         self._in_fields: dict[object, SegmentWord] = {}
-        self._profile_sets: dict[int, ProfileSet] = {}
+        self._profile_sets: dict[object, ProfileSet] = {}
 
     def word(self, term: str, stemmed: bool, field: str) -> SegmentWord:
         """Its forms are the term, and if `stemmed` those that share its stem in the language of some page."""
@@ -82,11 +82,9 @@ class Vocabulary:
             key = term, stemmed, field
         word: SegmentWord | None = known.get(key)
         if word is None:
-            if len(known) >= MAX_CACHED:
-                known.clear()
             word = SegmentWord.__new__(SegmentWord)
             word.forms = self._find(term, stemmed)
-            known[key] = word
+            remember(known, key, word)
         return word
 
     def may_be_form(self, term: str, other: str) -> bool:
@@ -143,9 +141,7 @@ class Vocabulary:
             if root.text[at] < 0x80:
                 start = root.text[: at + 1]
                 if (found := self._mixed_starts.get(start)) is None:
-                    if len(self._mixed_starts) >= MAX_CACHED:
-                        self._mixed_starts.clear()
-                    found = self._mixed_starts[start] = self.postings.has_start(start)
+                    found = remember(self._mixed_starts, start, self.postings.has_start(start))
                 return found
         return True
 
@@ -174,12 +170,11 @@ class Vocabulary:
         return spoken
 
     def _admitted(self, languages: u64) -> ProfileSet:
-        if languages not in self._profile_sets:
-            if len(self._profile_sets) >= MAX_CACHED:
-                self._profile_sets.clear()
+        found: ProfileSet | None = self._profile_sets.get(languages)
+        if found is None:
             members = bytes([languages >> number & 1 for number in self._language_of])
-            self._profile_sets[languages] = ProfileSet(self._profiles, members)
-        return self._profile_sets[languages]
+            found = remember(self._profile_sets, languages, ProfileSet(self._profiles, members))
+        return found
 
 
 def _gather_roots(analyses: list[Analysis], roots: cython.pointer[Root]) -> Size:
