@@ -1,5 +1,6 @@
 """A whole cluster on one loopback address: NATS with the shipped configuration, replicas and front ends."""
 
+import json
 import random
 import re
 import shutil
@@ -25,6 +26,7 @@ from rigs.processes import CHECKOUT, GATEWAY_INDEXER, Argument, run, wait_for
 
 NATS_PORT, ROUTE_PORT, MONITOR_PORT, GRPC_PORT, HTTP_PORT = 14220, 16220, 18220, 17700, 18080
 PATIENCE_SECONDS = 120
+MEETING_SECONDS, MAX_STARTS = 10, 5
 
 _WAITED_FOR_NATS = ("gateway-indexer: cannot reach NATS", "gateway-indexer: JetStream is not available")
 
@@ -66,10 +68,21 @@ class LocalCluster:
         return [name for name in self.commands if name.startswith(start)]
 
     def init(self, *options: Argument) -> str:
-        self.start(*self.named("nats"))
-        self.wait_for_nats()
+        self.start_nats()
         copies = len(self.named("nats"))
         return run(*GATEWAY_INDEXER, "cluster", "init", *self.access, "--copies", copies, *options).stdout
+
+    def start_nats(self) -> None:
+        """When new servers of 2.10.27 start together, their leader now and then overlooks one until a restart."""
+        names = self.named("nats")
+        for _ in range(MAX_STARTS):
+            self.start(*names)
+            self.wait_for_nats()
+            with suppress(TimeoutError):
+                wait_for(self._leader_knows_all, "the servers to meet", MEETING_SECONDS, pause=0.1)
+                return
+            self.stop(*names)
+        raise Error("the NATS servers do not all meet")
 
     def add_replicas(self, node: int, count: int, *options: Argument) -> None:
         for name in (f"replica-{node}-{number}" for number in range(count)):
@@ -169,11 +182,20 @@ class LocalCluster:
 
     def _is_healthy(self, number: int, path: str) -> bool:
         self._check_running()
+        return self._monitor(number, path) is not None
+
+    def _leader_knows_all(self) -> bool:
+        servers = len(self.named("nats"))
+        reports = (json.loads(self._monitor(number, "/jsz") or "{}") for number in range(servers))
+        return any(len(each.get("meta_cluster", {}).get("replicas") or ()) == servers - 1 for each in reports)
+
+    def _monitor(self, number: int, path: str) -> bytes | None:
         host = self.host_of(f"nats-{number}")
         with suppress(OSError, HTTPException), closing(HTTPConnection(host, MONITOR_PORT + number, 5)) as http:
             http.request("GET", path)
-            return http.getresponse().status == 200
-        return False
+            if (response := http.getresponse()).status == 200:
+                return response.read()
+        return None
 
     def _configuration(self, number: int, servers: int) -> str:
         text = (CHECKOUT / "systemd" / "nats-server.conf").read_text()
