@@ -103,13 +103,14 @@ class Stream:
         if config["num_replicas"] != copies:
             await self._call("UPDATE", config | {"num_replicas": copies})
 
-    async def check_copies(self, copies: int | None = None) -> None:
-        """That all are current, and that there are so many."""
+    async def check_copies(self, copies: int | None = None) -> str:
+        """That all are current, and that there are so many. Return the leader's name."""
         if not (reported := (await self._call("INFO", {})).get("cluster")):
-            return  # A lone server.
+            return ""  # A lone server.
         group = msgspec.convert(reported, RaftGroup)
         if not group.is_in_step() or copies not in (None, len(group.replicas) + 1):
             raise UnavailableError(f"a server's copy of {self._name} is not current")
+        return group.leader
 
     async def _delete(self, sequence: int) -> None:
         # Otherwise each server would overwrite the message and sync its disk.

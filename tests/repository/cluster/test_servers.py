@@ -52,7 +52,7 @@ def records(bus):
     return on_bus(bus, SharedLayout(bus).refresh), on_bus(bus, Snapshots(bus, 0).record.read)[0]
 
 
-def test_a_repair_replaces_all_copies_but_one_and_needs_every_server(tmp_path, monkeypatch):
+def test_a_repair_replaces_every_copy_and_needs_every_server(tmp_path, monkeypatch):
     require("nats-server")
     with local_cluster(tmp_path) as cluster:
         cluster.init()
@@ -63,13 +63,13 @@ def test_a_repair_replaces_all_copies_but_one_and_needs_every_server(tmp_path, m
         with cluster.bus() as bus:
             before = records(bus)
             run(*GATEWAY_INDEXER, "cluster", "repair", *cluster.access)
-            wait_for(lambda: sorted(mark.exists() for mark in marks) == [False, False, True], "two new copies")
+            wait_for(lambda: [mark.exists() for mark in marks] == [False] * 3, "new copies")
             on_bus(bus, Stream(bus, RECORDS_STREAM).check_copies, 3)
             assert records(bus) == before
 
             def is_missed():
                 try:
-                    return bus.run(Stream(bus, STREAM).check_copies())
+                    return not bus.run(Stream(bus, STREAM).check_copies())
                 except UnavailableError as error:
                     return "not current" in str(error)
 
