@@ -53,7 +53,6 @@ async def keep_term_ahead(bus: Bus) -> None:
         with suppress(UnavailableError), bus.client() as client:
             group = (await log_info(client, REQUEST_SECONDS)).cluster
             if group and policy.is_due(group, time.monotonic()):
-                await Stream(
-                    bus, STREAM
-                ).change_leader()  # First, since it is refused while the metadata has no leader.
+                # The log's first, since that is refused while the metadata has no leader.
+                await Stream(bus, STREAM).change_leader()
                 bus.spawn(bus.connection.request_as(HANDOVER_USER, METADATA_HANDOVER))
