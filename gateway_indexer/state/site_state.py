@@ -99,7 +99,7 @@ class SiteState(SiteFacts):
         return server in self._login_servers or len(self._login_servers) >= MAX_LOGIN_SERVERS
 
     def is_blocked(self, address: PageAddress) -> bool:
-        return bool(self.blocks.all) and address.url in self.blocks
+        return address.url in self.blocks
 
     def robots_forbid(self, address: PageAddress) -> bool:
         if not self.robots.forbids(address):
