@@ -19,7 +19,7 @@ _PAGE = """<!doctype html><html lang=en><title>Pond</title><base href=/a/><meta 
 
 def pages() -> Iterator[bytes]:
     yield _PAGE.encode()
-    yield read_html(_PAGE.encode(), "utf-8").markup
+    yield read_html(_PAGE.encode(), "utf-8").take_markup()
 
 
 def queries() -> Iterator[bytes]:
@@ -30,7 +30,7 @@ def queries() -> Iterator[bytes]:
 def read_page(data: bytes) -> bytes:
     """The walk must stay within its buffers on any bytes, and give valid text and spans for the parser's markup."""
     _flatten(data)
-    text = _flatten(read_html(data, None).markup)
+    text = _flatten(read_html(data, None).take_markup())
     text.decode()
     return text
 

@@ -30,15 +30,14 @@ _STUB_BYTES, _STUB_SECONDS = 600, 15
 
 
 def extract(
-    url: str, media_type: str, headers: Headers, body: bytes, link_keys: LinkKeys, rules: ContentRules = NO_RULES
+    url: str, document: ParsedDocument, headers: Headers, link_keys: LinkKeys, rules: ContentRules = NO_RULES
 ) -> Content:
     """Raises `Declined` for a page that must not or cannot be indexed. `url` is canonical."""
-    document = _read(media_type, charset_of(headers.get("content-type", "")), body, rules)
-    title = _line(document.title, MAX_TITLE_CHARACTERS)
-    flat = Flattened(title, document.markup, document.selects)
+    title, markup = _line(document.title, MAX_TITLE_CHARACTERS), document.take_markup()
+    flat = Flattened(title, markup, document.selects)
     metadata = read_metadata(flat.meta_tags.values(), document.linked_data)
     if not title and (title := _line(metadata.title or _title_in(flat, document), MAX_TITLE_CHARACTERS)):
-        flat = Flattened(title, document.markup, document.selects)
+        flat = Flattened(title, markup, document.selects)
     robots = ",".join(filter(None, (metadata.robots, headers.get("x-robots-tag"))))
     directives = parse_directives(f"{addressed_to_us(robots)},{metadata.own_robots}" if rules.index_hidden else robots)
 
@@ -85,8 +84,9 @@ def extract(
     )
 
 
-def _read(label: str, charset: str | None, body: bytes, rules: ContentRules) -> ParsedDocument:
+def read_document(label: str, headers: Headers, body: bytes, rules: ContentRules = NO_RULES) -> ParsedDocument:
     """Servers mislabel documents, so their first bytes count for more. PDF and Office libraries load when needed."""
+    charset = charset_of(headers.get("content-type", ""))
     if label in ("text/plain", *_MARKUP_TYPES):
         media_type = "application/pdf" if body.startswith(b"%PDF-") else label
     else:

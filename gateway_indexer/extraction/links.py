@@ -32,8 +32,11 @@ class LinkKeys:
     """
 
     def __init__(self, hosts: Hosts | None) -> None:
-        self.hosts = hosts
-        self._names, self._keys, self._name = Interner(), BitWriter(), BitWriter()
+        self.hosts, self._name = hosts, BitWriter()
+        self.forget()
+
+    def forget(self) -> None:
+        self._names, self._keys = Interner(), BitWriter()
         self._origins: dict[tuple[str, str], str] = {}
 
     def key(self, page: str, base: str, reference: str) -> int:
@@ -45,7 +48,7 @@ class LinkKeys:
         names = self._names.strings
         size: Size = names.joined.size + names.count * _ENTRY_BYTES + len(self._origins) * _ORIGIN_BYTES
         if size > MAX_CACHED_BYTES or self._keys.size != 8 * names.count:  # They differ if resolving has raised.
-            self._names, self._keys, self._origins = Interner(), BitWriter(), {}
+            self.forget()
         authority = urls.split(page)[1]
         scope: bytes = f"{authority} ".encode()
         place = _Base(escape(base, quote=False).encode())

@@ -76,6 +76,10 @@ class Nonces:
         while self._size > MAX_REMEMBERED_BYTES:
             self._size -= self._pages.popitem(last=False)[1].size()
 
+    def forget_others(self, url: str) -> None:
+        self._pages = OrderedDict({url: self._pages[url]} if url in self._pages else {})
+        self._size = sum(page.size() for page in self._pages.values())
+
 
 def changed_tokens(before: bytes, after: bytes) -> set[int] | None:
     """Where each token starts in `before` that is another in `after`. Both have a digit from 1 to 9."""

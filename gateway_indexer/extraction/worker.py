@@ -15,7 +15,7 @@ from typing import BinaryIO
 from gateway_indexer import heap
 from gateway_indexer.extraction import messages
 from gateway_indexer.extraction.body_hashes import body_hash
-from gateway_indexer.extraction.extract import extract
+from gateway_indexer.extraction.extract import extract, read_document
 from gateway_indexer.extraction.jobs import Job, LinksOnly, PageJob, Reading, Result
 from gateway_indexer.extraction.links import LinkKeys, LinkUrls
 from gateway_indexer.extraction.model import Declined
@@ -29,6 +29,8 @@ CPU_SECONDS_A_MEGABYTE = 2
 MAX_CPU_SECONDS_A_JOB = 20
 _WALL_SECONDS_A_JOB = 120
 _LARGE_RESULT_BYTES = 512 << 10
+_LARGE_BODY_BYTES = 4 << 20
+"""Its tree takes seven times as much and sets the daemon's peak, so the caches make room for it."""
 _NICENESS = 5
 """The process that reads packets and feeds the workers must win a core when it wants one."""
 
@@ -58,9 +60,9 @@ def _run(job: Job, link_keys: LinkKeys, nonces: Nonces) -> Result | str:
     signal.setitimer(signal.ITIMER_PROF, min(seconds, MAX_CPU_SECONDS_A_JOB))
     signal.alarm(_WALL_SECONDS_A_JOB)
     try:
-        body = decode_body(job.body, job.coding)
         if isinstance(job, PageJob):
-            return _read_page(job, body, link_keys, nonces)
+            return _read_page(job, link_keys, nonces)
+        body = decode_body(job.body, job.coding)
         return read_sitemap(job.url, job.folder, body, link_keys.hosts, wants_pages=job.wants_pages)
     except (Declined, CodingError) as refusal:
         return refusal.reason
@@ -69,16 +71,25 @@ def _run(job: Job, link_keys: LinkKeys, nonces: Nonces) -> Result | str:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def _read_page(job: PageJob, body: bytes, link_keys: LinkKeys, nonces: Nonces) -> Reading | LinksOnly:
-    decoded_hash = body_hash(body, job.headers, job.rules)
+def _read_page(job: PageJob, link_keys: LinkKeys, nonces: Nonces) -> Reading | LinksOnly:
+    body = decode_body(job.body, job.coding)
+    decoded_hash, size = body_hash(body, job.headers, job.rules), len(body)
     if decoded_hash == job.known_body_hash and not job.wants_links:
-        return Reading(decoded_hash, len(body), None)
+        return Reading(decoded_hash, size, None)
     changes = nonces.changes(job, body)
     if nonces.are_nonces(job, changes):
-        return Reading(0, len(body), None, job.known_content_hash)
+        return Reading(0, size, None, job.known_content_hash)
     link_urls = LinkUrls(link_keys.hosts) if job.wants_links else None
+    if size > _LARGE_BODY_BYTES:
+        link_keys.forget()
+        nonces.forget_others(job.url)
+        heap.return_free_memory()
+    document = read_document(job.media_type, job.headers, body, job.rules)
+    del body  # Serialising the tree takes more memory.
+    if size > _LARGE_BODY_BYTES:
+        document.free_tree()
     try:
-        content = extract(job.url, job.media_type, job.headers, body, link_urls or link_keys, job.rules)
+        content = extract(job.url, document, job.headers, link_urls or link_keys, job.rules)
     except Declined as refusal:
         if refusal.links is None:
             raise
@@ -86,7 +97,7 @@ def _read_page(job: PageJob, body: bytes, link_keys: LinkKeys, nonces: Nonces) -
     listed = link_urls.of(content.followed_links()) if link_urls else []
     content_hash = content.digest() >> 1
     nonces.learn(job, changes, content_hash)
-    return Reading(decoded_hash, len(body), content, content_hash, listed)
+    return Reading(decoded_hash, size, content, content_hash, listed)
 
 
 if __name__ == "__main__":

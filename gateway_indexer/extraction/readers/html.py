@@ -1,6 +1,5 @@
 """HTML and XHTML."""
 
-import io
 import re
 from html import escape
 
@@ -67,10 +66,8 @@ def _from_tree(tree: turbohtml.Document, media_type: str, rules: ContentRules) -
     _mark(root, rules.leave_out, vocabulary.LEFT_OUT)
     title = next((each.text for each in titles if each.namespace is _HTML and root in each.ancestors), "")
     language = root.attr("lang") or root.attr("xml:lang") or ""
-    markup = io.BytesIO()  # Serialised whole, or joined, it would take twice the memory.
-    markup.writelines(map(str.encode, root.serialize_iter(_AS_XML)))
     title = "" if title.strip().lower() in _EDITORS_TITLES else title
-    return ParsedDocument(title, markup.getvalue(), media_type, language, selects, linked_data)
+    return ParsedDocument(title, root.serialize_iter(_AS_XML), media_type, language, selects, linked_data)
 
 
 def _parse_noscript(element: turbohtml.Element) -> None:

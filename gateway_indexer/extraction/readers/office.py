@@ -57,8 +57,8 @@ def read_office(body: bytes) -> ParsedDocument:
             case "doc" | "docx" | "ppt" | "pptx":
                 return _read_text_or_slides(body, kind)
             case "xlsx":
-                markup = "".join(map(_sheet_markup, anydoc.to_document(body, kind).blocks)).encode(errors="replace")
-                return ParsedDocument("", markup, MEDIA_TYPES["xlsx" if body.startswith(b"PK") else "xls"])
+                markup = "".join(map(_sheet_markup, anydoc.to_document(body, kind).blocks))
+                return ParsedDocument("", [markup], MEDIA_TYPES["xlsx" if body.startswith(b"PK") else "xls"])
             case "odt" | "ods" | "odp":
                 return read_opendocument(body, MEDIA_TYPES[kind])
     except (anydoc.ConvertError, office_oxide.OfficeOxideError, msgspec.DecodeError, RecursionError):
@@ -74,7 +74,7 @@ def _read_text_or_slides(body: bytes, kind: Literal["doc", "docx", "ppt", "pptx"
     # A file without a title gets that of its first slide, which may be hidden.
     if tree.sections and tree.sections[0].hidden:
         title = ""
-    return ParsedDocument(title, markup.encode(errors="replace"), MEDIA_TYPES[kind])
+    return ParsedDocument(title, [markup], MEDIA_TYPES[kind])
 
 
 def _node_markup(node: _Node) -> Iterator[str]:

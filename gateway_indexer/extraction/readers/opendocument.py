@@ -33,7 +33,7 @@ def read_opendocument(body: bytes, media_type: str) -> ParsedDocument:
         markup = "".join(part for element in content.iterfind("{*}body") for part in walk.markup(element))
     except _DAMAGE:
         raise Declined("unreadable_document") from None
-    return ParsedDocument(real_title(about.findtext(".//{*}title", "")), markup.encode(errors="replace"), media_type)
+    return ParsedDocument(real_title(about.findtext(".//{*}title", "")), [markup], media_type)
 
 
 def _part(package: zipfile.ZipFile, name: str) -> ElementTree.Element:

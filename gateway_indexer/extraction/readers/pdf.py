@@ -37,7 +37,7 @@ def read_pdf(body: bytes) -> ParsedDocument:
     parts = [f"<pre>{text}</pre>" for text in texts[:1]]
     parts += (f'<h2 id="page={number}"/><pre>{text}</pre>' for number, text in enumerate(texts[1:], 2) if text)
     parts.append(f'<p data-nosnippet="">{" ".join(hyphens.other_readings)}</p>')
-    return ParsedDocument(real_title(title), "".join(parts).encode(errors="replace"), "application/pdf")
+    return ParsedDocument(real_title(title), parts, "application/pdf")
 
 
 def _title(pdf: pypdfium2.PdfDocument) -> str:

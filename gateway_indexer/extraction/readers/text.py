@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from functools import lru_cache
 
 from turbohtml.detect import detect
 
@@ -16,7 +17,7 @@ def read_plain(body: bytes, charset: str | None) -> ParsedDocument:
     text = decode(body, charset)
     if "\0" in text:  # Servers call any file that they do not know plain text.
         raise Declined("unreadable_document")
-    return ParsedDocument("", f"<pre>{escape(text)}</pre>".encode(errors="replace"), "text/plain")
+    return ParsedDocument("", ["<pre>", escape(text), "</pre>"], "text/plain")
 
 
 def charset_of(content_type: str) -> str | None:
@@ -36,6 +37,7 @@ def decode_xml(body: bytes, charset: str | None = None) -> str:
     return decode(body, charset or (_known(declaration[1].decode()) if declaration else None) or "utf-8")
 
 
+@lru_cache(64)
 def _known(label: str) -> str | None:
     try:
         codecs.lookup(f"whatwg-{label}")

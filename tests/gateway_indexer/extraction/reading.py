@@ -1,6 +1,6 @@
 """Extraction of one body, for tests."""
 
-from gateway_indexer.extraction.extract import extract
+from gateway_indexer.extraction.extract import extract, read_document
 from gateway_indexer.extraction.links import LinkKeys
 from gateway_indexer.extraction.model import NO_RULES
 from repository.model import SpanKind
@@ -11,7 +11,8 @@ URL = "http://example.org/docs/page"
 def read(body, content_type="text/html", rules=NO_RULES, **headers):
     headers = {"content-type": content_type} | {name.replace("_", "-"): value for name, value in headers.items()}
     body = body.encode() if isinstance(body, str) else body
-    return extract(URL, content_type.partition(";")[0], headers, body, LinkKeys(None), rules)
+    document = read_document(content_type.partition(";")[0], headers, body, rules)
+    return extract(URL, document, headers, LinkKeys(None), rules)
 
 
 def lines(*arguments, **keywords):

@@ -27,7 +27,7 @@ class Reader:
 
     def parses(self, body, url="http://a.test/", **headers):
         job = PageJob(url, "text/html", headers, "gzip", gzip.compress(body.encode()), 0, known_content_hash=self.known)
-        result = worker._read_page(job, body.encode(), LinkKeys(None), self.nonces)
+        result = worker._read_page(job, LinkKeys(None), self.nonces)
         self.known = getattr(result, "content_hash", 0)
         return getattr(result, "content", True) is not None
 
@@ -130,3 +130,12 @@ def test_a_page_whose_hashes_were_wiped_while_a_worker_had_it_is_parsed():
         entry.coded_hash = entry.body_hash = entry.content_hash = 0
         rig.pipeline.flush()
         assert entry.content_hash
+
+
+def test_a_large_body_reads_the_same_and_keeps_only_its_own_nonces(taught, monkeypatch):
+    body = ("<title>Été</title>" + "<p>睡蓮 <a href=/b>and more</a>" * 2000).encode()
+    job = PageJob("http://a.test/long", "text/html", {"content-type": "text/html; charset=utf-8"}, "", body, 0)
+    usual = worker._read_page(job, LinkKeys(None), Nonces())
+    monkeypatch.setattr(worker, "_LARGE_BODY_BYTES", 0)
+    assert worker._read_page(job, LinkKeys(None), taught.nonces) == usual
+    assert [taught.parses(page(nonce)) for nonce in ("d4", "e5", "f6")] == [True, True, False]

@@ -18,12 +18,12 @@ from rigs.processes import wait_for
 SPOILABLE = """
 import os, runpy
 from gateway_indexer.extraction import extract
-read = extract.extract
-def spoilt(url, media_type, headers, body, *rest):
+read = extract.read_document
+def spoilt(media_type, headers, body, *rest):
     if body.startswith(b"spoil:"):
         os.write(1, body[6:])
-    return read(url, media_type, headers, body, *rest)
-extract.extract = spoilt
+    return read(media_type, headers, body, *rest)
+extract.read_document = spoilt
 runpy.run_module("gateway_indexer.extraction.worker", run_name="__main__")
 """
 
