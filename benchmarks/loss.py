@@ -72,7 +72,7 @@ def ours(capture: Path) -> Pages:
     exchanges = [exchange for block in read_captures([capture], print) for exchange in reader.feed(block)]
     for exchange in exchanges + reader.finish():
         if exchange.body is not None:
-            yield exchange.url, decode_body(exchange.body, exchange.response_headers.get("content-encoding", ""))
+            yield exchange.url, decode_body(exchange.body, exchange.response_headers.get("content-encoding"))
 
 
 def _tshark(capture: Path) -> Pages:

@@ -105,5 +105,5 @@ def _checked(exchanges: list[Exchange]) -> list[Exchange]:
         if exchange.body is not None:
             assert exchange.body_fault is None and len(exchange.body) == exchange.body_size
             with suppress(CodingError):
-                decode_body(exchange.body, exchange.response_headers.get("content-encoding", ""))
+                decode_body(exchange.body, exchange.response_headers.get("content-encoding"))
     return exchanges

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from ipaddress import ip_address
 from typing import SupportsBytes
 
+from gateway_indexer.traffic.http.fields import Fields
 from gateway_indexer.traffic.http.model import Exchange
 from gateway_indexer.traffic.packets.frames import FrameBlock, LinkType
 from gateway_indexer.traffic.reader import TrafficReader
@@ -131,7 +132,9 @@ def outcomes(exchanges: Iterable[Exchange]) -> list[tuple[str, str | bytes | Non
 
 
 def fields_of(exchange: Exchange) -> dict[str, object]:
-    return {name: getattr(exchange, name) for name in dir(exchange) if not name.startswith("_")}
+    values = {name: getattr(exchange, name) for name in dir(exchange) if not name.startswith("_")}
+    del values["head_size"]
+    return {name: value.as_dict() if isinstance(value, Fields) else value for name, value in values.items()}
 
 
 def pages(*paths: str) -> list[tuple[str, bytes]]:

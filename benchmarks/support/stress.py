@@ -21,6 +21,7 @@ from gateway_indexer.pipeline import versions
 from gateway_indexer.state.database import open_state, transaction
 from gateway_indexer.state.keys import signed
 from gateway_indexer.state.ledger import Entry, Ledger
+from gateway_indexer.traffic.http.fields import Fields
 from repository.model import page_key
 from rigs.network import SERVER, Host
 from rigs.unprivileged import NOBODY
@@ -87,7 +88,7 @@ def _fill_ledger(state: Path, hosts: list[str]) -> None:
     """Writes the entries directly, since visiting so many pages would take most of an hour."""
     now = time.time_ns() // 1000
     entry = Entry(verdict=INDEXED, seen_at=now, decided_at=now, sent_at=now)
-    headers = {"etag": '"5f3c1a2b-8d41"', "last-modified": "Tue, 18 Aug 2020 18:12:27 GMT"}
+    headers = Fields([("etag", '"5f3c1a2b-8d41"'), ("last-modified", "Tue, 18 Aug 2020 18:12:27 GMT")])
     versions.record(entry, versions.Hashes(*(random.Random(part).getrandbits(63) for part in range(3))), headers)
     alike = {field.name: getattr(entry, field.name) for field in fields(entry) if field.name not in ("url", "host")}
     pages = []

@@ -17,7 +17,7 @@ class CacheMark(IntFlag):
 
 def cache_marks(exchange: Exchange) -> int:
     """A set of `CacheMark`s."""
-    header = exchange.response_headers.get("cache-control", "")
+    header = exchange.response_headers.get("cache-control")
     return _cached_marks(header) if len(header) <= _LONGEST_CACHED_HEADER else _marks(header)
 
 

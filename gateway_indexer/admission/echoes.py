@@ -32,7 +32,7 @@ def _needles(observation: Observation) -> Iterator[tuple[str, str]]:
     for client in _clients(observation):
         if client != observation.exchange.server:
             yield from (("address", form) for form in _written_forms(client))
-    for _, value in split_cookies(headers.get("cookie", "")):
+    for _, value in split_cookies(headers.get("cookie")):
         if len(value) >= _SHORTEST_TELLING_COOKIE:
             yield "cookie", value
     yield from (("tracking parameter", field) for field in observation.address.tracking if "=" in field)

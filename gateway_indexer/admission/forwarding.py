@@ -5,7 +5,8 @@ import socket
 
 from gateway_indexer.config.addresses import Addresses, unmapped
 from gateway_indexer.config.headers import CLIENT_HEADERS
-from gateway_indexer.traffic.http.model import Exchange, Headers
+from gateway_indexer.traffic.http.fields import Fields
+from gateway_indexer.traffic.http.model import Exchange
 
 UNKNOWN = b""
 """A client whose address the headers do not give."""
@@ -39,24 +40,24 @@ def forwarded_clients(exchange: Exchange, proxies: Addresses) -> tuple[bytes, ..
     return tuple(clients) or (UNKNOWN,)
 
 
-def header_chains(headers: Headers) -> list[list[bytes]]:
+def header_chains(headers: Fields) -> list[list[bytes]]:
     """The addresses in each forwarding header, believed or not."""
-    return [] if _NAMING_CLIENTS.isdisjoint(headers) else _appended_chains(headers) + _peer_chains(headers)
+    return _appended_chains(headers) + _peer_chains(headers) if headers.has_any(_NAMING_CLIENTS) else []
 
 
-def _appended_chains(headers: Headers) -> list[list[bytes]]:
+def _appended_chains(headers: Fields) -> list[list[bytes]]:
     chains = (_values(headers.get("x-forwarded-for")), _standard(headers, "for"))
     return [[_address(text) for text in chain] for chain in chains if chain]
 
 
-def _peer_chains(headers: Headers) -> list[list[bytes]]:
-    names = sorted(CLIENT_HEADERS.intersection(headers))
-    return [[_address(text) for text in _values(headers[name])] for name in names]
+def _peer_chains(headers: Fields) -> list[list[bytes]]:
+    names = sorted(filter(headers.has, CLIENT_HEADERS)) if headers.has_any(CLIENT_HEADERS) else []
+    return [[_address(text) for text in _values(headers.get(name))] for name in names]
 
 
-def _standard(headers: Headers, parameter: str) -> list[str]:
+def _standard(headers: Fields, parameter: str) -> list[str]:
     """A parameter's values in `Forwarded`."""
-    found = _PARAMETER.findall(headers["forwarded"]) if "forwarded" in headers else ()
+    found = _PARAMETER.findall(header) if (header := headers.get("forwarded")) else ()
     return [value.strip() for name, value in found if name.lower() == parameter]
 
 
@@ -68,7 +69,7 @@ def _beyond(proxies: Addresses, chain: list[bytes]) -> list[bytes]:
     return [UNKNOWN]  # The request began on a proxy's own machine.
 
 
-def _values(header: str | None) -> list[str]:
+def _values(header: str) -> list[str]:
     return [value.strip() for value in header.split(",")] if header else []
 
 

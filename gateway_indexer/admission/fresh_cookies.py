@@ -40,15 +40,15 @@ class FreshCookies:
     def observe(self, observation: Observation, facts: SiteFacts) -> None:
         """Take every captured exchange, in order, and set its `cookie_source`."""
         exchange = observation.exchange
-        if self._redirects and "cookie" in exchange.request_headers:
+        if self._redirects and exchange.request_headers.has("cookie"):
             self._use(observation)
-        if exchange.status in rules.REDIRECTS and "set-cookie" in exchange.response_headers:
+        if exchange.status in rules.REDIRECTS and exchange.response_headers.has("set-cookie"):
             self._note(observation, facts)
 
     def _use(self, observation: Observation) -> None:
         """Any request spends the cookies that it carries, since it may be the one that logs in."""
         exchange, address = observation.exchange, observation.address
-        cookies = split_cookies(exchange.request_headers["cookie"])
+        cookies = split_cookies(exchange.request_headers.get("cookie"))
         spent = [(cookie, self._redirects.pop(hash(cookie), None)) for cookie in cookies]
         while self._redirects and _is_stale(next(iter(self._redirects.values())), exchange.time):
             del self._redirects[next(iter(self._redirects))]
@@ -66,8 +66,8 @@ class FreshCookies:
             return
         if _LOGIN_URL.search(source.target) or urls.looks_secret(source.target):
             return
-        target = references.url_in(observation, exchange.response_headers.get("location", ""))
-        cookies = _SET_COOKIE.findall(exchange.response_headers["set-cookie"])[:MAX_COOKIES_A_REDIRECT]
+        target = references.url_in(observation, exchange.response_headers.get("location"))
+        cookies = _SET_COOKIE.findall(exchange.response_headers.get("set-cookie"))[:MAX_COOKIES_A_REDIRECT]
         if not target or observation.scope.site_of(urls.split(target)[1]) is not source.site:
             return
         redirect = _Redirect(source, page_key(target), observation.clients, exchange.time)

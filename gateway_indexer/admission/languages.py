@@ -39,14 +39,14 @@ def _parts(url: str) -> set[str]:
 
 def _chosen(observation: Observation) -> list[str]:
     """The languages in the visitor's cookies."""
-    cookies = split_cookies(observation.exchange.request_headers.get("cookie", ""))
+    cookies = split_cookies(observation.exchange.request_headers.get("cookie"))
     values = (value[:_LONGEST_HEADER].lower() for name, value in cookies if is_language_cookie(name))
     return [next(iter(_TAG.findall(value)), value) for value in values]
 
 
 def _preferred(observation: Observation) -> list[str]:
-    return _TAG.findall(observation.exchange.request_headers.get("accept-language", "")[:_LONGEST_HEADER].lower())
+    return _TAG.findall(observation.exchange.request_headers.get("accept-language")[:_LONGEST_HEADER].lower())
 
 
 def _varies(observation: Observation) -> bool:
-    return "accept-language" in observation.exchange.response_headers.get("vary", "").lower()
+    return "accept-language" in observation.exchange.response_headers.get("vary").lower()

@@ -24,9 +24,9 @@ cdef class Observation:
     cdef public object origin
     cdef public PageAddress cookie_source
     cdef public str crawler
-    cdef set _unusual_headers
+    cdef frozenset _unusual_headers
 
-    cpdef set unusual_headers(self)
+    cpdef frozenset unusual_headers(self)
 
 
 @cython.final

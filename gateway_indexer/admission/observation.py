@@ -73,23 +73,27 @@ class Observation:
     """The URL whose redirect has just set all of the request's cookies that are not known to be harmless."""
     crawler: str = ""
     """The name of the crawler that asked, if one did."""
-    _unusual_headers: set[str] | None = None
+    _unusual_headers: frozenset[str] | None = None
 
-    def unusual_headers(self) -> set[str]:
+    def unusual_headers(self) -> frozenset[str]:
         """The request's headers that are neither harmless nor about forwarding."""
         if self._unusual_headers is None:
             headers = self.exchange.request_headers
-            names = {name for name in headers if name not in _USUAL_HEADERS}
-            if "x-original-url" in names and headers["x-original-url"] == urls.split(self.exchange.url)[2]:
-                names.remove("x-original-url")  # Some proxies always add it, and it reroutes nothing.
+            names = headers.names_outside(_USUAL_HEADERS)
+            if "x-original-url" in names and headers.get("x-original-url") == urls.split(self.exchange.url)[2]:
+                names -= {"x-original-url"}  # Some proxies always add it, and it reroutes nothing.
             site = self.address.site
             self._unusual_headers = names - site.harmless_headers if names and site else names
         return self._unusual_headers
 
+    def excuse(self, names: set[str]) -> None:
+        """These headers are not unusual after all."""
+        self._unusual_headers = self.unusual_headers() - names
+
     @property
     def size(self) -> int:
         """About how much memory it takes to keep."""
-        return _OBSERVATION_BYTES + self.exchange.head_size + len(self.exchange.body or b"")
+        return _OBSERVATION_BYTES + self.exchange.head_size() + len(self.exchange.body or b"")
 
 
 class Observer:
@@ -107,7 +111,7 @@ class Observer:
         if host := exchange.request_headers.get("host"):
             # Either a target that names its own host, or a `Host` that holds part of a path.
             observation.hosts_disagree = not _same_authority(host, authority)
-        if (agent := exchange.request_headers.get("user-agent", "")) != self._agent:
+        if (agent := exchange.request_headers.get("user-agent")) != self._agent:
             self._agent, self._crawler = agent, crawler_name(agent)
         observation.crawler = self._crawler
         if self._scope.has_proxies and exchange.client in self._scope.proxies:

@@ -4,6 +4,7 @@ import secrets
 
 from gateway_indexer.admission.observation import Observation
 from gateway_indexer.config.headers import OTHER_ANSWER_HEADERS, carries_identity
+from gateway_indexer.traffic.http.fields import Fields
 from gateway_indexer.traffic.http.model import Headers
 
 MARK = "gateway-indexer-request"
@@ -39,16 +40,16 @@ class ProxyHeaders:
         if not (site := observation.address.site) or not (unusual := observation.unusual_headers()):
             return
         headers, host = observation.exchange.request_headers, site.settings.host
-        if MARK in headers:
-            if self._marks.pop(headers[MARK], None) == host:
+        if headers.has(MARK):
+            if self._marks.pop(headers.get(MARK), None) == host:
                 self._learn(self._added.setdefault(host, {}), unusual - {MARK}, headers)
         elif added := self._added.get(host):
-            unusual -= {name for name in unusual if name in added and added[name] in (_ANY_VALUE, hash(headers[name]))}
+            observation.excuse({name for name in unusual if added.get(name) in (_ANY_VALUE, hash(headers.get(name)))})
 
-    def _learn(self, added: dict[str, int], names: set[str], headers: Headers) -> None:
+    def _learn(self, added: dict[str, int], names: frozenset[str], headers: Fields) -> None:
         for name in sorted(names - OTHER_ANSWER_HEADERS):
             added.pop(name, None)
-            may_tell = carries_identity(name) or headers[name].lower() in _NOBODY
-            added[name] = (hash(headers[name]) or 1) if may_tell else _ANY_VALUE
+            may_tell = carries_identity(name) or headers.get(name).lower() in _NOBODY
+            added[name] = (hash(headers.get(name)) or 1) if may_tell else _ANY_VALUE
         while len(added) > MAX_HEADERS_A_SITE:
             del added[next(iter(added))]

@@ -8,7 +8,7 @@ from repository.model import MAX_URL_BYTES, page_key
 
 def redirect_target(observation: Observation) -> PageAddress | None:
     """The page of the same site that a redirect lists. A language switch sends visitors back even to drafts."""
-    if not (url := url_in(observation, observation.exchange.response_headers.get("location", ""))):
+    if not (url := url_in(observation, observation.exchange.response_headers.get("location"))):
         return None
     key, (_, host, target), site = page_key(url), urls.split(url), observation.address.site
     if observation.scope.site_of(host) is not site or key in (observation.address.key, came_from(observation)):
@@ -18,7 +18,7 @@ def redirect_target(observation: Observation) -> PageAddress | None:
 
 def came_from(observation: Observation) -> int:
     """The key of the page that a link or redirect made from the `Referer` would lead to, or 0."""
-    referer = observation.exchange.request_headers.get("referer", "")[:MAX_URL_BYTES]
+    referer = observation.exchange.request_headers.get("referer")[:MAX_URL_BYTES]
     if not (url := referer and url_in(observation, referer)):
         return 0
     _, host, target = urls.split(url)

@@ -62,8 +62,8 @@ def may_gain_mark(observation: Observation, facts: SiteFacts, *, is_same_text: b
     """Whatever the sitemaps say. Many sites mark an answer only because it sets a cookie."""
     headers = observation.exchange.response_headers
     return (
-        "cache-control" in headers
-        and not (is_same_text and "set-cookie" in headers)
+        headers.has("cache-control")
+        and not (is_same_text and headers.has("set-cookie"))
         and rules.has_own_mark(observation, facts)
     )
 
@@ -97,7 +97,7 @@ def is_gone_for_someone(observation: Observation, facts: SiteFacts) -> bool:
 
 def leads_elsewhere(redirect: Observation) -> bool:
     """Whether a redirect is to another page, and not to the same one in another form."""
-    target = references.url_in(redirect, redirect.exchange.response_headers.get("location", ""))
+    target = references.url_in(redirect, redirect.exchange.response_headers.get("location"))
     if not target:
         return True
     return not (urls.same_but_for_www(target, redirect.address.url) or languages.is_translation(redirect, target))
@@ -106,10 +106,10 @@ def leads_elsewhere(redirect: Observation) -> bool:
 def _is_odd(observation: Observation) -> bool:
     """Whether something in the request, and not the page, may be the cause of the answer."""
     exchange, asked = observation.exchange, observation.exchange.request_headers
-    if exchange.status == 403 and crawler_name(asked.get("user-agent", "")):
+    if exchange.status == 403 and crawler_name(asked.get("user-agent")):
         return True
-    if exchange.status in rules.REDIRECTS and "mobile" in asked.get("user-agent", "").lower():
-        return "user-agent" in exchange.response_headers.get("vary", "").lower()
-    return not _ACCEPTS_PAGES.match(asked.get("accept", "")) or any(
-        len(value) > _LONGEST_USUAL_HEADER or _LOOKS_HOSTILE.search(value) for value in asked.values()
+    if exchange.status in rules.REDIRECTS and "mobile" in asked.get("user-agent").lower():
+        return "user-agent" in exchange.response_headers.get("vary").lower()
+    return not _ACCEPTS_PAGES.match(asked.get("accept")) or any(
+        len(value) > _LONGEST_USUAL_HEADER or _LOOKS_HOSTILE.search(value) for value in asked.as_dict().values()
     )

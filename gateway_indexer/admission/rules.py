@@ -140,7 +140,7 @@ def unreadable_type(observation: Observation, facts: SiteFacts) -> object:
         return True
     # Only a worker decodes a body.
     return (
-        exchange.body is not None and "content-encoding" not in exchange.response_headers and not sniff(exchange.body)
+        exchange.body is not None and not exchange.response_headers.has("content-encoding") and not sniff(exchange.body)
     )
 
 
@@ -153,11 +153,11 @@ KIND: tuple[Rule, ...] = (not_get, not_modified, redirect, partial_content, erro
 def authorization(observation: Observation, facts: SiteFacts) -> object:
     site = observation.address.site
     is_declared = site and "authorization" in site.harmless_headers
-    return "authorization" in observation.exchange.request_headers and not is_declared
+    return observation.exchange.request_headers.has("authorization") and not is_declared
 
 
 def connection_login(observation: Observation, facts: SiteFacts) -> object:
-    return observation.exchange.logged_in or "persistent-auth" in observation.exchange.response_headers
+    return observation.exchange.logged_in or observation.exchange.response_headers.has("persistent-auth")
 
 
 def connection_not_seen_whole(observation: Observation, facts: SiteFacts) -> object:
@@ -168,7 +168,7 @@ def connection_not_seen_whole(observation: Observation, facts: SiteFacts) -> obj
     return (
         (observation.address.site and not observation.is_proxied)
         or facts.logs_in_connections(exchange.server)
-        or exchange.response_headers.get("server", "").startswith("Microsoft-")
+        or exchange.response_headers.get("server").startswith("Microsoft-")
     )
 
 
@@ -186,9 +186,9 @@ def identity_header(observation: Observation, facts: SiteFacts) -> object:
 
 def not_the_page_itself(observation: Observation, facts: SiteFacts) -> object:
     headers = observation.exchange.request_headers
-    if headers.get("content-length", "0") != "0" or "transfer-encoding" in headers:
+    if (headers.has("content-length") and headers.get("content-length") != "0") or headers.has("transfer-encoding"):
         return True
-    if "x-requested-with" in headers and headers["x-requested-with"].lower() == "xmlhttprequest":
+    if headers.get("x-requested-with").lower() == "xmlhttprequest":
         return "x-requested-with"
     unusual = observation.unusual_headers()
     return unusual and min(unusual & OTHER_ANSWER_HEADERS, default=False)
@@ -198,7 +198,7 @@ def untrusted_forwarding(observation: Observation, facts: SiteFacts) -> object:
     if not observation.address.site or observation.is_proxied:
         return False
     headers, harmless = observation.exchange.request_headers, observation.address.site.harmless_headers
-    named = [name for name in headers if name in FORWARDING_HEADERS and name not in harmless]
+    named = headers.has_any(FORWARDING_HEADERS) and headers.names_outside(harmless) & FORWARDING_HEADERS
     return min(named) if named else observation.exchange.proxied_client is not None
 
 
@@ -206,8 +206,9 @@ def proxy_login(observation: Observation, facts: SiteFacts) -> object:
     if not observation.address.site or observation.origin:
         return False
     name, value = observation.address.site.anonymous_header
-    mark = observation.exchange.request_headers.get(name) if observation.is_proxied else None
-    return name if mark is None or (value and mark != value) else False
+    headers = observation.exchange.request_headers
+    is_marked = observation.is_proxied and headers.has(name) and value in ("", headers.get(name))
+    return False if is_marked else name
 
 
 def unknown_header(observation: Observation, facts: SiteFacts) -> object:
@@ -250,17 +251,17 @@ def noindex(observation: Observation, facts: SiteFacts) -> object:
     if not says_noindex(exchange):
         return False
     if site and site.indexes_hidden(observation.address.target):
-        return Directive.NOINDEX in parse_directives(addressed_to_us(exchange.response_headers["x-robots-tag"]))
+        return Directive.NOINDEX in parse_directives(addressed_to_us(exchange.response_headers.get("x-robots-tag")))
     return True
 
 
 def says_noindex(exchange: Exchange) -> bool:
-    header = exchange.response_headers.get("x-robots-tag", "")
+    header = exchange.response_headers.get("x-robots-tag")
     return bool(header) and Directive.NOINDEX in parse_directives(header)
 
 
 def vary_star(observation: Observation, facts: SiteFacts) -> object:
-    return "*" in observation.exchange.response_headers.get("vary", "")
+    return "*" in observation.exchange.response_headers.get("vary")
 
 
 def made_up_host(observation: Observation, facts: SiteFacts) -> object:

@@ -3,7 +3,8 @@
 
 import re
 
-from gateway_indexer.traffic.http.model import Exchange, Headers
+from gateway_indexer.traffic.http.fields import Fields
+from gateway_indexer.traffic.http.model import Exchange
 from repository.media_types import MEDIA_TYPES
 
 READABLE_TYPES = frozenset(MEDIA_TYPES.values())
@@ -30,19 +31,19 @@ _HTML = re.compile(
 )
 
 
-def may_be_document(url: str, media_type: str | None, headers: Headers) -> bool:
+def may_be_document(url: str, media_type: str | None, headers: Fields) -> bool:
     """By the head of an answer. A download that has a vague type must have a document's name, or none and be small."""
     if media_type in READABLE_TYPES:
         return True
     if media_type not in VAGUE_TYPES:
         return False
-    named = _FILE_NAME.search(headers.get("content-disposition", "").lower())
+    named = _FILE_NAME.search(headers.get("content-disposition").lower())
     name = (named[1] or named[2] or "").strip() if named else url.partition("?")[0].lower()
     ending = found[1] if (found := _ENDING.search(name)) else ""
     if ending in _DOCUMENT_ENDINGS:
         return True
     # A part of a file has the size of the whole after its range.
-    size = headers.get("content-range", headers.get("content-length", "")).rpartition("/")[2][:20]
+    size = (headers.get("content-range") or headers.get("content-length")).rpartition("/")[2][:20]
     is_large = size.isdecimal() and int(size) > MAX_NAMELESS_BYTES
     return ending in _UNTELLING_ENDINGS and not is_large and "zip" not in (media_type or "")
 

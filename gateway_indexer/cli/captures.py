@@ -21,6 +21,7 @@ from gateway_indexer.config.addresses import Addresses
 from gateway_indexer.sources.archives.records import is_archive, read_records
 from gateway_indexer.sources.files.files import read_captures
 from gateway_indexer.traffic.http.model import Exchange
+from gateway_indexer.traffic.http.packing import Packed, pack, unpack
 from gateway_indexer.traffic.reader import Totals, TrafficReader
 from gateway_indexer.traffic.tls.keys import KeyStore
 from repository.errors import Error
@@ -42,6 +43,13 @@ class _Step(NamedTuple):
     byte_count: int
     counts: tuple[Totals, Counter[str]] | None = None
     """The last step has the totals and the oddities."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _unpacked_step, (pack(self.exchanges), self.byte_count, self.counts)
+
+
+def _unpacked_step(packed: Packed, byte_count: int, counts: tuple[Totals, Counter[str]] | None) -> _Step:
+    return _Step(unpack(*packed), byte_count, counts)
 
 
 class Captures:

@@ -78,7 +78,7 @@ def _sha256(exchange: Exchange) -> str | None:
     if exchange.body is None or not _is_text(exchange):
         return None
     try:
-        body = decode_body(exchange.body, exchange.response_headers.get("content-encoding", ""))
+        body = decode_body(exchange.body, exchange.response_headers.get("content-encoding"))
     except CodingError:
         return None
     return hashlib.sha256(body).hexdigest()

@@ -72,7 +72,7 @@ async def _follow(url: str) -> PublicSite:
         response = await site.ask(target)
         if response.status >= 500 or (response.status in (404, 410) and site.start_pages):
             raise UnreachableError(f"it answers with status {response.status}")
-        location = response.headers.get("location", "") if response.status in REDIRECTS else ""
+        location = response.headers.get("location") if response.status in REDIRECTS else ""
         scheme, host, _ = urls.split(urls.resolve(site.origin + target, location) or site.origin)
         if not urls.same_but_for_www(f"{site.origin}/", f"{scheme}://{host}/"):
             raise Error(f"{url} redirects to {scheme}://{host}. If that is the site and no login, give that address.")

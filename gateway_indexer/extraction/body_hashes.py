@@ -17,7 +17,7 @@ _BEARING_ON_CONTENT = ("content-type", "content-language", "x-robots-tag")
 def content_headers(exchange: Exchange) -> dict[str, str]:
     """The headers of an answer that change what its body gives."""
     headers = exchange.response_headers
-    return {name: headers[name] for name in _BEARING_ON_CONTENT if name in headers}
+    return {name: headers.get(name) for name in _BEARING_ON_CONTENT if headers.has(name)}
 
 
 def content_rules(address: "PageAddress") -> ContentRules:

@@ -99,7 +99,7 @@ class ChangeDetector:
         assert exchange.body is not None
         self._being_read.add((address.key, queued.coded_hash))
         held = self._held_hashes(queued.observation)
-        coding = exchange.response_headers.get("content-encoding", "")
+        coding = exchange.response_headers.get("content-encoding")
         headers, known = content_headers(exchange), held.body if held else 0
         label, site_rules = exchange.media_type or "", content_rules(address)
         # Our own fetches are read in full, and so is a page whose indexed text is its publisher's.

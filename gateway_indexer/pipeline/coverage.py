@@ -89,7 +89,7 @@ class Coverage:
         """Take the verdict so far on an exchange about a URL that is not indexed."""
         exchange, address = observation.exchange, observation.address
         is_page = exchange.status == 200 and exchange.media_type in READABLE_TYPES
-        accepted = exchange.request_headers.get("accept", "")
+        accepted = exchange.request_headers.get("accept")
         if not (is_page or observation.origin or accepted.lstrip().startswith(_PAGE_TYPES)):
             return
         if not address.site or verdict.reason in _NO_CAUSE or exchange.method != "GET" or address.target in _SITE_FILES:

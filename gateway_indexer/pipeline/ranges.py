@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass, field
 
 from gateway_indexer.traffic.http.dates import SECOND, parse_date
+from gateway_indexer.traffic.http.fields import trimmed_fields
 from gateway_indexer.traffic.http.model import Exchange
+from gateway_indexer.traffic.http.packing import pack, unpack
 
 MAX_DOCUMENT_BYTES = 32 << 20
 MAX_HELD_BYTES = 48 << 20
@@ -55,8 +56,8 @@ class Ranges:
             if document.size >= total and (body := _joined(document.pieces, total)) is not None:
                 self._forget(identity)
                 media_type = document.content_type.partition(";")[0].strip().lower()
-                headers = headers | {"content-type": document.content_type}
-                whole = copy(exchange)
+                headers = headers.replacing({"content-type": document.content_type})
+                [whole] = unpack(*pack([exchange]))  # A copy
                 whole.status, whole.response_headers, whole.media_type, whole.body = 200, headers, media_type, body
                 return whole
             self._keep_limits(identity)
@@ -79,8 +80,8 @@ def _strong_validator(exchange: Exchange) -> str:
     if etag := headers.get("etag"):
         return "" if etag.startswith("W/") else etag
     # RFC 9110, 8.8.2.2: a date is strong once the second that it names has passed.
-    modified = headers.get("last-modified", "")
-    return modified if 0 < parse_date(modified) <= parse_date(headers.get("date", "")) - SECOND else ""
+    modified = headers.get("last-modified")
+    return modified if 0 < parse_date(modified) <= parse_date(headers.get("date")) - SECOND else ""
 
 
 def _pieces(exchange: Exchange) -> Iterator[tuple[str, int, int, bytes]]:
@@ -91,15 +92,15 @@ def _pieces(exchange: Exchange) -> Iterator[tuple[str, int, int, bytes]]:
             if not (head := _PART_HEAD.match(body, at)):
                 return
             fields = (line.partition(":") for line in head[1].decode("latin-1").split("\r\n"))
-            headers = {name.lower(): value.strip() for name, _, value in fields}
+            headers = trimmed_fields((name, value) for name, _, value in fields)
             at = head.end()
-        if not (stated := _CONTENT_RANGE.fullmatch(headers.get("content-range", ""))):
+        if not (stated := _CONTENT_RANGE.fullmatch(headers.get("content-range"))):
             return
         first, last, total = map(int, stated.groups())
         end = at + last + 1 - first
         if not first <= last < total or end > len(body) or (exchange.media_type != MULTIPART and end < len(body)):
             return
-        yield headers.get("content-type", ""), first, total, body[at:end]
+        yield headers.get("content-type"), first, total, body[at:end]
         at = end
 
 

@@ -51,10 +51,10 @@ class SiteFiles:
             return None
         body = b"" if exchange.status in (404, 410) else exchange.body if exchange.status == 200 else None
         # A replayed capture may hold a daemon's own fetch, with its mark and whatever the proxies added.
-        anonymity = _ANONYMITY_OF_REFRESH if MARK in exchange.request_headers else rules.ANONYMITY
+        anonymity = _ANONYMITY_OF_REFRESH if exchange.request_headers.has(MARK) else rules.ANONYMITY
         if body is None or exchange.method != "GET" or first_refusal(anonymity, observation, self._state):
             return None
-        return body, exchange.response_headers.get("content-encoding", "") if body else ""
+        return body, exchange.response_headers.get("content-encoding") if body else ""
 
     def store_robots(self, host: str, body: bytes, coding: str, time: int) -> bool | None:
         """Says whether indexed pages now have other rules. Gives None if the file cannot be decoded or stored."""
@@ -84,9 +84,7 @@ class SiteFiles:
             return None
         if not requests.speaks_for_page(observation, self._state):
             return None
-        return SitemapJob(
-            address.url, f"{folder}/", exchange.response_headers.get("content-encoding", ""), exchange.body
-        )
+        return SitemapJob(address.url, f"{folder}/", exchange.response_headers.get("content-encoding"), exchange.body)
 
     def store_sitemap(self, url: str, sitemap: Sitemap, time: int) -> bool:
         """Says whether it is the latest version, and within the host's limit."""

@@ -11,7 +11,7 @@ from gateway_indexer.admission.verdicts import Verdict
 from gateway_indexer.extraction.model import EXTRACTOR_VERSION, Content
 from gateway_indexer.state.ledger import Entry
 from gateway_indexer.traffic.http.dates import DAY, parse_date
-from gateway_indexer.traffic.http.model import Headers
+from gateway_indexer.traffic.http.fields import Fields
 from repository.model import Page
 from repository.text.blocks import block_hashes, keep_blocks
 
@@ -89,7 +89,7 @@ def public_url(entry: Entry, address: PageAddress) -> str:
     return entry.url if entry.url and entry.url.startswith("https:") else address.url
 
 
-def record(entry: Entry, hashes: Hashes, headers: Headers) -> None:
+def record(entry: Entry, hashes: Hashes, headers: Fields) -> None:
     # A body without a coding is known by the second hash, so the first can go on standing for the coded one.
     if hashes.coded != hashes.body or entry.body_hash != hashes.body:
         entry.coded_hash = hashes.coded
@@ -97,7 +97,7 @@ def record(entry: Entry, hashes: Hashes, headers: Headers) -> None:
     entry.etag, entry.last_modified = _validators(headers)
 
 
-def confirms(entry: Entry, headers: Headers) -> bool:
+def confirms(entry: Entry, headers: Fields) -> bool:
     """Whether a 304 is about the version that we hold: the client's copy may be a newer one."""
     etag, last_modified = _validators(headers)
     return etag == entry.etag if etag else bool(last_modified) and last_modified == entry.last_modified
@@ -127,6 +127,6 @@ def stamp(entry: Entry, time: int) -> int:
     return entry.sent_at
 
 
-def _validators(headers: Headers) -> tuple[str, str]:
-    etag = headers.get("etag", "").removeprefix("W/")  # Servers weaken it when they compress.
-    return etag[:_LONGEST_VALIDATOR], headers.get("last-modified", "")[:_LONGEST_VALIDATOR]
+def _validators(headers: Fields) -> tuple[str, str]:
+    etag = headers.get("etag").removeprefix("W/")  # Servers weaken it when they compress.
+    return etag[:_LONGEST_VALIDATOR], headers.get("last-modified")[:_LONGEST_VALIDATOR]

@@ -146,7 +146,7 @@ class Crawler:
         response = await client.robots()
         # A refusal may be meant for the gateway alone, so it does not lift the rules that we have.
         if response.status in (200, 404, 410) or not state.robots.knows(client.host):
-            coding = response.headers.get("content-encoding", "") if response.body else ""
+            coding = response.headers.get("content-encoding") if response.body else ""
             if not self._loop.pipeline.sites.learn_robots(client.host, response.body or b"", coding, now()):
                 raise UnreachableError("it cannot be decoded or stored")
 

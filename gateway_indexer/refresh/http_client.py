@@ -18,7 +18,7 @@ from yarl import URL
 from gateway_indexer.admission.directives import AGENT
 from gateway_indexer.admission.observation import Observation
 from gateway_indexer.config import urls
-from gateway_indexer.traffic.http.fields import join_fields
+from gateway_indexer.traffic.http.fields import Fields, trimmed_fields
 from gateway_indexer.traffic.http.model import Headers
 from repository.runtime.addresses import Address
 
@@ -77,15 +77,13 @@ class Route:
 @dataclass(slots=True)
 class Response:
     status: int
-    headers: Headers
+    headers: Fields
     body: bytes | None = None
     """Still content-coded. None unless the status is 200 and the body was wanted and within the limit."""
     asked_at: int = 0
 
 
-async def get(
-    route: Route, url: str, headers: Headers, timeout: float, max_bytes: Callable[[Headers], int]
-) -> Response:
+async def get(route: Route, url: str, headers: Headers, timeout: float, max_bytes: Callable[[Fields], int]) -> Response:
     """`timeout` is the longest silence. `max_bytes` says from the answer's headers how much body is wanted."""
     scheme, authority, target = urls.split(url)
     headers = {"Host": route.host, "User-Agent": AGENT, "Accept-Encoding": "gzip"} | headers
@@ -119,7 +117,7 @@ async def get(
             session.get(URL(url, encoded=True), headers=headers, allow_redirects=False, **options) as answer,
         ):
             fields = ((name.decode("latin-1"), value.decode("latin-1")) for name, value in answer.raw_headers)
-            response = Response(answer.status, join_fields(fields))
+            response = Response(answer.status, trimmed_fields(fields))
             if answer.status == 200:
                 response.body = await _read_body(answer, max_bytes(response.headers))
             return response

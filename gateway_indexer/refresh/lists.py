@@ -159,7 +159,7 @@ class ListWatcher:
             return None
         if response.status not in (200, 404, 410):
             return False
-        url, coding = client.url(target), response.headers.get("content-encoding", "") if response.body else ""
+        url, coding = client.url(target), response.headers.get("content-encoding") if response.body else ""
         sitemap = await self._loop.run(SitemapJob(url, "/", coding, response.body or b"", self._settings.is_on))
         was_read, known.read_at = bool(known.read_at), now()
         if not isinstance(sitemap, Sitemap):
@@ -167,7 +167,7 @@ class ListWatcher:
             if not was_read:
                 log.warning("%s is not a sitemap or feed that can be read (%s)", client.shown(target), sitemap)
             return False
-        etag = response.headers.get("etag", "")
+        etag = response.headers.get("etag")
         known.etag, known.entries = etag if etag.isprintable() else "", len(sitemap.entries)
         known.children = tuple(urls.split(child)[2] for child in sitemap.children[:MAX_SITEMAPS_A_HOST])
         before = self._state.listings.sitemap_entries(page_key(url))

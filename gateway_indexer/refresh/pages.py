@@ -22,7 +22,7 @@ from gateway_indexer.state.frontier import Frontier, FrontierEntry
 from gateway_indexer.state.ledger import Entry
 from gateway_indexer.state.site_state import SiteState
 from gateway_indexer.traffic.http.dates import DAY, SECOND, now, parse_date
-from gateway_indexer.traffic.http.fields import media_type_of
+from gateway_indexer.traffic.http.fields import Fields, media_type_of
 from gateway_indexer.traffic.http.model import Exchange, Headers
 from repository.errors import Error
 from repository.model import page_key
@@ -200,7 +200,7 @@ class PageFetcher:
             return Judgement(UNREACHABLE, [])
         self._client.note_success()
         if response.status == 304:  # It is about the version that we named, however the server words that.
-            response.headers |= {"etag": etag, "last-modified": last_modified}
+            response.headers = response.headers.replacing({"etag": etag, "last-modified": last_modified})
         known.fetched_at, address = response.asked_at, self._address(key, address.target)
         exchange = exchange_of(address.url, response)
         wants_links = wants_links or self._may_follow(known)
@@ -229,7 +229,7 @@ class PageFetcher:
         is_taken_on_trust = self._settings.view == "same_for_everyone" and not origin.is_vouched_for
         if is_taken_on_trust and self._state.entry(key).is_denied and not was_seen:
             return "denied_to_visitors"
-        observation = self._state.observer.fetched(exchange_of(address.url, Response(0, {})), origin)
+        observation = self._state.observer.fetched(exchange_of(address.url, Response(0, Fields())), origin)
         refusal = rules.first_refusal(rules.STANDING if was_seen else _BEFORE_ASKING, observation, self._state)
         return refusal.reason if refusal else ""
 
@@ -255,9 +255,9 @@ class PageFetcher:
             self._client.note_failure(UnreachableError("the gateway has no room for more pages"))
         if response.status != 304:
             # A header can be lifted while the body, and so its validators, stay the same.
-            is_lasting = verdict in _ABOUT_THE_BODY and "x-robots-tag" not in response.headers
-            headers = response.headers if is_lasting else {}
-            known.etag, known.last_modified = headers.get("etag", "")[:256], headers.get("last-modified", "")[:256]
+            is_lasting = verdict in _ABOUT_THE_BODY and not response.headers.has("x-robots-tag")
+            headers = response.headers if is_lasting else Fields()
+            known.etag, known.last_modified = headers.get("etag")[:256], headers.get("last-modified")[:256]
         if verdict in (INDEXED, UNCHANGED, *ONLY_FOLLOWED) and response.body is not None and self._may_follow(known):
             self._follow(judgement.link_urls, known.depth + 1)
             known.followed = self._state.entry(key).sent_at
@@ -313,7 +313,7 @@ def _conditions(etag: str, last_modified: str) -> Headers:
 
 
 def exchange_of(url: str, response: Response) -> Exchange:
-    headers = response.headers
-    exchange = Exchange(response.asked_at, b"", b"", "GET", url, {}, response.status, headers, media_type_of(headers))
+    headers, time = response.headers, response.asked_at
+    exchange = Exchange(time, b"", b"", "GET", url, Fields(), response.status, headers, media_type_of(headers))
     exchange.body, exchange.body_fault = response.body, "body_too_large" if response.body is None else None
     return exchange

@@ -18,7 +18,7 @@ from gateway_indexer.refresh.token_bucket import TokenBucket
 from gateway_indexer.state.site_state import SiteState
 from gateway_indexer.traffic.http.codings import MAX_DECODED_BYTES
 from gateway_indexer.traffic.http.dates import SECOND, now, parse_date
-from gateway_indexer.traffic.http.fields import media_type_of
+from gateway_indexer.traffic.http.fields import Fields, media_type_of
 from gateway_indexer.traffic.http.model import Headers
 from repository.model import page_key
 
@@ -147,7 +147,7 @@ class SiteClient:
                 return response
             if response.status not in rules.REDIRECTS:
                 raise UnreachableError(f"status {response.status}")
-            location = urls.resolve(url, response.headers.get("location", ""))
+            location = urls.resolve(url, response.headers.get("location"))
             if location is None or not self._is_own(location):
                 raise UnreachableError("it redirects to another site")
             route, url = self._after_redirect(route, location), location
@@ -183,7 +183,7 @@ class SiteClient:
             log.warning("cannot fetch a page from %s: %s; waiting for %d s", self.shown("/"), failure, self.backoff)
 
     async def _get_in_any_form(
-        self, target: str, headers: Headers, max_bytes: Callable[[Headers], int]
+        self, target: str, headers: Headers, max_bytes: Callable[[Fields], int]
     ) -> tuple[Route, Response]:
         """Follows redirects to the same page over HTTPS, or under another of the site's names."""
         route, url, tried = self.route, self.url(target), set()
@@ -191,7 +191,7 @@ class SiteClient:
             tried.add((route, url))
             response = await self._get(route, url, headers, max_bytes)
             is_redirect = response.status in rules.REDIRECTS and len(tried) <= MAX_REDIRECTS
-            location = urls.resolve(url, response.headers.get("location", "")) if is_redirect else None
+            location = urls.resolve(url, response.headers.get("location")) if is_redirect else None
             if not (location and self._is_other_form(location, url)):
                 return route, response
             if (step := (self._after_redirect(route, location), location)) in tried:
@@ -203,7 +203,7 @@ class SiteClient:
         is_alias = not self.site.is_wildcard and name in (self._state.scope.hosts or ()) and self._is_own(location)
         return target == asked_target and scheme in ("https", asked_scheme) and (name == self.host or is_alias)
 
-    async def _get(self, route: Route, url: str, headers: Headers, max_bytes: Callable[[Headers], int]) -> Response:
+    async def _get(self, route: Route, url: str, headers: Headers, max_bytes: Callable[[Fields], int]) -> Response:
         if self.site.asks_terminator:
             headers = headers | self._state.proxy_headers.new_mark(self.site.settings.host)
         async with self._turn:
@@ -217,7 +217,7 @@ class SiteClient:
                 self._ended_at = monotonic()
         response.asked_at = asked_at
         if response.status in (407, 408, 429) or response.status >= 500:
-            failure = UnreachableError(f"status {response.status}", response.headers.get("retry-after", ""))
+            failure = UnreachableError(f"status {response.status}", response.headers.get("retry-after"))
             self._asked_to_wait = _asked_for(failure)
             self.backoff = max(self.backoff, self._asked_to_wait)
             raise failure
@@ -267,7 +267,7 @@ class SiteClient:
         return route
 
 
-def _page_bytes(target: str, headers: Headers) -> int:
+def _page_bytes(target: str, headers: Fields) -> int:
     return MAX_DECODED_BYTES if may_be_document(target, media_type_of(headers), headers) else 0
 
 

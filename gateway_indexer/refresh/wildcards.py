@@ -39,9 +39,9 @@ async def _resolves(name: str) -> bool:
 
 async def _summary(response: Response, name: str, loop: PipelineLoop) -> list[bytes]:
     """The status with any redirect, the title, and the other blocks, all without the host's name."""
-    text = f"{response.status} {response.headers.get('location', '')}\n".encode()
+    text = f"{response.status} {response.headers.get('location')}\n".encode()
     if response.body:
-        coding = response.headers.get("content-encoding", "")
+        coding = response.headers.get("content-encoding")
         reading = await loop.run(PageJob(f"http://{name}/", "text/html", {}, coding, response.body, 0))
         text += reading.content.text if isinstance(reading, Reading) and reading.content else b""
     return text.replace(name.encode(), b"").split(b"\n")

@@ -30,7 +30,7 @@ def is_write(observation: Observation, *, is_logged_in: bool) -> bool:
 def signature(observation: Observation) -> tuple[object, ...]:
     """What is the same each time that an editor's window calls the server on a timer."""
     exchange = observation.exchange
-    sizes = exchange.body_size.bit_length() // 2, len(exchange.request_headers.get("content-length", ""))
+    sizes = exchange.body_size.bit_length() // 2, len(exchange.request_headers.get("content-length"))
     return exchange.method, _VARIABLE.sub("", observation.address.target[:200]), exchange.status, sizes
 
 
@@ -55,7 +55,7 @@ def names_in(named_urls: list[str]) -> list[str]:
 
 def name_in_fragment(observation: Observation) -> list[str]:
     """A site may send the editor back to a list, and scroll it to the entry, as in /#fees."""
-    fragment = observation.exchange.response_headers.get("location", "").partition("#")[2]
+    fragment = observation.exchange.response_headers.get("location").partition("#")[2]
     return [urls.page_name(f"/{fragment}")] if len(fragment) > 1 else []
 
 
@@ -71,7 +71,7 @@ def _text(exchange: Exchange) -> str:
     if exchange.body is None or len(exchange.body) > MAX_ANSWER_BYTES:
         return ""
     try:
-        body = decode_body(exchange.body, exchange.response_headers.get("content-encoding", ""))
+        body = decode_body(exchange.body, exchange.response_headers.get("content-encoding"))
     except CodingError:
         return ""
     return body[:MAX_ANSWER_BYTES].decode(errors="replace")

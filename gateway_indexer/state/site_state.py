@@ -91,7 +91,7 @@ class SiteState(SiteFacts):
         self.ledger.set_indexed(address.key, url, address.host if url else None)
 
     def note_challenge(self, exchange: Exchange) -> None:
-        challenge = exchange.response_headers.get("www-authenticate", "")
+        challenge = exchange.response_headers.get("www-authenticate")
         if _CONNECTION_LOGIN.search(challenge) and len(self._login_servers) < MAX_LOGIN_SERVERS:
             self._login_servers.add(exchange.server)
 

@@ -18,6 +18,7 @@ from gateway_indexer.config.scope import Scope
 from gateway_indexer.delivery.target import Target
 from gateway_indexer.extraction.workers import Workers
 from gateway_indexer.pipeline.gateway import open_gateway
+from gateway_indexer.traffic.http.fields import Fields
 from gateway_indexer.traffic.http.model import Exchange
 from rigs.network import CLIENT, SERVER
 
@@ -124,7 +125,8 @@ def indexing_locally(folder: Path, index: Path, wanted: set[str]) -> Iterator[In
 
 def _exchange(page: str, body: bytes | None) -> Exchange:
     ends, status = (ip_address(CLIENT).packed, ip_address(SERVER).packed), 404 if body is None else 200
-    asked, answered = {"host": HOST, "user-agent": "Wget"}, {"content-type": "text/html; charset=utf-8"}
+    asked = Fields([("host", HOST), ("user-agent", "Wget")])
+    answered = Fields([("content-type", "text/html; charset=utf-8")])
     exchange = Exchange(time.time_ns() // 1000, *ends, "GET", url_of(page), asked, status, answered, "text/html")
     exchange.body = body
     return exchange

@@ -14,9 +14,9 @@ from urllib.parse import quote
 from warcio.statusandheaders import StatusAndHeadersParser
 
 from gateway_indexer.config import urls
-from gateway_indexer.sources.archives.records import BoundedLineReader, WarcError, WarcRecord
-from gateway_indexer.traffic.http.fields import join_fields, media_type_of
-from gateway_indexer.traffic.http.model import Exchange, Headers
+from gateway_indexer.sources.archives.records import BoundedLineReader, WarcError, WarcRecord, fields_of
+from gateway_indexer.traffic.http.fields import Fields, media_type_of
+from gateway_indexer.traffic.http.model import Exchange
 
 MAX_UNPAIRED_RECORDS = 256
 MAX_UNPAIRED_BYTES = 64 << 20
@@ -37,7 +37,7 @@ _WGET_CERTIFICATE = re.compile(rb'^wget-arguments:.*"(--|-e)?\s*certificate\s*[=
 class _HttpMessage(NamedTuple):
     first_word: str
     rest_of_line: str
-    headers: Headers
+    headers: Fields
     body: io.BytesIO
 
 
@@ -82,11 +82,13 @@ class Crawl:
             raise WarcError("no final status")
         url = _uri(record).partition("#")[0]
         scheme, authority, _ = urls.split(url)
-        method, headers = "", {}
+        method, headers = "", Fields()
         if request and _is_as_sent(request.headers):
-            method, headers = request.first_word, {"host": authority.rpartition("@")[2]} | request.headers
+            method, headers = request.first_word, request.headers
+            if not headers.has("host"):
+                headers = headers.replacing({"host": quote(authority.rpartition("@")[2], punctuation)})
             if (target := request.rest_of_line.rpartition(" ")[0]).startswith("/") and "@" not in authority:
-                url = f"{scheme}://{headers['host']}{target}"
+                url = f"{scheme}://{headers.get('host')}{target}"
         exchange = Exchange(
             time=_time(record),
             client=self._client,
@@ -104,12 +106,12 @@ class Crawl:
         )
         if self._wants_body(exchange):
             try:
-                exchange.body = _body(record, answer)
+                exchange.body, exchange.response_headers = _body(record, answer)
             except WarcError as fault:
                 exchange.body_fault = str(fault)
         return exchange
 
-    def _is_logged_in(self, authority: str, headers: Headers) -> bool:
+    def _is_logged_in(self, authority: str, headers: Fields) -> bool:
         """NTLM and Negotiate log a connection in, and an archive does not say which requests shared one."""
         if len(self._logged_in_to) >= MAX_LOGIN_HOSTS:
             return True
@@ -120,19 +122,19 @@ class Crawl:
 
 
 def _is_request(record: WarcRecord) -> bool:
-    return record.fields["warc-type"] == "request"
+    return record.fields.get("warc-type") == "request"
 
 
-def _is_as_sent(headers: Headers) -> bool:
+def _is_as_sent(headers: Fields) -> bool:
     """A browser may record only a summary of its request, without the cookies. Its network layer adds these headers.
 
     In HTTP/2 there is no `Host`.
     """
-    return "host" in headers or "accept-encoding" in headers
+    return headers.has("host") or headers.has("accept-encoding")
 
 
 def _uri(record: WarcRecord) -> str:
-    return record.fields.get("warc-target-uri", "")
+    return record.fields.get("warc-target-uri").encode("latin-1").decode()
 
 
 def _belong_together(first: WarcRecord, second: WarcRecord) -> bool:
@@ -140,7 +142,7 @@ def _belong_together(first: WarcRecord, second: WarcRecord) -> bool:
     if _uri(first) != _uri(second) or _is_request(first) == _is_request(second):
         return False
     return any(
-        one.fields.get("warc-record-id") in other.fields.get("warc-concurrent-to", "").replace(",", " ").split()
+        one.fields.get("warc-record-id") in other.fields.get("warc-concurrent-to").replace(",", " ").split()
         for one, other in ((first, second), (second, first))
     )
 
@@ -151,29 +153,28 @@ def _parse(record: WarcRecord) -> _HttpMessage:
     head = parser.parse(lines)
     while _INTERIM.match(head.statusline):
         head = parser.parse(lines)
-    # warcio reads a line as UTF-8 where it can, and gives HTTP/2's `:path` and its like no name.
-    fields = ((name, value.encode().decode("latin-1")) for name, value in head.headers if name)
-    return _HttpMessage(head.protocol, head.statusline, join_fields(fields), stream)
+    return _HttpMessage(head.protocol, head.statusline, fields_of(head), stream)
 
 
-def _body(record: WarcRecord, answer: _HttpMessage) -> bytes:
-    if record.fields["warc-type"] == "revisit":
+def _body(record: WarcRecord, answer: _HttpMessage) -> tuple[bytes, Fields]:
+    """With the headers that describe it as it is stored."""
+    if record.fields.get("warc-type") == "revisit":
         raise WarcError("warc_revisit")
     if record.size > len(record.block):
         raise WarcError("body_too_large")
-    if "warc-truncated" in record.fields or "warc-segment-number" in record.fields:
+    if record.fields.has("warc-truncated") or record.fields.has("warc-segment-number"):
         raise WarcError("body_cut_short")
     # Some archives store a body decoded, under the headers that it was sent with.
     headers, body = answer.headers, answer.body.read()
-    is_chunked = "chunked" in headers.get("transfer-encoding", "").lower()
+    is_chunked = "chunked" in headers.get("transfer-encoding").lower()
     if is_chunked and (not body or _CHUNK_HEAD.match(body)):
         body = _joined_chunks(body)
-    length = headers.get("content-length", "").partition(",")[0]
-    if headers.get("content-encoding", "identity") != "identity" and _PLAIN_START.match(body, 0, 512):
-        del headers["content-encoding"]
+    length = headers.get("content-length").partition(",")[0]
+    if headers.get("content-encoding") not in ("", "identity") and _PLAIN_START.match(body, 0, 512):
+        headers = Fields(field for field in headers.as_dict().items() if field[0] != "content-encoding")
     elif not is_chunked and length.isdigit() and length.lstrip("0") != str(len(body)).lstrip("0"):
         raise WarcError("body_cut_short")
-    return body
+    return body, headers
 
 
 def _joined_chunks(body: bytes) -> bytes:
@@ -192,7 +193,7 @@ def _joined_chunks(body: bytes) -> bytes:
 
 def _time(record: WarcRecord) -> int:
     with suppress(ValueError):
-        date = datetime.fromisoformat(record.fields.get("warc-date", ""))
+        date = datetime.fromisoformat(record.fields.get("warc-date"))
         if (time := int(date.replace(tzinfo=date.tzinfo or UTC).timestamp() * 1e6)) > 0:
             return time
     raise WarcError("no date")
@@ -200,7 +201,7 @@ def _time(record: WarcRecord) -> int:
 
 def _server(record: WarcRecord) -> bytes:
     try:
-        return ip_address(record.fields.get("warc-ip-address", "")).packed
+        return ip_address(record.fields.get("warc-ip-address")).packed
     except ValueError:
         return b""
 

@@ -14,11 +14,11 @@ import zstandard
 
 from gateway_indexer.sources.files.compression import ZSTD_MAGIC, GzipReader
 from gateway_indexer.traffic.http.codings import GZIP_MAGIC, MAX_DECODED_BYTES
-from gateway_indexer.traffic.http.fields import join_fields
-from gateway_indexer.traffic.http.model import Headers
+from gateway_indexer.traffic.http.fields import Fields, trimmed_fields
 
 if TYPE_CHECKING:
     from warcio.recordloader import ArcWarcRecord
+    from warcio.statusandheaders import StatusAndHeaders
 
 MAX_HEAD_BYTES = 256 << 10
 MAX_DICTIONARY_BYTES = 16 << 20
@@ -44,7 +44,7 @@ class WarcError(Exception):
 
 
 class WarcRecord(NamedTuple):
-    fields: Headers
+    fields: Fields
     block: bytes
     """Its first MAX_BLOCK_BYTES."""
     size: int
@@ -137,7 +137,13 @@ def _next_record(stream: IO[bytes]) -> WarcRecord | None:
     # With a wrong length, a block could end inside the next record, which may be a private page.
     if record.raw_stream.tell() != record.length or stream.readline(2).strip():
         raise WarcError("a record is not as long as it says")
-    return WarcRecord(join_fields(record.rec_headers.headers), block, record.length)
+    return WarcRecord(fields_of(record.rec_headers), block, record.length)
+
+
+def fields_of(head: "StatusAndHeaders") -> Fields:
+    """warcio reads a line as UTF-8 where it can, and gives HTTP/2's `:path` and its like no name."""
+    as_sent = ((name.encode().decode("latin-1"), value.encode().decode("latin-1")) for name, value in head.headers)
+    return trimmed_fields(field for field in as_sent if field[0])
 
 
 def _parse_head(lines: BoundedLineReader) -> "ArcWarcRecord | None":

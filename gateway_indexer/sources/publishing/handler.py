@@ -20,6 +20,7 @@ from gateway_indexer.state.explanation import PageExplanation, explain_entry
 from gateway_indexer.state.site_state import SiteState
 from gateway_indexer.traffic.http.codings import CodingError, decode_body
 from gateway_indexer.traffic.http.dates import now
+from gateway_indexer.traffic.http.fields import Fields
 from gateway_indexer.traffic.http.model import Exchange
 
 NEW_KEYS_A_MINUTE = 6
@@ -68,8 +69,8 @@ class PublishHandler:
         elif self._reading.locked():
             raise Rejected(HTTPStatus.TOO_MANY_REQUESTS, "too many pages are being read; try again")
         else:
-            headers = {"content-type": "text/html; charset=utf-8"}
-            exchange = Exchange(now(), b"", b"", "GET", address.url, {}, 200, headers, "text/html", document)
+            headers = Fields([("content-type", "text/html; charset=utf-8")])
+            exchange = Exchange(now(), b"", b"", "GET", address.url, Fields(), 200, headers, "text/html", document)
             origin = FetchOrigin(adds_text=True, is_vouched_for=True, tags=tags, is_published=True)
             async with self._reading:
                 verdict, _ = await self._loop.judge(exchange, origin)
@@ -108,7 +109,7 @@ class PublishHandler:
         finally:
             self._key_checks[host] -= 1
         with suppress(CodingError):
-            content = decode_body(file.body or b"", file.headers.get("content-encoding", ""))
+            content = decode_body(file.body or b"", file.headers.get("content-encoding"))
         keys = self._keys[host]
         keys.pop(claim, None)
         if content.removeprefix(b"\xef\xbb\xbf").strip() != claim.key.encode():

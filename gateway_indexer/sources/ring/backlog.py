@@ -89,7 +89,7 @@ class Backlog:
         return True
 
     def _keep(self, exchange: Exchange, quota: _Quota) -> None:
-        size = exchange.head_size + (0 if exchange.body is None else len(exchange.body))
+        size = exchange.head_size() + (0 if exchange.body is None else len(exchange.body))
         quota.added += size
         self._waiting.append((exchange, quota, size))
 

@@ -17,6 +17,7 @@ _MAX_PREALLOCATION = 256 << 10
 
 
 @cython.no_gc
+@cython.freelist(16)
 @cython.cclass
 class Body:
     """An exchange whose response is still arriving. `expected` is the declared size, or negative."""

@@ -41,17 +41,18 @@ _TRAILER = 10
 def declared_length(head: Head) -> cython.longlong:
     """The length of the body that follows, or UNTIL_CLOSE, CHUNKED or AMBIGUOUS."""
     is_request: cython.bint = head.status == 0
-    coding: str | None = head.headers.get("transfer-encoding")
-    length: str | None = head.headers.get("content-length")
-    if coding is not None:
-        if is_request and (length is not None or head.is_http10):
+    has_length: cython.bint = head.headers.has("content-length")
+    if head.headers.has("transfer-encoding"):
+        coding = head.headers.get("transfer-encoding")
+        if is_request and (has_length or head.is_http10):
             return AMBIGUOUS
         if coding == "chunked" or coding.lower() == "chunked":
             return CHUNKED
         if is_request or coding.lower() != "identity":
             return AMBIGUOUS
-    if length is None:
+    if not has_length:
         return 0 if is_request else UNTIL_CLOSE
+    length = head.headers.get("content-length")
     if "," in length:  # A repeated field does no harm if it always says the same.
         values = {value.strip(" \t") for value in length.split(",")}
         length = values.pop() if len(values) == 1 else ""

@@ -8,12 +8,10 @@ odd one differently would respond to another request than the one we saw.
 
 import cython
 
-from gateway_indexer.traffic.http.fields import join_repeats
-from gateway_indexer.traffic.http.model import Headers
-
 if not cython.compiled:
     from libc.string import memchr, memcmp
 
+    from gateway_indexer.traffic.http.fields import Fields
     from gateway_indexer.traffic.http.strings import StringPool
 
 
@@ -22,15 +20,16 @@ MAX_NAME_BYTES = 256
 MAX_METHOD_BYTES = 24
 
 _HEAD_OVERHEAD = 600
-_FIELD_OVERHEAD = 150
+_ROOM_FOR_SIZES = 48
+"""A field's record is a little longer than its line."""
 _TOKEN = b"!#$%&'*+-.^_`|~0123456789abcdefghijklmnopqrstuvwxyz"
 # Each byte in lower case, or 0 if it cannot be part of a field's name.
 _NAME_BYTES = bytes(byte if byte in _TOKEN else 0 for byte in bytes(range(256)).lower())
-_names = StringPool()
-_values = StringPool()
+_methods = StringPool()
 
 
 @cython.no_gc
+@cython.freelist(64)
 @cython.cclass
 class Head:
     """A request has a method and a target; a response has a status."""
@@ -39,7 +38,7 @@ class Head:
         method: str
         target: str
         status: int
-        headers: Headers
+        headers: Fields
         is_http10: bool
         footprint: int
 
@@ -67,9 +66,10 @@ def parse_request(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> Head |
     if version <= method_end or memcmp(data + version - 1, b" HTTP/1.", 8) or not may_start_request(data, size):
         return None
     head: Head = Head.__new__(Head)
-    head.method = _text(data, 0, method_end)
-    head.target = _text(data, method_end, version)
-    head.is_http10 = data[version + 7] == ord("0")
+    head.method = _methods.text(data, method_end)
+    target: cython.Py_ssize_t = _trim_start(data, method_end, version)
+    head.target = data[target : _trim_end(data, target, version)].decode("latin-1")
+    head.is_http10, head.footprint = data[version + 7] == ord("0"), len(head.target)
     return head if head.target and _read_fields(head, data, line_end + 1, size, True) else None
 
 
@@ -97,21 +97,23 @@ def head_from_fields(fields: list[tuple[str, str]]) -> Head | None:
     head: Head = Head.__new__(Head)
     head.footprint = _HEAD_OVERHEAD
     pseudo: dict[str, str] = {}
-    regular: list[tuple[str, str]] = []
+    head.headers = Fields.__new__(Fields)
     name: str
     value: str
     for name, value in fields:
         if not name.startswith(":"):
-            regular.append((name.lower(), value))
+            head.headers.add_text(name, value)
         elif name in pseudo:
             return None
         else:
             pseudo[name] = value
-        head.footprint += len(value) + len(name) + _FIELD_OVERHEAD
-    head.headers = join_repeats(regular)
+            head.footprint += len(value)
     authority, status = pseudo.get(":authority", ""), pseudo.get(":status", "")
-    if authority and head.headers.setdefault("host", authority) != authority:
+    if authority and not head.headers.has("host"):
+        head.headers.add_text("host", authority)
+    elif authority and head.headers.get("host") != authority:
         return None
+    head.footprint += head.headers.capacity
     head.method, head.target = pseudo.get(":method", ""), pseudo.get(":path", authority)
     head.status = int(status) if len(status) == 3 and status.isdecimal() else 0
     return head
@@ -120,58 +122,50 @@ def head_from_fields(fields: list[tuple[str, str]]) -> Head | None:
 def _read_fields(
     head: Head, data: cython.p_const_uchar, start: cython.Py_ssize_t, size: cython.Py_ssize_t, strict: cython.bint
 ) -> cython.bint:
-    head.headers, head.footprint = {}, _HEAD_OVERHEAD + size
-    name: str | None = None
+    fields: Fields = Fields.__new__(Fields)
+    fields.reserve(size - start + _ROOM_FOR_SIZES)
+    name = cython.declare("unsigned char[256]")  # MAX_NAME_BYTES
+    follows_field: cython.bint = False
     _line: cython.int
     for _line in range(MAX_FIELDS + 1):
         line_end: cython.Py_ssize_t = _find(data, start, size, ord("\n"))
         end: cython.Py_ssize_t = _trim_end(data, start, line_end)
         if line_end >= size - 1:  # The empty line
+            head.headers, head.footprint = fields, head.footprint + _HEAD_OVERHEAD + fields.capacity
             return True
         if strict and _find(data, start, end, ord("\r")) < end:
             return False
         colon: cython.Py_ssize_t = _find(data, start, end, ord(":"))
+        value: cython.Py_ssize_t
         if data[start] in b" \t":  # A folded line. With a colon, a server might take it for a field.
-            if strict and (name is None or colon < end):
+            if strict and (not follows_field or colon < end):
                 return False
-            if name is not None:
-                head.headers[name] = f"{head.headers[name]} {_text(data, start, end)}".strip(" ")
+            if follows_field:
+                value = _trim_start(data, start, end)
+                fields.unfold(data + value, end - value)
         else:
-            name = _name(data + start, (colon if strict else _trim_end(data, start, colon)) - start)
-            if name is not None and colon < end:
-                _add_field(head.headers, name, _text(data, colon + 1, end))
-                head.footprint += _FIELD_OVERHEAD
+            name_size: cython.Py_ssize_t = (colon if strict else _trim_end(data, start, colon)) - start
+            follows_field = colon < end and _read_name(data + start, name_size, name)
+            if follows_field:
+                value = _trim_start(data, colon + 1, end)
+                fields.add(name, name_size, data + value, end - value)
             elif strict:
                 return False
-            else:
-                name = None
         start = line_end + 1
     return False
 
 
-def _add_field(headers: dict[str, str], name: str, value: str) -> None:
-    count: cython.Py_ssize_t = len(headers)
-    earlier = headers.setdefault(name, value)
-    if len(headers) == count:
-        headers[name] = f"{earlier}{'; ' if name == 'cookie' else ', '}{value}"
-
-
-def _name(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> str | None:
-    lower = cython.declare("unsigned char[256]")  # MAX_NAME_BYTES
+def _read_name(data: cython.p_const_uchar, size: cython.Py_ssize_t, lower: cython.p_uchar) -> cython.bint:
+    """Writes it in lower case, and says whether it is a name."""
     table: cython.p_const_uchar = _NAME_BYTES
     if not 0 < size <= MAX_NAME_BYTES:
-        return None
+        return False
     i: cython.Py_ssize_t
     for i in range(size):
         lower[i] = table[data[i]]
         if not lower[i]:
-            return None
-    return _names.text(lower, size)
-
-
-def _text(data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> str:
-    start = _trim_start(data, start, end)
-    return _values.text(data + start, _trim_end(data, start, end) - start)
+            return False
+    return True
 
 
 def _find(

@@ -152,7 +152,7 @@ class Http1(StreamConsumer):
                 self._unread_end = chunk.offset + length
             if head.status == 101:
                 self._hand_over(Opaque(self._session))
-        elif head.status == 101 and head.headers.get("upgrade", "").lower() == "h2c":
+        elif head.status == 101 and head.headers.get("upgrade").lower() == "h2c":
             from gateway_indexer.traffic.http.http2 import Http2  # Here, since hpack slows start-up.
 
             self._hand_over(Http2(self._session, upgraded=request.head))
@@ -273,7 +273,9 @@ class _IdleHttp1(StreamConsumer):
 
 
 def _closes(head: Head) -> cython.bint:
-    options: str = head.headers.get("connection", "close" if head.is_http10 else "keep-alive")
+    options: str = head.headers.get("connection")
+    if not options:
+        return head.is_http10 and not head.headers.has("connection")
     return options != "keep-alive" and "close" in options.lower()
 
 

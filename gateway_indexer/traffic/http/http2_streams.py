@@ -98,10 +98,11 @@ class Http2Streams:
         parent: Head | None = self._requests.get(parent_id)
         if parent and head:
             # The server chose what to push knowing who asked, whatever it puts into the promised request.
-            for name, value in parent.headers.items():
-                if name == "cookie" and head.headers.get(name, value) != value:
-                    head.headers[name] += f"; {value}"
-                head.headers.setdefault(name, value)
+            promised, capacity = head.headers.as_dict(), head.headers.capacity
+            for name, value in parent.headers.as_dict().items():
+                if name not in promised or (name == "cookie" and promised[name] != value):
+                    head.headers.add_text(name, value)
+            head.footprint += head.headers.capacity - capacity
             self._open(self._server, stream_id, head)
 
     def _response(self, block: _HeaderBlock, head: Head | None, time: cython.longlong) -> None:

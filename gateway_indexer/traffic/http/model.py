@@ -1,15 +1,19 @@
-# cython: boundscheck=True, wraparound=False, nonecheck=True, binding=False
+# cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, binding=False
 """A request with its final response: what every source hands to admission."""
 
 import cython
 
-Headers = dict[str, str]
-"""Lower-case names to values read as Latin-1. Repeated fields are joined with ", ", and cookies with "; "."""
+if not cython.compiled:
+    from gateway_indexer.traffic.http.fields import Fields
 
-_FIELD_OVERHEAD = 128
+Headers = dict[str, str]
+"""A few fields that the gateway has chosen, to send or to pass on."""
+
+_OVERHEAD = 512
 
 
 @cython.no_gc
+@cython.freelist(64)
 @cython.cclass
 class Exchange:
     def __init__(
@@ -19,9 +23,9 @@ class Exchange:
         server: bytes,
         method: str,
         url: str,
-        request_headers: Headers,
+        request_headers: Fields,
         status: int,
-        response_headers: Headers,
+        response_headers: Fields,
         media_type: str | None,
         body: bytes | None = None,
         body_size: int = 0,
@@ -64,23 +68,6 @@ class Exchange:
         self.tls = tls
         """We decrypted this connection. The scheme in `url` proves nothing: a target in proxy form names its own."""
 
-    def __reduce__(self) -> tuple[type["Exchange"], tuple[object, ...]]:
-        return Exchange, (
-            *(self.time, self.client, self.server, self.method, self.url, self.request_headers),
-            *(self.status, self.response_headers, self.media_type, self.body, self.body_size, self.body_fault),
-            *(self.logged_in, self.history_lost, self.proxied_client, self.proxied_tls, self.server_port, self.tls),
-        )
-
-    @property
-    def head_size(self) -> int:
-        """About how much memory the URL and the headers take."""
-        return len(self.url) + _footprint(self.request_headers) + _footprint(self.response_headers)
-
-
-def _footprint(headers: Headers) -> cython.Py_ssize_t:
-    footprint: cython.Py_ssize_t = 0
-    name: str
-    value: str
-    for name, value in cython.cast(dict, headers).items():
-        footprint += _FIELD_OVERHEAD + len(name) + len(value)
-    return footprint
+    def head_size(self) -> cython.Py_ssize_t:
+        """About how much memory it takes without its body."""
+        return _OVERHEAD + len(self.url) + self.request_headers.capacity + self.response_headers.capacity

@@ -36,6 +36,7 @@ _SLACK = 4
 
 
 @cython.no_gc
+@cython.freelist(16)
 @cython.cclass
 class PendingRequest:
     if not cython.compiled:
@@ -180,7 +181,7 @@ class Pairing:
             self._had_loss = True
             self._count(1)
             self._session.count("answer_lost")
-            if head.method == "CONNECT" or "upgrade" in head.headers:
+            if head.method == "CONNECT" or head.headers.has("upgrade"):
                 self.abandon("lost_upgrade")  # What follows may be the inside of a tunnel.
         if self._pipelined and self._had_loss:
             self.abandon("loss_in_pipeline")

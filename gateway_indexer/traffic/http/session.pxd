@@ -1,5 +1,6 @@
 cimport cython
 from gateway_indexer.traffic.http.body cimport Body
+from gateway_indexer.traffic.http.fields cimport Fields, media_type_of
 from gateway_indexer.traffic.http.framing cimport declared_length
 from gateway_indexer.traffic.http.heads cimport Head, opens_tunnel
 from gateway_indexer.traffic.http.model cimport Exchange
@@ -22,8 +23,8 @@ cdef class HttpSession:
     cdef set_client_side(self, int side)
     cdef bint is_as_opened(self) noexcept
     cpdef count(self, str name)
-    cpdef note_request(self, dict[str, str] headers)
-    cpdef note_challenge(self, dict[str, str] headers)
+    cpdef note_request(self, Fields headers)
+    cpdef note_challenge(self, Fields headers)
     cpdef Body start_exchange(self, Head request, Head response, long long time)
     cdef str _url(self, str method, str target, str host)
 

@@ -8,13 +8,13 @@ from ipaddress import ip_address
 
 import cython
 
-from gateway_indexer.traffic.http.fields import media_type_of
 from gateway_indexer.traffic.tls.keys import KeyStore
 from gateway_indexer.traffic.tls.resumptions import ResumptionCache
 from gateway_indexer.traffic.tls.waiting import KeyWaiters
 
 if not cython.compiled:
     from gateway_indexer.traffic.http.body import Body
+    from gateway_indexer.traffic.http.fields import Fields, media_type_of
     from gateway_indexer.traffic.http.framing import declared_length
     from gateway_indexer.traffic.http.heads import Head, opens_tunnel
     from gateway_indexer.traffic.http.model import Exchange
@@ -72,13 +72,13 @@ class HttpSession:
     def count(self, name: str) -> None:
         self.context.counters[name] += 1
 
-    def note_request(self, headers: dict[str, str]) -> None:
+    def note_request(self, headers: Fields) -> None:
         if _names_login(headers.get("authorization")) or _names_login(headers.get("proxy-authorization")):
             self.logged_in = True
 
-    def note_challenge(self, headers: dict[str, str]) -> None:
+    def note_challenge(self, headers: Fields) -> None:
         """When requests are missing, a response may still show that a login is under way."""
-        if _names_login(headers.get("www-authenticate")) or "persistent-auth" in headers:
+        if _names_login(headers.get("www-authenticate")) or headers.has("persistent-auth"):
             self.logged_in = True
 
     def start_exchange(self, request: Head, response: Head, time: cython.longlong) -> Body:
@@ -86,7 +86,7 @@ class HttpSession:
         exchange: Exchange = Exchange.__new__(Exchange)
         exchange.time, exchange.client, exchange.server = time, self._client, self._server
         exchange.method, exchange.request_headers = request.method, request.headers
-        exchange.url = self._url(request.method, request.target, request.headers.get("host", ""))
+        exchange.url = self._url(request.method, request.target, request.headers.get("host"))
         exchange.status, exchange.response_headers = response.status, response.headers
         exchange.media_type = media_type_of(response.headers)
         exchange.logged_in, exchange.history_lost = self.logged_in, self.history_lost
@@ -114,8 +114,8 @@ class HttpSession:
         return f"{'https' if self.tls else 'http'}://{host}{target}"
 
 
-def _names_login(value: str | None) -> cython.bint:
-    return value is not None and _CONNECTION_LOGIN.search(value) is not None
+def _names_login(value: str) -> cython.bint:
+    return len(value) > 0 and _CONNECTION_LOGIN.search(value) is not None
 
 
 def _is_plain(text: str, is_host: cython.bint) -> cython.bint:

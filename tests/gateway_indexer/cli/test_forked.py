@@ -1,5 +1,4 @@
 import os
-import pickle
 import resource
 import signal
 from itertools import count
@@ -9,7 +8,6 @@ import psutil
 import pytest
 
 from gateway_indexer.cli import captures, forked
-from gateway_indexer.traffic.http.model import Exchange
 from repository.errors import Error
 from rigs.craft import Talk, fields_of, pcap, want_all
 
@@ -52,15 +50,6 @@ def test_the_child_ends_with_the_block(inherited):
         child = next(copies)
     assert child != os.getpid()
     assert not psutil.pid_exists(child)
-
-
-def test_a_copy_of_an_exchange_has_every_field():
-    blank = Exchange(0, b"", b"", "", "", {}, 0, {}, "", b"", 0, "", proxied_client=b"")
-    others = {bool: True, int: 7, bytes: b"a", str: "a", dict: {"a": "b"}}
-    for name in fields_of(blank).keys() - {"head_size"}:
-        changed = pickle.loads(pickle.dumps(blank))
-        setattr(changed, name, others[type(getattr(blank, name))])
-        assert fields_of(pickle.loads(pickle.dumps(changed))) == fields_of(changed) != fields_of(blank)
 
 
 def read(path, monkeypatch, *, by_child, each=lambda: None):

@@ -8,6 +8,7 @@ from gateway_indexer.daemon.topology import KernelRoute
 from gateway_indexer.discovery.legs import Leg, Machine, find_leg
 from gateway_indexer.discovery.probe import Sighting
 from gateway_indexer.discovery.public_site import PublicSite, candidates
+from gateway_indexer.traffic.http.fields import Fields
 from gateway_indexer.traffic.http.model import Exchange
 from repository.errors import Error
 
@@ -19,7 +20,10 @@ ROUTES = [KernelRoute(ip_network(prefix), frozenset([name])) for prefix, name in
 def seen(interface, client, server, port=80, chain="", host=HOST):
     headers = {"x-forwarded-for": chain} if chain else {}
     ends = ip_address(client).packed, ip_address(server).packed
-    return Sighting(interface, Exchange(0, *ends, "GET", f"http://{host}/", headers, 200, {}, None, server_port=port))
+    return Sighting(
+        interface,
+        Exchange(0, *ends, "GET", f"http://{host}/", Fields(headers.items()), 200, Fields(), None, server_port=port),
+    )
 
 
 def leg(scheme, addresses, *sightings, forwards=True):

@@ -15,6 +15,7 @@ from gateway_indexer.state.database import scratch_state
 from gateway_indexer.state.explanation import explain
 from gateway_indexer.state.site_state import SiteState
 from gateway_indexer.state.spool import Spool
+from gateway_indexer.traffic.http.fields import Fields
 from gateway_indexer.traffic.http.model import Exchange
 from repository.model import page_key
 from repository.segment.segment import Segment
@@ -57,8 +58,8 @@ def exchange(path="/", body="<p>Some words.", *, status=200, ask=(), answer=(), 
     addresses = {"client": fields.pop("client", OUTSIDER), "server": fields.pop("server", SERVER)}
     return Exchange(
         **usual | {name: ip_address(address).packed for name, address in addresses.items()} | fields,
-        request_headers={"host": host} | dict(ask),
-        response_headers=answer,
+        request_headers=Fields(({"host": host} | dict(ask)).items()),
+        response_headers=Fields(answer.items()),
         media_type=answer["content-type"].partition(";")[0],
         body=body,
         body_size=len(body or b""),

@@ -47,7 +47,7 @@ def half_open_connections(thousands=150):
 def unanswered_requests():
     talk = Talk()
     talk.client(get("/unanswered"))
-    return crowd(talk, 60)
+    return crowd(talk, 90)
 
 
 def awaiting_keys():

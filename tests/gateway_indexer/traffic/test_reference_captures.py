@@ -22,7 +22,7 @@ def is_text(exchange):
 def summary(exchange):
     digest = None
     if exchange.body is not None:
-        body = decode_body(exchange.body, exchange.response_headers.get("content-encoding", ""))
+        body = decode_body(exchange.body, exchange.response_headers.get("content-encoding"))
         digest = hashlib.sha256(body).hexdigest()
     return exchange.method, exchange.url, exchange.status, exchange.media_type, digest
 

@@ -105,7 +105,7 @@ def test_containers(tmp_path, pack):
     (path := tmp_path / "crawl").write_bytes(pack(fetched("/a") + fetched("/b")))
     assert is_archive(path)
     records = read_records(path, pytest.fail, lambda count: None)
-    assert [record.fields["warc-target-uri"] for record in records] == [f"{SITE}/{name}" for name in "aabb"]
+    assert [record.fields.get("warc-target-uri") for record in records] == [f"{SITE}/{name}" for name in "aabb"]
 
 
 def test_an_archive_that_names_no_server_gives_the_pages_of_a_configured_site(cli, tmp_path):

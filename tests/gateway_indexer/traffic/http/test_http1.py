@@ -29,8 +29,12 @@ def test_fields_of_an_exchange():
     answer = b"HTTP/1.1 404 Gone\nContent-Type: Text/HTML ; charset=x\nX: a\n\tb\nno colon\nContent-Length : 2\n\nno"
     (exchange,) = converse(request, answer)
     assert (exchange.method, exchange.url, exchange.status) == ("GET", "http://site.test/a?b", 404)
-    assert exchange.request_headers == {"host": "site.test", "cookie": "a=1; b=2", "accept": "x, y"}
-    assert exchange.response_headers == {"content-type": "Text/HTML ; charset=x", "x": "a b", "content-length": "2"}
+    assert exchange.request_headers.as_dict() == {"host": "site.test", "cookie": "a=1; b=2", "accept": "x, y"}
+    assert exchange.response_headers.as_dict() == {
+        "content-type": "Text/HTML ; charset=x",
+        "x": "a b",
+        "content-length": "2",
+    }
     assert (exchange.media_type, exchange.body, exchange.body_size) == ("text/html", b"no", 2)
     assert (exchange.client, exchange.server_port) == (bytes([203, 0, 113, 10]), 80)
     assert not (exchange.history_lost or exchange.logged_in or exchange.tls)

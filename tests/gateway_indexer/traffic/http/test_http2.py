@@ -50,7 +50,7 @@ def test_a_field_repeated_to_the_limit_from_the_table():
     talk.head(1, flags=END_STREAM)
     (exchange,) = read(talk.packets)
     joined = {"cookie": "; ".join([value] * 254), "via": ", ".join([value] * 254)}
-    assert exchange.request_headers == {"host": "site.test", **joined}
+    assert exchange.request_headers.as_dict() == {"host": "site.test", **joined}
 
 
 @given(st.integers(1, 60))
@@ -70,7 +70,7 @@ def test_interleaved_streams_with_every_kind_of_frame(size):
     talk.server(frame(HEADERS, END_HEADERS | END_STREAM, 3, talk.answers.encode([("trailer", "x")])))
     exchanges = read([piece for packet in talk.packets for piece in packet.cut(size)])
     assert outcomes(exchanges) == [("/a", b"onetwo"), *pages("/b")]
-    assert exchanges[0].request_headers == {"host": "site.test", "cookie": "a=1; b=2"}
+    assert exchanges[0].request_headers.as_dict() == {"host": "site.test", "cookie": "a=1; b=2"}
     assert exchanges[0].media_type == "text/html"
 
 
@@ -100,7 +100,7 @@ def test_a_pushed_page_is_no_more_anonymous_than_the_request_that_caused_it():
     talk.body(2, page("/pushed"))
     (exchange,) = read(talk.packets)
     assert outcomes([exchange]) == pages("/pushed")
-    assert exchange.request_headers["cookie"] == "session=1"
+    assert exchange.request_headers.get("cookie") == "session=1"
 
 
 @pytest.mark.parametrize("from_client", [True, False])
