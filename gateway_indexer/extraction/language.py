@@ -1,14 +1,16 @@
+# cython: infer_types=True, binding=False
 """A page's language: what it declares, or else what its words suggest."""
 
 import re
-from itertools import accumulate
 
+import cython
 from turbohtml.detect import detect_language
+
+if not cython.compiled:
+    from repository.native import Bytes, Size, memcmp
 
 _PRIMARY_SUBTAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
 _STRETCHES = 4
-# English prose has one of these every 60 bytes or so, and counting them takes a tenth of the detector's time.
-_ONLY_ENGLISH = (b" the ", b" and ", b" that ", b" with ")
 _BYTES_AN_ENGLISH_WORD = 120
 _COUNTED_BYTES = 600
 _DETECTOR_BYTES = 72
@@ -34,7 +36,7 @@ def language_of(declared: str, text: bytes) -> tuple[str, bool]:
         return _TWO_LETTERS.get(subtag[1], subtag[1]), False
     sample = _sample(text, _COUNTED_BYTES)
     enough = max(len(sample), _COUNTED_BYTES) / _BYTES_AN_ENGLISH_WORD
-    if any(count > enough for count in accumulate(map(sample.count, _ONLY_ENGLISH))):
+    if _english_words(sample) > enough:
         return "en", False
     guess = detect_language(_sample(text, _DETECTOR_BYTES).decode(errors="ignore"))
     language = _TWO_LETTERS.get(guess.language or "", "")
@@ -44,8 +46,18 @@ def language_of(declared: str, text: bytes) -> tuple[str, bool]:
     return language, len(text) < _SHORT_BYTES or guess.confidence < _LEAST_CONFIDENCE
 
 
+def _english_words(sample: bytes) -> Size:
+    """English prose has one of these every 60 bytes or so, and counting them is far quicker than the detector."""
+    count: Size = 0
+    for at in range(len(sample) - 4):  # The longer words may reach the NUL after the sample.
+        text = cython.cast(Bytes, sample) + at
+        count += (not memcmp(text, b" the ", 5)) | (not memcmp(text, b" and ", 5))
+        count += (not memcmp(text, b" that ", 6)) | (not memcmp(text, b" with ", 6))
+    return count
+
+
 def _sample(text: bytes, stretch: int) -> bytes:
     """Detection time grows with the text, and short samples from all over a page work as well as a long one."""
     step = max(len(text) // (_STRETCHES + 1), stretch)
     starts = range(step if len(text) > _STRETCHES * step else 0, len(text), step)[:_STRETCHES]
-    return b"".join(text[start : start + stretch] for start in starts)
+    return b"".join([text[start : start + stretch] for start in starts])

@@ -31,6 +31,7 @@ _WALL_SECONDS_A_JOB = 120
 _LARGE_RESULT_BYTES = 512 << 10
 _LARGE_BODY_BYTES = 4 << 20
 """Its tree takes seven times as much and sets the daemon's peak, so the caches make room for it."""
+_READ_BYTES = 128 << 10
 _NICENESS = 5
 """The process that reads packets and feeds the workers must win a core when it wants one."""
 
@@ -113,4 +114,4 @@ if __name__ == "__main__":
     with suppress(OSError):  # Where memory runs out, the kernel should end a worker, which costs one document.
         Path("/proc/self/oom_score_adj").write_text("1000")
     heap.favour_speed()
-    serve(sys.stdin.buffer, sys.stdout.buffer)
+    serve(os.fdopen(sys.stdin.fileno(), "rb", _READ_BYTES), sys.stdout.buffer)

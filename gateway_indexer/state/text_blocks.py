@@ -53,7 +53,8 @@ class Rows(Generic[_Row]):
     """A table of records by key. Like the ledger's, its changes show at once and are stored with their batch."""
 
     def __init__(self, db: sqlite3.Connection, table: str, kind: type[_Row]) -> None:
-        db.execute(f"CREATE TABLE IF NOT EXISTS {table} (key INTEGER PRIMARY KEY, record BLOB NOT NULL)")
+        # Keys are hashes. As rowids, they would scatter a batch's records over all the table's pages.
+        db.execute(f"CREATE TABLE IF NOT EXISTS {table} (key INTEGER NOT NULL UNIQUE, record BLOB NOT NULL)")
         self._db, self._table, self._decode = db, table, msgspec.msgpack.Decoder(kind).decode
         self._select = (
             f"SELECT {table}.key, record FROM json_each(?) AS wanted JOIN {table} ON {table}.key = wanted.value"
@@ -92,7 +93,8 @@ class Rows(Generic[_Row]):
 
     def write(self) -> None:
         rows = sorted((signed(key), data) for key, data in self._sealed.items())
-        self._db.executemany(f"INSERT OR REPLACE INTO {self._table} VALUES (?, ?)", [row for row in rows if row[1]])
+        upsert = f"INSERT INTO {self._table} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2"
+        self._db.executemany(upsert, [row for row in rows if row[1]])
         self._db.executemany(f"DELETE FROM {self._table} WHERE key = ?", [row[:1] for row in rows if not row[1]])
 
     def written(self) -> None:

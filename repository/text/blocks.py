@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from repository.model import MAX_DESCRIPTION_CHARACTERS, Page
 from repository.text.cuts import Cuts
-from repository.text.layout import block_hash, line_hashes
+from repository.text.layout import block_hash
 
 
 def block_hashes(text: bytes, description: str = "") -> array[int]:
     """The hash of each line in order, and then of the description if there is one."""
-    hashes = array("Q", line_hashes(text))
+    hashes = array("Q", map(block_hash, text.split(b"\n")))
     if description:
         hashes.append(description_hash(description))
     return hashes

@@ -13,6 +13,7 @@ cdef class Layout:
     cdef readonly bytes traits, item_traits, digests
     cdef readonly object starts, targets
     cdef Arena _arena
+    cdef bytes _owner
     cdef Bytes _text
     cdef Size _count
     cdef Numbers _starts, _marked, _linked, _longest_link, _digests

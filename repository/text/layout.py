@@ -53,7 +53,7 @@ class Layout:
 
     def __init__(self, text: bytes, spans: array[int], links: array[int]) -> None:
         self._arena = Arena()
-        self._text = cython.cast(Bytes, text)
+        self._owner, self._text = text, cython.cast(Bytes, text)
         self._count = count_lines(text)
         self._starts = self._arena.numbers(self._count + 1)
         self._marked, self._linked = self._arena.numbers(self._count), self._arena.numbers(self._count)
@@ -89,6 +89,13 @@ class Layout:
         self.starts = array("I", to_bytes(self._starts, 4 * (self._count + 1)))
         self.digests: bytes = to_bytes(self._digests, 4 * self._count)
         self.targets = array("Q", to_bytes(self._targets, 8 * self._count))
+
+    def hashes(self) -> bytes:
+        """Each line's `block_hash`, in eight bytes."""
+        hashes, starts, hash_of = self._arena.longs(self._count), self._starts, block_hash
+        for block in range(self._count):
+            hashes[block] = hash_of(self._text[starts[block] : starts[block + 1] - 1])
+        return to_bytes(hashes, 8 * self._count)
 
     def _read_spans(self, spans: Numbers, count: Size, links: Longs, link_count: Size) -> None:
         first: Size = 0
@@ -137,24 +144,11 @@ class Layout:
 
 
 def count_lines(text: bytes) -> Size:
-    count: Size = 0
-    at: Size = 0
-    while at <= len(text):
-        at = _line_end(cython.cast(Bytes, text), at, len(text)) + 1
-        count += 1
+    data = cython.cast(Bytes, text)
+    count: u32 = 1
+    for at in range(len(text)):
+        count += data[at] == ord("\n")
     return count
-
-
-def line_hashes(text: bytes) -> bytes:
-    """Eight bytes for each line."""
-    arena, count = Arena(), count_lines(text)
-    hashes = arena.longs(count)
-    start: Size = 0
-    for line in range(count):
-        end = _line_end(cython.cast(Bytes, text), start, len(text))
-        hashes[line] = block_hash(text[start:end])
-        start = end + 1
-    return to_bytes(hashes, 8 * count)
 
 
 def _line_end(text: Bytes, start: Size, size: Size) -> Size:

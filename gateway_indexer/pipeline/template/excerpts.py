@@ -1,13 +1,18 @@
+# cython: infer_types=True, binding=False
 """Finding the blocks of a listing that quote the pages that it links to."""
 
 import re
-import sys
 from array import array
 from collections.abc import Iterable, Iterator
+
+import cython
 
 from gateway_indexer.pipeline.template.selection import EXCERPT
 from gateway_indexer.state.text_blocks import SentBlocks, TemplateCandidate
 from repository.text.layout import Layout, Trait, block_hash
+
+if not cython.compiled:
+    from repository.native import Bytes, Longs, u64
 
 MAX_CANDIDATES = 512
 MIN_PLAIN_ITEMS = 3
@@ -99,12 +104,15 @@ def mark(page: SentBlocks, excerpts: Iterable[TemplateCandidate]) -> None:
     page.traits = bytes(traits)
 
 
-def _is_own(page: SentBlocks, digest: int) -> bool:
-    if digest in page.openings or digest.to_bytes(8, sys.byteorder) not in page.hashes:
-        return digest in page.openings
-    quoting = {candidate.block for candidate in page.candidates}
-    places = (at for at, other in enumerate(array("Q", page.hashes)) if other == digest)
-    return any(not page.cuts[at] and at not in quoting for at in places)
+def _is_own(page: SentBlocks, digest: u64) -> bool:
+    if digest in page.openings:
+        return True
+    packed: bytes = page.hashes
+    hashes = cython.cast(Longs, cython.cast(Bytes, packed))
+    for at in range(len(packed) // 8):
+        if hashes[at] == digest and not page.cuts[at] and at not in [each.block for each in page.candidates]:
+            return True
+    return False
 
 
 def _opening(text: bytes, start: int) -> int:

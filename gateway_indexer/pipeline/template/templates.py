@@ -18,7 +18,7 @@ from gateway_indexer.state.text_blocks import HostSample, SentBlocks
 from repository.model import Page, page_key
 from repository.text.blocks import description_hash
 from repository.text.cuts import Cuts
-from repository.text.layout import Layout, Trait, count_lines, line_hashes
+from repository.text.layout import Layout, Trait, count_lines
 
 MAX_BLOCKS = 20_000
 """A page with more is sent whole."""
@@ -125,7 +125,7 @@ class Templates:
         layout = Layout(text, content.spans, content.links)
         candidates = excerpts.find_candidates(text, layout, _root_key(address), is_home=is_home)
         blocks = SentBlocks(
-            hashes=line_hashes(text),
+            hashes=layout.hashes(),
             digests=layout.digests,
             traits=layout.traits,
             cuts=b"",

@@ -11,6 +11,7 @@ import pytest
 
 from gateway_indexer.admission.sniffing import may_be_document
 from gateway_indexer.extraction.model import Declined
+from gateway_indexer.traffic.http.fields import Fields
 from repository.media_types import MEDIA_TYPES
 from tests.gateway_indexer.extraction.reading import lines, read, spans, title
 
@@ -175,4 +176,4 @@ def test_a_body_of_no_clear_type_is_known_by_its_content(label):
     ],
 )
 def test_which_downloads_are_gathered(target, media_type, headers, is_wanted):
-    assert may_be_document(f"http://example.org{target}", media_type, headers) == is_wanted
+    assert may_be_document(f"http://example.org{target}", media_type, Fields(headers.items())) == is_wanted

@@ -3,9 +3,12 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from gateway_indexer.state.database import DATABASE, open_state
 from gateway_indexer.state.frontier import Frontier
 from gateway_indexer.state.repair import check_state
+from gateway_indexer.state.text_blocks import HostSample, TextBlocks
 
 FORMAT_1 = """
 PRAGMA user_version = 1;
@@ -26,4 +29,19 @@ def test_the_frontier_of_format_1_keeps_its_pages_and_gains_their_names(tmp_path
         frontier = Frontier(db, "example.org")
         assert (frontier.named(["main_page"]), frontier.get(1).due_at) == ({1: "/wiki/Main_Page"}, 7)
         assert 2 in frontier
+    check_state(tmp_path)
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_text_blocks_are_kept_whether_or_not_their_keys_are_rowids(tmp_path, is_old):
+    with open_state(tmp_path) as db:
+        if is_old:
+            db.execute("CREATE TABLE host_samples (key INTEGER PRIMARY KEY, record BLOB NOT NULL)")
+        blocks = TextBlocks(db)
+        for changes in {1: HostSample(), 1 << 63: HostSample()}, {1: None, 1 << 63: HostSample({7: b""})}:
+            for key, row in changes.items():
+                blocks.hosts.set(key, row)
+            blocks.seal()
+            blocks.write()
+        assert TextBlocks(db).hosts.get_all([1, 1 << 63]) == {1 << 63: HostSample({7: b""})}
     check_state(tmp_path)
