@@ -4,7 +4,6 @@
 from gateway_indexer.admission import rules
 from gateway_indexer.admission.facts import SiteFacts
 from gateway_indexer.admission.observation import Observation
-from gateway_indexer.admission.rules import first_refusal
 from gateway_indexer.traffic.http.model import Exchange
 
 _LOGINS = (rules.authorization, rules.connection_login, rules.cookie, rules.identity_header, rules.proxy_login)
@@ -15,7 +14,7 @@ def speaks_for_page(observation: Observation, facts: SiteFacts) -> bool:
     return (
         observation.exchange.method == "GET"
         and not observation.address.tracking
-        and not first_refusal(rules.REQUEST, observation, facts)
+        and not rules.first_refusal(rules.REQUEST, observation, facts)
     )
 
 
@@ -25,4 +24,4 @@ def is_successful_write(exchange: Exchange) -> bool:
 
 def is_logged_in(observation: Observation, facts: SiteFacts) -> bool:
     """Whether the request carried anything that could be a login."""
-    return first_refusal(_LOGINS, observation, facts) is not None
+    return rules.first_refusal(_LOGINS, observation, facts) is not None

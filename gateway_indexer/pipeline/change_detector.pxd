@@ -1,6 +1,9 @@
 cimport cython
 
+from gateway_indexer.admission cimport rules
 from gateway_indexer.admission.observation cimport Observation
+from gateway_indexer.extraction cimport body_hashes
+from gateway_indexer.pipeline cimport versions
 from gateway_indexer.pipeline.versions cimport Hashes
 from gateway_indexer.state.ledger cimport Ledger
 from gateway_indexer.state.site_state cimport SiteState

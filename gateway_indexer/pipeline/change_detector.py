@@ -1,13 +1,14 @@
-# cython: nonecheck=True, auto_pickle=False
+# cython: nonecheck=True, auto_pickle=False, binding=False
 """Says what an exchange shows: a refusal, the page that we have, or a new version. It changes no state."""
 
 from dataclasses import dataclass
 
+import cython
+
 from gateway_indexer.admission import rules
 from gateway_indexer.admission.observation import Observation
-from gateway_indexer.admission.rules import first_refusal
 from gateway_indexer.admission.verdicts import Verdict
-from gateway_indexer.extraction.body_hashes import coded_hash, content_headers, content_rules
+from gateway_indexer.extraction import body_hashes
 from gateway_indexer.extraction.jobs import LinksOnly, PageJob, Reading
 from gateway_indexer.extraction.workers import Task
 from gateway_indexer.pipeline import versions
@@ -45,9 +46,9 @@ class ChangeDetector:
     def screen(self, observation: Observation) -> QueuedExchange:
         queued: QueuedExchange = QueuedExchange.__new__(QueuedExchange)  # Several times faster than its constructor.
         queued.observation, queued.is_ours = observation, True
-        queued.refusal = first_refusal(_SCREEN, observation, self._state)
+        queued.refusal = rules.first_refusal(_SCREEN, observation, self._state)
         if queued.refusal is None:
-            queued.coded_hash = coded_hash(observation.exchange, observation.address)
+            queued.coded_hash = body_hashes.coded_hash(observation.exchange, observation.address)
         return queued
 
     def detect(
@@ -57,13 +58,13 @@ class ChangeDetector:
 
         `result` is that worker's. `unsent` is the version of the page that waits to be sent, if one does.
         """
-        observation, coded = queued.observation, queued.coded_hash
+        observation = queued.observation
+        coded: cython.longlong = queued.coded_hash
         if queued.refusal and result is None:
             return queued.refusal
-        body = observation.address.key, coded
         if result is not None:
-            self._being_read.discard(body)
-        if refusal := queued.refusal or first_refusal(rules.PERMISSION, observation, self._state):
+            self._being_read.discard(_body_of(queued))
+        if refusal := queued.refusal or rules.first_refusal(rules.PERMISSION, observation, self._state):
             return refusal
         if (
             result is not None
@@ -73,8 +74,8 @@ class ChangeDetector:
         ):
             result = "unavailable_after"
         if result is not None and isinstance(result, (str, LinksOnly)):
-            self._remember_failure(body, result)
-        if self._failures and (failure := self._failures.get(body)):
+            self._remember_failure(_body_of(queued), result)
+        if self._failures and (failure := self._failures.get(_body_of(queued))):
             return Verdict(failure) if isinstance(failure, str) else failure
         held = self._held_hashes(observation)
         if held and coded in (held.coded, held.body):
@@ -91,17 +92,16 @@ class ChangeDetector:
 
     def will_need_reading(self, queued: QueuedExchange, unsent: Version | None) -> bool:
         """Whether to start a worker on the body before its turn comes."""
-        is_being_read = (queued.observation.address.key, queued.coded_hash) in self._being_read
-        return not is_being_read and self.detect(queued, None, unsent) is None
+        return _body_of(queued) not in self._being_read and self.detect(queued, None, unsent) is None
 
     def job(self, queued: QueuedExchange, *, wants_links: bool = False) -> PageJob:
         exchange, address = queued.observation.exchange, queued.observation.address
         assert exchange.body is not None
-        self._being_read.add((address.key, queued.coded_hash))
+        self._being_read.add(_body_of(queued))
         held = self._held_hashes(queued.observation)
         coding = exchange.response_headers.get("content-encoding")
-        headers, known = content_headers(exchange), held.body if held else 0
-        label, site_rules = exchange.media_type or "", content_rules(address)
+        headers, known = body_hashes.content_headers(exchange), held.body if held else 0
+        label, site_rules = exchange.media_type or "", body_hashes.content_rules(address)
         # Our own fetches are read in full, and so is a page whose indexed text is its publisher's.
         may_skip_nonces = not (queued.observation.origin or self._ledger.get(address.key).is_published)
         content = held.content if held and may_skip_nonces else 0
@@ -119,3 +119,7 @@ class ChangeDetector:
 
     def _held_hashes(self, observation: Observation) -> Hashes | None:
         return versions.comparable_hashes(self._ledger.get(observation.address.key), observation)
+
+
+def _body_of(queued: QueuedExchange) -> tuple[int, int]:
+    return queued.observation.address.key, queued.coded_hash

@@ -1,5 +1,6 @@
 cimport cython
 
+from gateway_indexer.admission cimport sniffing
 from gateway_indexer.admission.observation cimport Observation
 from gateway_indexer.pipeline.change_detector cimport ChangeDetector, QueuedExchange
 from gateway_indexer.pipeline.change_writer cimport ChangeWriter

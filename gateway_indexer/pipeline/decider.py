@@ -1,9 +1,8 @@
 # cython: nonecheck=True, auto_pickle=False, binding=False
 """Gives an exchange its verdict when its turn has come, and has a worker read its body if that takes one."""
 
-from gateway_indexer.admission import requests
+from gateway_indexer.admission import requests, sniffing
 from gateway_indexer.admission.observation import Observation
-from gateway_indexer.admission.sniffing import may_be_sitemap
 from gateway_indexer.admission.verdicts import Verdict
 from gateway_indexer.extraction.jobs import LinksOnly, PageJob, Result, Sitemap
 from gateway_indexer.extraction.workers import Workers
@@ -52,7 +51,9 @@ class Decider:
             queued.refusal, queued.coded_hash = again.refusal, again.coded_hash
         if not self._is_live and exchange.time > self._upkeep.now:
             self._upkeep.pass_time(exchange.time)
-        may_list = not self._learn_about_site(observation) and exchange.body is not None and may_be_sitemap(exchange)
+        may_list = (
+            not self._learn_about_site(observation) and exchange.body is not None and sniffing.may_be_sitemap(exchange)
+        )
         if may_list and not self._sites.read_sitemap(queued):
             return False
         if self._apply(queued, result) is not None:
@@ -93,7 +94,11 @@ class Decider:
             return False
         if queued.refusal is None:
             is_known = isinstance(self._detector.detect(queued, None, None), Hashes)
-            return is_known and self._writer.only_confirms(observation) and not may_be_sitemap(observation.exchange)
+            return (
+                is_known
+                and self._writer.only_confirms(observation)
+                and not sniffing.may_be_sitemap(observation.exchange)
+            )
         is_other_type = queued.refusal.reason == "unreadable_type" and observation.exchange.body is None
         return is_other_type and not self._state.is_indexed(observation.address)
 

@@ -1,5 +1,6 @@
 cimport cython
 
+from gateway_indexer.admission cimport rules, sniffing
 from gateway_indexer.admission.fresh_cookies cimport FreshCookies
 from gateway_indexer.admission.observation cimport Observation, Observer
 from gateway_indexer.config.scope cimport Scope

@@ -3,11 +3,11 @@
 
 from collections.abc import Iterable
 
-from gateway_indexer.admission import requests, rules
+import cython
+
+from gateway_indexer.admission import requests, rules, sniffing
 from gateway_indexer.admission.fresh_cookies import FreshCookies
 from gateway_indexer.admission.observation import FetchOrigin, Observation, Observer
-from gateway_indexer.admission.rules import first_refusal
-from gateway_indexer.admission.sniffing import may_be_document
 from gateway_indexer.config.scope import Scope
 from gateway_indexer.pipeline.change_detector import ChangeDetector, QueuedExchange
 from gateway_indexer.pipeline.ranges import MULTIPART, Ranges
@@ -28,7 +28,7 @@ def is_body_wanted(exchange: Exchange, scope: Scope, live: bool) -> bool:
     if exchange.status not in (200, 206):
         return False
     return (
-        may_be_document(exchange.url, media_type, exchange.response_headers)
+        sniffing.may_be_document(exchange.url, media_type, exchange.response_headers)
         or media_type in SITEMAP_TYPES
         or media_type == MULTIPART
         or exchange.url.endswith(("/robots.txt", ".xml", ".xml.gz"))
@@ -52,8 +52,9 @@ class Intake:
         """Name the page of each captured exchange, and have the ledger read all their entries at once."""
         observations, keys = [], []
         exchange: Exchange
+        latest: cython.longlong = now
         for exchange in exchanges:
-            exchange.time = min(exchange.time, now)
+            exchange.time = min(exchange.time, latest)
             observation: Observation = self._observer.of(exchange)
             observations.append(observation)
             if observation.address.url:
@@ -72,10 +73,12 @@ class Intake:
         self._fresh_cookies.observe(observation, state)
         # A replay fetches nothing, so it must learn robots.txt from a daemon's fetch that the capture holds.
         learns_robots = not self._is_live and observation.address.target == "/robots.txt"
-        if refusal := first_refusal(_ADDRESS_WHOEVER_ASKED if learns_robots else rules.ADDRESS, observation, state):
+        if refusal := rules.first_refusal(
+            _ADDRESS_WHOEVER_ASKED if learns_robots else rules.ADDRESS, observation, state
+        ):
             return QueuedExchange(observation, refusal, is_ours=False)
         self._tally.answer(observation)
-        if exchange.status == 206 and exchange.body and not first_refusal(rules.REQUEST, observation, state):
+        if exchange.status == 206 and exchange.body and not rules.first_refusal(rules.REQUEST, observation, state):
             observation.exchange = self._ranges.add(observation.address.key, exchange) or exchange
         return self._detector.screen(observation)
 

@@ -59,10 +59,10 @@ class Pipeline:
 
     def feed(self, exchanges: Iterable[Exchange], now: int) -> list[Observation]:
         """Take captured exchanges, and give those that are about our sites. None counts as captured after `now`."""
-        ours = []
+        ours, screen, add = [], self.intake.screen, self.queue.add
         for observation in self.intake.observe(exchanges, now):
-            queued = self.intake.screen(observation)
-            self.queue.add(queued)  # It goes on to `Decider.settle`, now or when its turn comes.
+            queued = screen(observation)
+            add(queued)  # It goes on to `Decider.settle`, now or when its turn comes.
             if queued.is_ours:
                 ours.append(observation)
         self._advance()

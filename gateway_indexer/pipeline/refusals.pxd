@@ -1,5 +1,6 @@
 cimport cython
 
+from gateway_indexer.admission cimport removal, requests
 from gateway_indexer.admission.observation cimport Observation
 from gateway_indexer.pipeline.change_writer cimport ChangeWriter
 from gateway_indexer.state.ledger cimport Ledger
@@ -14,3 +15,4 @@ cdef class Refusals:
     cdef ChangeWriter _writer
 
     cpdef apply(self, Observation observation, outcome)
+    cdef _refuse(self, Observation observation, refusal)

@@ -3,7 +3,6 @@
 
 from gateway_indexer.admission import references, removal, requests, rules
 from gateway_indexer.admission.observation import Observation
-from gateway_indexer.admission.rules import first_refusal
 from gateway_indexer.admission.verdicts import Verdict
 from gateway_indexer.extraction.body_hashes import coded_hash
 from gateway_indexer.extraction.jobs import LinksOnly
@@ -82,7 +81,7 @@ class Refusals:
         """The page is no result. Unless it says noindex, it lists its links as a redirect lists its target."""
         address, state, verdict = observation.address, self._state, Verdict(page.reason)
         is_latest = observation.exchange.time >= self._ledger.get(address.key).decided_at
-        withheld = first_refusal(_PUBLISHED_IF_LISTED, observation, state)
+        withheld = rules.first_refusal(_PUBLISHED_IF_LISTED, observation, state)
         is_listed = not rules.unlisted(observation, state)
         self._refuse(observation, verdict)
         is_followed = page.reason in removal.ONLY_FOLLOWED and is_latest and not withheld

@@ -5,12 +5,15 @@ from gateway_indexer.traffic.http.model cimport Exchange
 
 
 @cython.final
+cdef class _Answers:
+    cdef readonly long long count, size
+
+
+@cython.final
 cdef class Tally:
     cdef readonly object verdicts, names, totals
-    cdef object _listener, _answers, _answer_bytes, _reported
+    cdef object _listener, _reported
+    cdef dict _answers
 
     cpdef verdict(self, Observation observation, verdict)
     cpdef answer(self, Observation observation)
-
-
-cdef _add(counter, name, long long count)

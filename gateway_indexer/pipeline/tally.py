@@ -1,9 +1,8 @@
-# cython: nonecheck=True, auto_pickle=False
+# cython: nonecheck=True, auto_pickle=False, binding=False
 """Counts what became of the exchanges. Totals only: nothing here is about a page or a person."""
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
 
 import cython
 
@@ -19,6 +18,12 @@ _TYPE_FAMILIES = ("javascript", "image", "video", "audio", "font", "xml")
 Listener = Callable[[Exchange, Verdict], None]
 
 
+class _Answers:
+    if not cython.compiled:
+        count: int
+        size: int
+
+
 class Tally:
     def __init__(self, listener: Listener | None = None) -> None:
         self.verdicts: Counter[str] = Counter()
@@ -28,8 +33,7 @@ class Tally:
         self.totals: Counter[str] = Counter()
         """`exchanges`, `html_bytes`, `sent_bytes`, `pages_removed`, and whatever was dropped at a limit."""
         self._listener = listener
-        self._answers: Counter[tuple[str, str | None, int, int]] = Counter()
-        self._answer_bytes: Counter[str] = Counter()
+        self._answers: dict[tuple[str, str | None, int, int], _Answers] = {}
         self._reported: Counter[str] = Counter()
 
     @property
@@ -38,7 +42,8 @@ class Tally:
 
     def verdict(self, observation: Observation, verdict: Verdict) -> None:
         reason, detail = verdict.reason, verdict.detail
-        _add(self.verdicts, reason, 1)
+        counts = cython.cast(dict, self.verdicts)  # Several times faster than through the subclass.
+        counts[reason] = counts.get(reason, 0) + 1
         if detail and (verdict in self.names or len(self.names) < MAX_NAMES):
             self.names[verdict] += 1
         if self._listener:
@@ -51,35 +56,32 @@ class Tally:
         size_bits: cython.int = 0
         while exchange.body_size >> size_bits > 0:
             size_bits += 1
-        _add(self._answers, (crawler, media_type, exchange.status, size_bits), 1)
-        _add(self._answer_bytes, crawler, exchange.body_size)
+        kind = crawler, media_type, exchange.status, size_bits
+        answers: _Answers = self._answers.get(kind) or self._answers.setdefault(kind, _Answers())
+        answers.count += 1
+        answers.size += exchange.body_size
 
     def take_traffic(self) -> dict[str, int]:
         """The totals since the last call, as `Batch.traffic` names them."""
         traffic: Counter[str] = Counter()
-        for (crawler, media_type, status, size_bits), count in self._answers.items():
+        for (crawler, media_type, status, size_bits), answers in self._answers.items():
+            count = answers.count
+            traffic[f"bytes.{crawler or 'visitors'}"] += answers.size
             traffic[f"requests.{crawler or 'visitors'}"] += count
             traffic[f"type.{_family(media_type)}"] += count
             traffic[f"status.{status if 100 <= status < 600 else 'other'}"] += count
             if status == 200 and media_type in READABLE_TYPES:
                 traffic[f"size.{size_bits}"] += count
-        traffic.update({f"bytes.{crawler or 'visitors'}": size for crawler, size in self._answer_bytes.items()})
         running = Counter({f"verdict.{name}": count for name, count in self.verdicts.items()})
         running["html_bytes"] = self.totals["html_bytes"]
         traffic += running - self._reported
         self._reported = running
         self._answers.clear()
-        self._answer_bytes.clear()
         return dict(traffic)
 
     @property
     def has_traffic(self) -> bool:
         return bool(self._answers)
-
-
-def _add(counter: Counter[Any], name: object, count: cython.longlong) -> None:
-    counts = cython.cast(dict, counter)  # Several times faster than through the subclass.
-    counts[name] = counts.get(name, 0) + count
 
 
 def _family(media_type: str | None) -> str:

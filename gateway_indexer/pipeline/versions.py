@@ -1,4 +1,4 @@
-# cython: nonecheck=True, auto_pickle=False
+# cython: nonecheck=True, auto_pickle=False, binding=False
 """A page's versions, and what the ledger keeps of the one that was sent."""
 
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _LONGEST_VALIDATOR = 256
 _FRAGMENT_BYTES = 150
 
 
-@dataclass(frozen=True)
+@dataclass
 class Hashes:
     """Of a body as it was sent, once decoded, and of the content read from it. Each is dearer than the one before."""
 
@@ -75,7 +75,9 @@ def known_hashes(entry: Entry, address: PageAddress) -> Hashes | None:
     """The hashes of what the repository holds, unless the page must be sent whatever they are."""
     if entry.url is None or entry.extractor != EXTRACTOR_VERSION or public_url(entry, address) != entry.url:
         return None
-    return Hashes(entry.coded_hash, entry.body_hash, entry.content_hash)
+    hashes: Hashes = Hashes.__new__(Hashes)  # Several times faster than its constructor.
+    hashes.coded, hashes.body, hashes.content = entry.coded_hash, entry.body_hash, entry.content_hash
+    return hashes
 
 
 def comparable_hashes(entry: Entry, observation: Observation) -> Hashes | None:
@@ -94,12 +96,12 @@ def record(entry: Entry, hashes: Hashes, headers: Fields) -> None:
     if hashes.coded != hashes.body or entry.body_hash != hashes.body:
         entry.coded_hash = hashes.coded
     entry.extractor, entry.body_hash, entry.content_hash = EXTRACTOR_VERSION, hashes.body, hashes.content
-    entry.etag, entry.last_modified = _validators(headers)
+    entry.etag, entry.last_modified = _validator(headers, "etag"), _validator(headers, "last-modified")
 
 
 def confirms(entry: Entry, headers: Fields) -> bool:
     """Whether a 304 is about the version that we hold: the client's copy may be a newer one."""
-    etag, last_modified = _validators(headers)
+    etag, last_modified = _validator(headers, "etag"), _validator(headers, "last-modified")
     return etag == entry.etag if etag else bool(last_modified) and last_modified == entry.last_modified
 
 
@@ -127,6 +129,6 @@ def stamp(entry: Entry, time: int) -> int:
     return entry.sent_at
 
 
-def _validators(headers: Fields) -> tuple[str, str]:
-    etag = headers.get("etag").removeprefix("W/")  # Servers weaken it when they compress.
-    return etag[:_LONGEST_VALIDATOR], headers.get("last-modified")[:_LONGEST_VALIDATOR]
+def _validator(headers: Fields, name: str) -> str:
+    """Servers weaken an ETag when they compress."""
+    return headers.get(name).removeprefix("W/")[:_LONGEST_VALIDATOR]
