@@ -51,10 +51,8 @@ class Decider:
             queued.refusal, queued.coded_hash = again.refusal, again.coded_hash
         if not self._is_live and exchange.time > self._upkeep.now:
             self._upkeep.pass_time(exchange.time)
-        may_list = (
-            not self._learn_about_site(observation) and exchange.body is not None and sniffing.may_be_sitemap(exchange)
-        )
-        if may_list and not self._sites.read_sitemap(queued):
+        may_list = not self._learn_about_site(observation) and exchange.body is not None
+        if may_list and sniffing.may_be_sitemap(exchange) and not self._sites.read_sitemap(queued):
             return False
         if self._apply(queued, result) is not None:
             return True
@@ -93,12 +91,9 @@ class Decider:
         if not queued.is_ours or self._is_stuck():
             return False
         if queued.refusal is None:
-            is_known = isinstance(self._detector.detect(queued, None, None), Hashes)
-            return (
-                is_known
-                and self._writer.only_confirms(observation)
-                and not sniffing.may_be_sitemap(observation.exchange)
-            )
+            may_list = sniffing.may_be_sitemap(observation.exchange)
+            is_known = not may_list and isinstance(self._detector.detect(queued, None, None), Hashes)
+            return is_known and self._writer.only_confirms(observation)
         is_other_type = queued.refusal.reason == "unreadable_type" and observation.exchange.body is None
         return is_other_type and not self._state.is_indexed(observation.address)
 

@@ -73,9 +73,8 @@ class Intake:
         self._fresh_cookies.observe(observation, state)
         # A replay fetches nothing, so it must learn robots.txt from a daemon's fetch that the capture holds.
         learns_robots = not self._is_live and observation.address.target == "/robots.txt"
-        if refusal := rules.first_refusal(
-            _ADDRESS_WHOEVER_ASKED if learns_robots else rules.ADDRESS, observation, state
-        ):
+        address_rules = _ADDRESS_WHOEVER_ASKED if learns_robots else rules.ADDRESS
+        if refusal := rules.first_refusal(address_rules, observation, state):
             return QueuedExchange(observation, refusal, is_ours=False)
         self._tally.answer(observation)
         if exchange.status == 206 and exchange.body and not rules.first_refusal(rules.REQUEST, observation, state):
