@@ -56,8 +56,8 @@ def _english_words(sample: bytes) -> Size:
     return count
 
 
-def _sample(text: bytes, stretch: int) -> bytes:
+def _sample(text: bytes, stretch: Size) -> bytes:
     """Detection time grows with the text, and short samples from all over a page work as well as a long one."""
-    step = max(len(text) // (_STRETCHES + 1), stretch)
-    starts = range(step if len(text) > _STRETCHES * step else 0, len(text), step)[:_STRETCHES]
-    return b"".join([text[start : start + stretch] for start in starts])
+    step: Size = max(len(text) // (_STRETCHES + 1), stretch)
+    first: Size = len(text) > _STRETCHES * step
+    return b"".join([text[n * step : n * step + stretch] for n in range(first, first + _STRETCHES)])

@@ -1,8 +1,13 @@
 cimport cython
+from libc.string cimport memchr
 from repository.codec.bits cimport BitWriter
 from repository.codec.interner cimport Interner
 from repository.codec.memory cimport to_bytes
 from repository.native cimport *
+
+cdef extern from "Python.h":
+    bint Py_ISALNUM(u8 byte)
+    bint Py_ISALPHA(u8 byte)
 
 cdef class LinkKeys:
     cdef readonly object hosts
@@ -25,5 +30,4 @@ cdef class _Base:
 
 cdef bint _is_absolute(Bytes href, Size size) noexcept
 cdef u8 _first_delimiter(Bytes href) noexcept
-cdef bint _is_letter(u8 byte) noexcept
 cdef bint _starts_with(Bytes text, Size size, bytes prefix) noexcept

@@ -18,7 +18,7 @@ if not cython.compiled:
     from repository.codec.bits import BitWriter
     from repository.codec.interner import Interner
     from repository.codec.memory import to_bytes
-    from repository.native import Bytes, Longs, Size, memcmp, u8
+    from repository.native import Bytes, Longs, Py_ISALNUM, Py_ISALPHA, Size, memchr, memcmp, u8
 
 MAX_CACHED_BYTES = 4 << 20
 _ENTRY_BYTES, _ORIGIN_BYTES = 80, 400
@@ -53,18 +53,23 @@ class LinkKeys:
         scope: bytes = f"{authority} ".encode()
         place = _Base(escape(base, quote=False).encode())
         text, keys = cython.cast(Bytes, hrefs), BitWriter()
+        self._name.clear()
+        self._name.raw(cython.cast(Bytes, scope), len(scope))
         start: Size = 0
-        for end in range(len(hrefs)):
-            if text[end] == ord('"'):
-                self._name.clear()
-                self._name.raw(cython.cast(Bytes, scope), len(scope))
+        last: Size = 0
+        number: Size = 0
+        while quote := cython.cast(Bytes, memchr(text + start, ord('"'), len(hrefs) - start)):
+            end: Size = quote - text
+            # A table of contents has runs of links that differ only in their fragments.
+            if start - last != end + 1 - start or memcmp(text + last, text + start, end - start):
+                self._name.size = len(scope)
                 place.name_link(text + start, end - start, self._name)
                 number = self._names.intern(self._name.data, self._name.size)
-                if 8 * number == self._keys.size:
-                    name = to_bytes(self._name.data + len(scope), self._name.size - len(scope)).decode()
-                    self._keys.long(self._look_up(authority, base, hrefs[start:end], name))
-                keys.long(cython.cast(Longs, self._keys.data)[number])
-                start = end + 1
+            if 8 * number == self._keys.size:
+                name = to_bytes(self._name.data + len(scope), self._name.size - len(scope)).decode()
+                self._keys.long(self._look_up(authority, base, hrefs[start:end], name))
+            keys.long(cython.cast(Longs, self._keys.data)[number])
+            last, start = start, end + 1
         return array("Q", keys.take())
 
     def _look_up(self, authority: str, base: str, href: bytes, name: str) -> int:
@@ -124,7 +129,7 @@ class _Base:
                 folder -= 1
         if _is_absolute(href, size):
             pass
-        elif _is_letter(href[at]) and (at or _first_delimiter(href) not in b":&"):  # Not a scheme, even with a tab.
+        elif Py_ISALNUM(href[at]) and (at or _first_delimiter(href) not in b":&"):  # Not a scheme, even with a tab.
             name.raw(url, folder)
         else:
             name.raw(url, self._root if href[0] == ord("/") else len(self._url))
@@ -137,19 +142,14 @@ def _is_absolute(href: Bytes, size: Size) -> bool:
     """Whether it has a scheme, and is no `http:page`, which is relative."""
     if href[0] | 0x20 == ord("h"):
         return _starts_with(href, size, b"http://") or _starts_with(href, size, b"https://")
-    return ord("a") <= href[0] | 0x20 <= ord("z") and _first_delimiter(href) == ord(":")
+    return Py_ISALPHA(href[0]) and _first_delimiter(href) == ord(":")
 
 
 def _first_delimiter(href: Bytes) -> u8:
     """The first byte that no scheme has."""
-    while _is_letter(href[0]) or href[0] in b"+-.":
+    while Py_ISALNUM(href[0]) or href[0] in b"+-.":
         href += 1
     return href[0]
-
-
-def _is_letter(byte: u8) -> bool:
-    """Digits count."""
-    return ord("a") <= byte | 0x20 <= ord("z") or ord("0") <= byte <= ord("9")
 
 
 def _starts_with(text: Bytes, size: Size, prefix: bytes) -> bool:

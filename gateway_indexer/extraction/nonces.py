@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import time
 from collections import OrderedDict
-from dataclasses import dataclass, field
 
 import cython
 
@@ -28,16 +27,12 @@ _ENTRY_BYTES = 2048
 _NONCE_BYTES = 64
 
 
-@dataclass(slots=True)
 class _ParsedBody:
-    job: PageJob
-    content_hash: int
-    parsed_at: float
-    nonces: set[int] = field(default_factory=set)
-    """Where each starts in the decoded body."""
-
-    def size(self) -> int:
-        return _ENTRY_BYTES + 2 * len(self.job.url) + len(self.job.body) + _NONCE_BYTES * len(self.nonces)
+    def __init__(self, job: PageJob, content_hash: int, nonces: set[int]) -> None:
+        self.job, self.content_hash, self.parsed_at = job, content_hash, time.monotonic()
+        self.nonces = nonces
+        """Where each starts in the decoded body."""
+        self.size: Size = _ENTRY_BYTES + 2 * len(job.url) + len(job.body) + _NONCE_BYTES * len(nonces)
 
 
 class Nonces:
@@ -65,20 +60,22 @@ class Nonces:
 
     def learn(self, job: PageJob, changes: set[int] | None, content_hash: int) -> None:
         """The body has been parsed."""
-        last = self._pages.pop(job.url, None)
-        self._size -= last.size() if last else 0
-        page = _ParsedBody(job, content_hash, time.monotonic())
+        last: _ParsedBody | None = self._pages.pop(job.url, None)
+        self._size -= last.size if last else 0
         if last and changes is not None and last.content_hash == content_hash:
-            page.job, page.nonces = last.job, last.nonces | changes if len(last.nonces) < MAX_NONCES else changes
-        if page.size() < MAX_REMEMBERED_BYTES // 8:
+            nonces = last.nonces | changes if len(last.nonces) < MAX_NONCES else changes
+            page = _ParsedBody(last.job, content_hash, nonces)
+        else:
+            page = _ParsedBody(job, content_hash, set())
+        if page.size < MAX_REMEMBERED_BYTES // 8:
             self._pages[job.url] = page
-            self._size += page.size()
+            self._size += page.size
         while self._size > MAX_REMEMBERED_BYTES:
-            self._size -= self._pages.popitem(last=False)[1].size()
+            self._size -= self._pages.popitem(last=False)[1].size
 
     def forget_others(self, url: str) -> None:
         self._pages = OrderedDict({url: self._pages[url]} if url in self._pages else {})
-        self._size = sum(page.size() for page in self._pages.values())
+        self._size = sum(page.size for page in self._pages.values())
 
 
 def changed_tokens(before: bytes, after: bytes) -> set[int] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Annotated
 
@@ -22,7 +23,7 @@ from repository.model import (
     page_key,
 )
 from repository.segment.builder import SegmentBuilder
-from repository.segment.segment import MAGIC, VERSION, Profile, add_column, finish_segment, pack_fragments
+from repository.segment.segment import MAGIC, VERSION, Profile, add_column, finish_segment
 from repository.text.error_pages import is_error_page
 from repository.text.urls import site_of
 
@@ -100,3 +101,8 @@ def write_segment(rows: list[PageRow], built: SegmentBuilder, texts: list[bytes]
     out.add("postings", built.blocks.take())
     finish_segment(out, built.postings, list(profiles), columns["length"])
     return b"".join(pieces)
+
+
+def pack_fragments(fragments: Sequence[tuple[int, str]]) -> bytes:
+    """The offsets in one list and the names in another, as `fragment_at` reads them."""
+    return msgspec.msgpack.encode([*zip(*fragments, strict=True)]) if fragments else b""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Sequence
 from functools import cached_property
 from mmap import mmap
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -151,12 +150,6 @@ class Segment:
     @cached_property
     def table(self) -> PageTable:
         return PageTable(self.file, self._pages)
-
-
-def pack_fragments(fragments: Sequence[tuple[int, str]]) -> bytes:
-    """The offsets in one list and the names in another, as `fragment_at` reads them."""
-    packed: bytes = msgpack.packb(list(zip(*fragments, strict=True))) if fragments else b""
-    return packed
 
 
 def add_column(out: SectionWriter, name: str, values: array[int]) -> None:

@@ -1,3 +1,4 @@
+# cython: infer_types=True, binding=False
 """A page as a list of text blocks: the lines of its text, of which the title is the first, and its description."""
 
 from __future__ import annotations
@@ -5,6 +6,8 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterable
 from dataclasses import replace
+
+import cython
 
 from repository.model import MAX_DESCRIPTION_CHARACTERS, Page
 from repository.text.cuts import Cuts
@@ -25,24 +28,19 @@ def keep_blocks(page: Page, hashes: Iterable[int], hash_bytes: int = 8) -> Page 
     Shorter hashes are the top bytes of the whole ones.
     """
     wanted, shift = set(hashes), 64 - 8 * hash_bytes
-    lines = page.text.split(b"\n")
-    lost = [number for number, line in enumerate(lines) if line and block_hash(line) >> shift not in wanted]
+    lines: list[bytes] = page.text.split(b"\n")
+    lost: list[tuple[int, int]] = []
+    start: cython.Py_ssize_t = 0
+    for line in lines:
+        if line and block_hash(line) >> shift not in wanted:
+            lost.append((start, start + len(line) + (start > 0)))  # The title leaves its line break.
+        start += len(line) + 1
     if page.description and description_hash(page.description) >> shift not in wanted:
         page = replace(page, description="")
     if not lost:
         return page
-    page = cut(page, line_ranges(lines, lost))
+    page = cut(page, lost)
     return page if page.text.partition(b"\n")[2].strip(b"\n") or not any(lines[1:]) else None
-
-
-def line_ranges(lines: list[bytes], numbers: Iterable[int]) -> list[tuple[int, int]]:
-    """The bytes to cut for these lines, which ascend. The title leaves its line break."""
-    ranges, start, passed = [], 0, 0
-    for number in numbers:
-        start += sum(map(len, lines[passed:number])) + number - passed
-        ranges.append((start, start + len(lines[number]) + (number > 0)))
-        passed = number
-    return ranges
 
 
 def cut(page: Page, ranges: list[tuple[int, int]]) -> Page:

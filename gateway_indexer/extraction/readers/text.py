@@ -20,6 +20,7 @@ def read_plain(body: bytes, charset: str | None) -> ParsedDocument:
     return ParsedDocument("", ["<pre>", escape(text), "</pre>"], "text/plain")
 
 
+@lru_cache(64)
 def charset_of(content_type: str) -> str | None:
     """The charset that a `Content-Type` names, unless a browser would ignore it."""
     named = _CHARSET.search(content_type)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from repository.codec.columns import pack
 from repository.codec.errors import FormatError
 from repository.codec.file import SectionFile, SectionWriter
+from repository.segment.building import pack_fragments
 from repository.segment.fragments import fragment_at
-from repository.segment.segment import pack_fragments
 from repository.segment.table import Blobs
 
 
