@@ -22,4 +22,5 @@ cdef class Records:
     cpdef tuple block_at(self, Size start)
     cdef Size _holding(self, Size start) except -1
     cdef bytes _frame(self, Size number)
+    cdef bytes _checked_frame(self, Size number)
     cdef bytes _block(self, Size number, BlockCache cache)

@@ -14,6 +14,7 @@ from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate
+from typing import Any
 
 import cython
 import zstandard
@@ -31,6 +32,7 @@ if not cython.compiled:
 BLOCK_BYTES = 4 << 10
 MAX_BLOCK_BYTES = 1 << 20  # What a reader accepts, so that writers are free to choose.
 _LEVEL = 1
+_MANY_BYTES = cython.declare(cython.const[Size], 8 << 10)
 
 
 class _PerThread(threading.local):
@@ -89,6 +91,11 @@ class Records:
         while start < end:
             number = self._holding(start)
             block_start: Size = self._block_starts.get(number)
+            is_long: cython.bint = cache is None and start == block_start and end - start > _MANY_BYTES
+            if is_long and (last := self._holding(end - 1)) > number:
+                pieces += self._whole_blocks(number, last)
+                start = self._block_starts.get(last)
+                continue
             block = self._block(number, self._last if cache is None else cache)
             if not pieces and end - block_start <= len(block):
                 return block[start - block_start : end - block_start]
@@ -121,16 +128,32 @@ class Records:
         block = cache.get(self._first_name + number)
         if block:
             return block
+        try:
+            block = _per_thread.decompressor.decompress(self._checked_frame(number))
+        except zstandard.ZstdError as error:
+            raise self._unreadable(error) from None
+        (cache if len(block) <= BLOCK_BYTES else self._last).put(self._first_name + number, block)
+        return block
+
+    def _whole_blocks(self, first: Size, end: Size) -> list[Any]:
+        """Buffers, from one call. Beside busy threads, winning the GIL back takes far longer than a block does."""
+        try:
+            frames = [self._checked_frame(number) for number in range(first, end)]
+            blocks = _per_thread.decompressor.multi_decompress_to_buffer([*frames])
+        except (zstandard.ZstdError, ValueError) as error:
+            raise self._unreadable(error) from None
+        return [blocks[number] for number in range(end - first)]
+
+    def _checked_frame(self, number: Size) -> bytes:
+        """zstd insists on the size that a frame declares, and allocates no more."""
         frame = self._frame(number)
         size: Size = self._block_starts.get(number + 1) - self._block_starts.get(number)
-        try:
-            if not zstandard.frame_content_size(frame) == size <= MAX_BLOCK_BYTES:
-                raise zstandard.ZstdError("wrong size")
-            block = _per_thread.decompressor.decompress(frame)
-        except zstandard.ZstdError as error:
-            raise damaged(self._file.name, f"a block of records cannot be read ({error})") from None
-        (cache if size <= BLOCK_BYTES else self._last).put(self._first_name + number, block)
-        return block
+        if not 0 < zstandard.frame_content_size(frame) == size <= MAX_BLOCK_BYTES:
+            raise zstandard.ZstdError("wrong size")
+        return frame
+
+    def _unreadable(self, error: Exception) -> Exception:
+        return damaged(self._file.name, f"a block of records cannot be read ({error})")
 
 
 class RecordWriter:

@@ -1,5 +1,6 @@
 """Finding the pages that may quote withdrawn text. The result depends on no merge, so every replica finds the same."""
 
+from array import array
 from collections.abc import Callable, Iterable, Mapping
 
 from repository.access.blocks import Blocks
@@ -44,7 +45,7 @@ def without_quotes(page: Page, key: int, withdrawals: Iterable[tuple[int, Withdr
 
 
 def stored_without_quotes(
-    segment: Segment, number: int, bearing_on: Callable[[Iterable[int]], list[tuple[int, Withdrawal]]]
+    segment: Segment, number: int, bearing_on: Callable[["array[int]"], list[tuple[int, Withdrawal]]]
 ) -> Page | None:
     """The same for a page in a segment, given the withdrawals that bear on its links. None if it quotes nothing."""
     spans, links = segment.outline(number)

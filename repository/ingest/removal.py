@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from itertools import chain
 
 from msgspec.structs import replace
@@ -24,6 +24,7 @@ from repository.segment.backlinks import backlinks_of
 from repository.segment.merge import merge_segments
 from repository.segment.outline import link_key
 from repository.text.lost_text import lost_text
+from repository.text.quote_hashes import LinkSet
 
 PAGES_A_COMMIT = 1024
 MAX_LOST_BYTES = 4 << 20
@@ -127,9 +128,10 @@ def _is_linked(node: NodeWriter, target: int, skipped: Set[int]) -> bool:
 
 def _cut_quotes(node: NodeWriter, withdrawals: dict[int, Withdrawal], skipped: Set[int], has_room: bool) -> None:
     """Read each linking page once, in the order of the records, since neighbours share a compressed block."""
+    withdrawn = LinkSet(withdrawals)
 
-    def bearing_on(links: Iterable[int]) -> list[tuple[int, Withdrawal]]:
-        return [(link, withdrawals[link]) for link in links if link in withdrawals]
+    def bearing_on(links: "array[int]") -> list[tuple[int, Withdrawal]]:
+        return [(link, withdrawals[link]) for link in withdrawn.among(links)]
 
     pages: dict[int, Page] = {}
     for opened in list(node.pages.segments.values()):

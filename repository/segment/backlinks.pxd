@@ -5,7 +5,7 @@ from repository.codec.file cimport SectionFile
 from repository.codec.memory cimport Arena, View
 from repository.codec.sorting cimport Sortable, sort
 from repository.native cimport *
-from repository.segment.outline cimport ANCHOR, HEADING, NAVIGATION, OutlineReader
+from repository.segment.outline cimport ELSEWHERE, StoredOutlines
 
 @cython.final
 cdef class Backlinks:
@@ -23,5 +23,5 @@ cdef class _ListWriter:
     cdef int flush(self) except -1
 
 cdef int _add(BitWriter links, u64 target, u32 source) except -1 nogil
-cdef int _add_links(OutlineReader outline, u32 page, BitWriter places, BitWriter out) except -1
+cdef int _add_links(StoredOutlines stored, u32 page, BitWriter places, BitWriter out) except -1
 cdef int _add_kept(Backlinks old, View numbers, u64 low, u64 high, BitWriter out) except -1

@@ -17,7 +17,6 @@ import cython
 
 from repository.codec.columns import pack
 from repository.codec.file import SectionWriter
-from repository.segment.outline import STREAMS
 
 if TYPE_CHECKING:
     from repository.segment.segment import Segment
@@ -29,14 +28,11 @@ if not cython.compiled:
     from repository.codec.memory import Arena, View
     from repository.codec.sorting import Sortable, sort
     from repository.native import Bytes, Size, memset, u32, u64
-    from repository.segment.outline import ANCHOR, HEADING, NAVIGATION, OutlineReader
+    from repository.segment.outline import ELSEWHERE, StoredOutlines
 
-# A *source* is a page's number above the place of its link. The earlier the place, the likelier a quotation is there.
+# A *source* is a page's number above the earliest place of its link.
 PLACE_BITS = cython.declare(cython.const[cython.int], 2)
-IN_HEADING = cython.declare(cython.const[u32], 0)
-IN_BODY = cython.declare(cython.const[u32], 1)
-IN_NAVIGATION = cython.declare(cython.const[u32], 2)
-ELSEWHERE = cython.declare(cython.const[u32], 3)
+PLACE_MASK = cython.declare(cython.const[u32], 3)
 _MAGIC = b"GIBL"
 _SLICE_BYTES = 1 << 18  # Of its sources' lists, which a merge sorts at a time.
 
@@ -132,25 +128,21 @@ def _add_kept(old: Backlinks, numbers: View, low: u64, high: u64, out: BitWriter
     for i in range(kept, out.size // cython.sizeof(Sortable)):
         page: Size = cython.cast(cython.p_int, numbers.data)[links[i].number >> PLACE_BITS]
         if page >= 0:
-            links[kept] = Sortable(links[i].key, page << PLACE_BITS | links[i].number & ELSEWHERE)
+            links[kept] = Sortable(links[i].key, page << PLACE_BITS | links[i].number & PLACE_MASK)
             kept += 1
     out.size = kept * cython.sizeof(Sortable)
 
 
 def _from_outlines(segment: Segment) -> SectionFile:
     pieces: list[bytes] = []
-    out, stream, places = SectionWriter(pieces.append, _MAGIC, 1), BitReader(segment.name), BitWriter()
-    outline = OutlineReader([stream] * STREAMS)
+    out, outlines, places = SectionWriter(pieces.append, _MAGIC, 1), StoredOutlines(segment), BitWriter()
     titles: Column = segment.column("title_hash")
     lists: _ListWriter
     page: u32
     with _writing(out) as lists:
         for page in range(len(segment)):
-            record: bytes = segment.outlines.record(page)
-            stream.open(cython.cast(Bytes, record), len(record))
-            start, end = segment.texts.bounds(page)
-            outline.read(end - start)
-            _add_links(outline, page, places, lists.links)
+            outlines.read(page)
+            _add_links(outlines, page, places, lists.links)
             _add(lists.links, titles.get(page) >> 32, page << PLACE_BITS | ELSEWHERE)
         lists.flush()
     out.finish({})
@@ -187,7 +179,7 @@ class _ListWriter:
                     self._starts.long(self._size + self._lists.size)
                     last = 0
                 self._lists.varint(links[i].number - last)
-                last = links[i].number & ~ELSEWHERE
+                last = links[i].number & ~PLACE_MASK
         self.links.clear()
         self._size += self._lists.size
         self._out.write(self._lists.take())
@@ -197,21 +189,13 @@ def _add(links: BitWriter, target: u64, source: u32) -> None:
     cython.cast(cython.pointer[Sortable], links.extend(cython.sizeof(Sortable)))[0] = Sortable(target, source)
 
 
-def _add_links(outline: OutlineReader, page: u32, places: BitWriter, out: BitWriter) -> None:
+def _add_links(stored: StoredOutlines, page: u32, places: BitWriter, out: BitWriter) -> None:
+    outline = stored.reader
     places.reserve(outline.link_count)
     memset(places.data, ELSEWHERE, outline.link_count)
-    heading_end: Size = 0
-    navigation_end: Size = 0
     for i in range(outline.span_count):
-        span = outline.spans[i]
-        if span.kind == HEADING:
-            heading_end = span.end
-        elif span.kind == NAVIGATION:
-            navigation_end = span.end
-        elif span.kind >= ANCHOR and span.start < span.end:
-            place = (
-                IN_NAVIGATION if span.start < navigation_end else IN_HEADING if span.start < heading_end else IN_BODY
-            )
-            places.data[span.link] = min(places.data[span.link], place)
+        if stored.places[i] != ELSEWHERE:
+            link = outline.spans[i].link
+            places.data[link] = min(places.data[link], stored.places[i])
     for i in range(outline.link_count):
         _add(out, outline.links[i] >> 32, page << PLACE_BITS | places.data[i])

@@ -13,19 +13,17 @@ from typing import TYPE_CHECKING
 import cython
 
 from repository.codec.columns import sorted_order
-from repository.segment.outline import STREAMS
 
 if TYPE_CHECKING:
     from repository.segment.segment import Segment
 
 if not cython.compiled:
-    from repository.codec.bits import BitReader, BitWriter
+    from repository.codec.bits import BitWriter
     from repository.codec.columns import live_bytes
     from repository.codec.memory import Arena, View, to_bytes
-    from repository.codec.records import Records
-    from repository.native import Bytes, Longs, Numbers, Size, bit_length, u32, u64
+    from repository.native import Longs, Numbers, Size, bit_length, u32, u64
     from repository.segment.anchors import Anchors
-    from repository.segment.outline import ANCHOR, LINK_SHIFT, OutlineReader
+    from repository.segment.outline import ANCHOR, LINK_SHIFT, StoredOutlines
     from repository.segment.votes import LinkWord, read_link_words
 
 ITERATIONS = 20
@@ -62,18 +60,11 @@ class Graph:
         self._anchors = Anchors(term_shift)
 
     def add_segment(self, segment: Segment, live: bytes) -> None:
-        stream = BitReader(segment.name)
-        outline = OutlineReader([stream] * STREAMS)
-        texts: Records = segment.texts
-        outlines: Records = segment.outlines
-        flags = live_bytes(live, len(segment))
+        outlines, flags = StoredOutlines(segment), live_bytes(live, len(segment))
         for page in range(len(live)):
             if flags[page]:
-                record: bytes = outlines.record(page)
-                stream.open(cython.cast(Bytes, record), len(record))
-                start, end = texts.bounds(page)
-                outline.read(end - start)
-                self._add_page(self._numbers[self._added], outline, texts, start)
+                outlines.read(page)
+                self._add_page(self._numbers[self._added], outlines)
                 self._added += 1
 
     def columns(self, rank_steps: u64) -> list[tuple[str, bytes]]:
@@ -104,7 +95,8 @@ class Graph:
             page += 1
         return 0
 
-    def _add_page(self, source: Size, outline: OutlineReader, texts: Records, text_start: Size) -> None:
+    def _add_page(self, source: Size, page: StoredOutlines) -> None:
+        outline = page.reader
         self._resolved.reserve(4 * outline.link_count)
         resolved = cython.cast(Numbers, self._resolved.data)
         for i in range(outline.link_count):
@@ -114,7 +106,7 @@ class Graph:
             span = outline.spans[i]
             if span.kind == ANCHOR and resolved[span.link]:
                 self._edge(source, resolved[span.link] - 1)
-        read_link_words(outline, texts, text_start, resolved, self._words)
+        read_link_words(page, resolved, self._words)
         words = cython.cast(cython.pointer[LinkWord], self._words.data)
         for i in range(self._words.size // cython.sizeof(LinkWord)):
             self._anchors.add(self._edge(source, resolved[words[i].link] - 1), words[i].digest)

@@ -1,8 +1,7 @@
 cimport cython
-from repository.codec.bits cimport BitReader
 from repository.codec.columns cimport live_bytes
 from repository.codec.memory cimport Arena
-from repository.segment.outline cimport OutlineReader
+from repository.segment.outline cimport OutlineReader, StoredOutlines
 from repository.native cimport *
 
 cdef Size SIEVE_SPARSENESS

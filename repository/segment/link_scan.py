@@ -7,17 +7,14 @@ from typing import TYPE_CHECKING
 
 import cython
 
-from repository.segment.outline import STREAMS
-
 if TYPE_CHECKING:
     from repository.segment.segment import Segment
 
 if not cython.compiled:
-    from repository.codec.bits import BitReader
     from repository.codec.columns import live_bytes
     from repository.codec.memory import Arena
-    from repository.native import Bytes, Size, bit_length, u64
-    from repository.segment.outline import OutlineReader
+    from repository.native import Size, bit_length, u64
+    from repository.segment.outline import OutlineReader, StoredOutlines
 
 SIEVE_SPARSENESS = 16
 
@@ -36,17 +33,12 @@ class LinkScan:
 
     def count(self, segment: Segment, live: bytes) -> list[tuple[int, int]]:
         """The live pages that link to any of the targets, each with the number of them."""
-        stream = BitReader(segment.name)
-        outline = OutlineReader([stream] * STREAMS)
-        flags = live_bytes(live, len(segment))
-        read_record = segment.outlines.record
+        outlines, flags = StoredOutlines(segment), live_bytes(live, len(segment))
         found = []
         for page in range(len(live)):
             if flags[page]:
-                record: bytes = read_record(page)
-                stream.open(cython.cast(Bytes, record), len(record))
-                outline.read_links()
-                if count := self._count(outline):
+                outlines.read_links(page)
+                if count := self._count(outlines.reader):
                     found.append((page, count))
         return found
 

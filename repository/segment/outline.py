@@ -4,15 +4,20 @@
 from __future__ import annotations
 
 from array import array
+from typing import TYPE_CHECKING
 
 import cython
 
 from repository import model
 from repository.errors import Error
 
+if TYPE_CHECKING:
+    from repository.segment.segment import Segment
+
 if not cython.compiled:
     from repository.codec.bits import BitReader, BitWriter
     from repository.codec.memory import View, to_bytes
+    from repository.codec.records import Records
     from repository.native import Bytes, Longs, Size, memcpy, memset, u32, u64
 
     Span = KindEnds = cython.struct
@@ -28,6 +33,9 @@ NAVIGATION = model.SpanKind.NAVIGATION
 NOSNIPPET = model.SpanKind.NOSNIPPET
 ANCHOR = model.SpanKind.ANCHOR  # This kind and the later ones have a link.
 KINDS = len(model.SpanKind)
+
+# The *place* of an anchor with text. The earlier it is, the likelier a quotation is there. Segments store them.
+IN_HEADING, IN_BODY, IN_NAVIGATION, ELSEWHERE = range(4)
 
 
 def link_key(key: int) -> int:
@@ -124,6 +132,44 @@ class OutlineReader:
             self.spans[i] = Span(kind >> 1, start, end, link)
         if not _is_sound(self.spans, self.span_count, self.link_count, text_size):
             self._kinds.fail(b"a page's spans do not fit it")
+
+
+class StoredOutlines:
+    """A segment's. Each read replaces what `reader` has with another page's."""
+
+    def __init__(self, segment: Segment) -> None:
+        self._stream, self._places = BitReader(segment.name), BitWriter()
+        self._records: Records = segment.outlines
+        self.texts: Records = segment.texts
+        self.reader = OutlineReader([self._stream] * STREAMS)
+
+    def read_links(self, page: Size) -> None:
+        self._open(page)
+        self.reader.read_links()
+
+    def read(self, page: Size) -> None:
+        """Also finds each span's place, and where the page starts in `texts`."""
+        self._open(page)
+        self.text_start, text_end = self.texts.bounds(page)
+        self.reader.read(text_end - self.text_start)
+        self._places.reserve(self.reader.span_count)
+        self.places = self._places.data
+        heading_end: u32 = 0
+        navigation_end: u32 = 0
+        for i in range(self.reader.span_count):
+            span = self.reader.spans[i]
+            self.places[i] = ELSEWHERE
+            if span.kind == HEADING:
+                heading_end = span.end
+            elif span.kind == NAVIGATION:
+                navigation_end = span.end
+            elif span.kind >= ANCHOR and span.start < span.end:
+                in_text = IN_HEADING if span.start < heading_end else IN_BODY
+                self.places[i] = IN_NAVIGATION if span.start < navigation_end else in_text
+
+    def _open(self, page: Size) -> None:
+        self._record: bytes = self._records.record(page)
+        self._stream.open(cython.cast(Bytes, self._record), len(self._record))
 
 
 def _is_sound(spans: cython.pointer[Span], span_count: Size, link_count: Size, text_size: Size) -> bool:

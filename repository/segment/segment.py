@@ -12,11 +12,12 @@ import msgpack
 from repository.codec.columns import Column, pack, sorted_order
 from repository.codec.file import SectionFile, SectionWriter
 from repository.codec.records import Records
+from repository.model import Page
+from repository.segment.outline import decode_outline
 from repository.segment.postings import MixedList
 from repository.segment.table import PageTable
 
 if TYPE_CHECKING:
-    from repository.model import Page
     from repository.segment.blocks import ListWriter
 
 MAGIC = b"GISG"
@@ -86,15 +87,11 @@ class Segment:
 
     def outline(self, page: int) -> tuple[array[int], array[int]]:
         """A page's spans, and the `link_key` of each page that it links to."""
-        from repository.segment.outline import decode_outline
-
         start, end = self.texts.bounds(page)
         return decode_outline(self.outlines.record(page), end - start, self.name)
 
     def page(self, page: int, text: bytes = b"") -> Page:
         """The page as it was sent, but for the low bits of its links. A caller that has read its `text` may give it."""
-        from repository.model import Page
-
         profile = self.profile(page)
         spans, links = self.outline(page)
         fragments = []

@@ -13,72 +13,68 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import cython
 
-from repository.segment.outline import STREAMS
-
 if TYPE_CHECKING:
     from repository.segment.segment import Segment
 
 if not cython.compiled:
-    from repository.codec.bits import BitReader, BitWriter
-    from repository.codec.interner import hash_bytes
-    from repository.codec.records import Records
+    from repository.codec.bits import BitWriter
     from repository.codec.sorting import Sortable, sort
-    from repository.native import Bytes, Longs, Numbers, Size, TermBuffer, u32, u64
-    from repository.segment.outline import ANCHOR, LINK_SHIFT, NAVIGATION, OutlineReader
-    from repository.text.tokeniser import fold, next_words
+    from repository.native import Bytes, Longs, Numbers, Size, u32, u64
+    from repository.segment.outline import ANCHOR, IN_NAVIGATION, LINK_SHIFT, StoredOutlines
+    from repository.text.shingles import hash_words
 
-    Bounds = cython.struct
+    AnchorWords = cython.struct
     LinkWord: TypeAlias = cython.struct
 
 MAX_ANCHOR_WORDS = 12
-EXCERPT_BYTES = 1024  # Anchors that lie this close together are read together.
+GAP_BYTES = 4096  # Anchors are read together unless so much lies between them.
 
 
-def read_link_words(outline: OutlineReader, texts: Records, text_start: Size, wanted: Numbers, out: BitWriter) -> None:
+def read_link_words(page: StoredOutlines, wanted: Numbers, out: BitWriter) -> None:
     """Fill `out` with a LinkWord for each word that describes one of a page's links. `wanted` has a flag a link."""
-    term, starts, ends = cython.declare(TermBuffer), cython.declare(Bounds), cython.declare(Bounds)
-    navigation_end: u32 = 0
+    hashes = cython.declare(AnchorWords)
     excerpt = b""
     excerpt_end: u32 = 0
     out.clear()
-    for i in range(outline.span_count):
-        span = outline.spans[i]
-        if span.kind == NAVIGATION:  # "Next" and "Home" describe nothing.
-            navigation_end = span.end
-        elif span.kind == ANCHOR and navigation_end <= span.start < span.end and wanted[span.link]:
+    for i in range(page.reader.span_count):
+        if _is_voting(page, i, wanted):
+            span = page.reader.spans[i]
             if span.end > excerpt_end:
-                excerpt_end = _excerpt_end(outline, i)
-                excerpt = texts.read(text_start + span.start, text_start + excerpt_end)
+                excerpt_end = _excerpt_end(page, i, wanted)
+                excerpt = page.texts.read(page.text_start + span.start, page.text_start + excerpt_end)
             text = cython.cast(Bytes, excerpt) + (len(excerpt) - (excerpt_end - span.start))
-            count = next_words(text, 0, span.end - span.start, starts, ends, MAX_ANCHOR_WORDS)
+            count = hash_words(text, span.end - span.start, hashes, MAX_ANCHOR_WORDS)
             words = cython.cast(cython.pointer[LinkWord], out.extend(count * cython.sizeof(LinkWord)))
             for word in range(count):
-                size = fold(text + starts[word], ends[word] - starts[word], term)
-                words[word] = LinkWord(hash_bytes(term, size, 0), span.link)
+                words[word] = LinkWord(hashes[word], span.link)
 
 
-def _excerpt_end(outline: OutlineReader, first: Size) -> u32:
-    end: u32 = outline.spans[first].end
-    for i in range(first, outline.span_count):
-        if outline.spans[i].start > outline.spans[first].start + EXCERPT_BYTES:
+def _is_voting(page: StoredOutlines, number: Size, wanted: Numbers) -> bool:
+    """Links such as "Next" and "Home" describe nothing."""
+    span = page.reader.spans[number]
+    return span.kind == ANCHOR and page.places[number] < IN_NAVIGATION and wanted[span.link] != 0
+
+
+def _excerpt_end(page: StoredOutlines, first: Size, wanted: Numbers) -> u32:
+    spans = page.reader.spans
+    end: u32 = spans[first].end
+    for i in range(first, page.reader.span_count):
+        if spans[i].start > end + GAP_BYTES:
             break
-        if outline.spans[i].kind == ANCHOR:
-            end = max(end, outline.spans[i].end)
+        if _is_voting(page, i, wanted):
+            end = max(end, spans[i].end)
     return end
 
 
 def page_votes(segment: Segment, page: Size) -> bytes:
-    votes, flags, found, scratch, stream = BitWriter(), BitWriter(), BitWriter(), BitWriter(), BitReader(segment.name)
-    outline = OutlineReader([stream] * STREAMS)
-    record: bytes = segment.outlines.record(page)
-    stream.open(cython.cast(Bytes, record), len(record))
-    start, end = segment.texts.bounds(page)
-    outline.read(end - start)
+    votes, flags, found, scratch, stored = BitWriter(), BitWriter(), BitWriter(), BitWriter(), StoredOutlines(segment)
+    stored.read(page)
+    outline = stored.reader
     own: u64 = segment.key(page)
     flags.reserve(4 * outline.link_count)
     for i in range(outline.link_count):
         cython.cast(Numbers, flags.data)[i] = (outline.links[i] ^ own) >> LINK_SHIFT != 0
-    read_link_words(outline, segment.texts, start, cython.cast(Numbers, flags.data), found)
+    read_link_words(stored, cython.cast(Numbers, flags.data), found)
     count: Size = found.size // cython.sizeof(LinkWord)
     scratch.reserve(2 * count * cython.sizeof(Sortable))
     cast = cython.cast(cython.pointer[Sortable], scratch.data)

@@ -7,7 +7,7 @@ from __future__ import annotations
 import os
 import re
 from array import array
-from collections.abc import Set
+from collections.abc import Collection, Set
 
 import cython
 
@@ -18,8 +18,10 @@ from repository.text.shingles import word_hashes
 if not cython.compiled:
     from repository.codec.bits import BitWriter
     from repository.codec.memory import Arena, View
-    from repository.native import Bytes, Longs, Numbers, Size, bit_length, u32
-    from repository.text.shingles import shingle
+    from repository.native import Bytes, Longs, Numbers, Size, bit_length, memmem, u32, u64
+    from repository.text.shingles import hash_words, shingle
+
+    NameWords = cython.struct
 
 RUN_WORDS = 8  # So many in a row make a quotation. A shorter block must be quoted whole, or up to an ellipsis.
 MIN_WORDS = 3
@@ -29,7 +31,6 @@ MAX_NAME_WORDS = 64
 _SHORTENED_BLOCKS = 3
 _SCATTER = int.from_bytes(os.urandom(8)) | 1  # Random, so that no page can be written to crowd a table.
 _WORD = re.compile(r"\w+")
-_ELLIPSES = b"...", "…".encode()
 _FUNCTION_WORDS = frozenset(word_hashes(" ".join(FUNCTION_WORDS).encode(), len(FUNCTION_WORDS)))
 
 
@@ -51,12 +52,14 @@ class HashSet:
     def has(self, digest: u32) -> bool:
         return self._slot(digest)[0] != 0
 
-    def has_any(self, packed: bytes) -> bool:
-        hashes = cython.cast(Numbers, cython.cast(Bytes, packed))
-        for i in range(len(packed) // 4):  # noqa: SIM110 - a C function can have no generator.
+    def has_any(self, hashes: Numbers, count: Size) -> bool:
+        for i in range(count):  # noqa: SIM110 - a C function can have no generator.
             if self.has(hashes[i]):
                 return True
         return False
+
+    def meets(self, packed: bytes) -> bool:
+        return self.has_any(cython.cast(Numbers, cython.cast(Bytes, packed)), len(packed) // 4)
 
     def _slot(self, digest: u32) -> Numbers:
         digest = digest or 1  # Zero marks an empty slot.
@@ -64,6 +67,24 @@ class HashSet:
         while self._slots[at] and self._slots[at] != digest:
             at = (at + 1) & self._mask
         return self._slots + at
+
+
+class LinkSet:
+    """Picks a few links out of a page's many, and makes no object for the rest."""
+
+    def __init__(self, links: Collection[int]) -> None:
+        self._links, self._sieve = links, HashSet(len(links))
+        link: u64
+        for link in links:
+            self._sieve.add(link >> 32)
+
+    def has(self, link: u64) -> bool:
+        return self._sieve.has(link >> 32) and link in self._links
+
+    def among(self, links: array[int]) -> list[int]:
+        view = View(links)
+        keys = cython.cast(Longs, view.data)
+        return [keys[i] for i in range(view.size // 8) if self.has(keys[i])]
 
 
 def hash_set(packed: bytes) -> HashSet:
@@ -81,22 +102,33 @@ def distinct(packed: bytes) -> bytes:
     return out.take()
 
 
-def runs_in(block: bytes, words: array[int]) -> bytes:
-    """What a block, which has these words, may share with the text that it quotes."""
-    out, view = BitWriter(), View(words)
-    hashes = cython.cast(Longs, view.data)
-    size = min(view.size // 8, RUN_WORDS)
-    for first in range(view.size // 8 - size + 1):
-        _put(out, shingle(hashes + first, size))
-    end: Size = len(block)
-    for ellipsis in _ELLIPSES:
-        if 0 <= (at := block.find(ellipsis)) < end:
-            end = at
-    if end < len(block):
-        size = len(word_hashes(block[:end], RUN_WORDS + 1))
-        for whole in range(max(size - 1, MIN_WORDS), min(size + 1, RUN_WORDS)):  # The last word may be cut short too.
+def add_runs(block: Bytes, size: Size, out: BitWriter) -> None:
+    """What a block may share with the text that it quotes."""
+    arena, most = Arena(), min(size, cython.cast(Size, MAX_WORDS))
+    hashes = arena.longs(most)
+    count = hash_words(block, size, hashes, most)
+    run = min(count, RUN_WORDS)
+    runs = cython.cast(Numbers, out.extend(4 * (count - run + 1)))
+    for first in range(count - run + 1):
+        runs[first] = shingle(hashes + first, run)
+    end = _before(block, _before(block, size, b"..."), b"\xe2\x80\xa6")
+    if end < size:
+        opening = cython.declare(NameWords)
+        count = hash_words(block, end, opening, RUN_WORDS + 1)
+        for whole in range(max(count - 1, MIN_WORDS), min(count + 1, RUN_WORDS)):  # The last word may be cut short too.
             _put(out, shingle(hashes, whole))
-    return out.take()
+
+
+def _before(text: Bytes, size: Size, ellipsis: bytes) -> Size:
+    found = cython.cast(Bytes, memmem(text, size, cython.cast(Bytes, ellipsis), len(ellipsis)))
+    return found - text if found else size
+
+
+def add_whole_name(block: Bytes, size: Size, out: BitWriter) -> None:
+    """The block as a name, if it has words. It is told apart from a pair."""
+    words = cython.declare(NameWords)
+    if count := hash_words(block, size, words, MAX_NAME_WORDS):
+        _put(out, shingle(words, count) ^ 1)
 
 
 def lost_runs(blocks: list[bytes], kept: set[bytes], changed: array[int]) -> bytes:
@@ -169,10 +201,10 @@ def name_hashes(names: list[str], kept: Set[int] = frozenset(), in_anchor: bool 
 
     That is a pair of its words. A name of one word may be a common one, so it counts only as it is written.
     """
-    out = BitWriter()
+    out, words = BitWriter(), cython.declare(NameWords)
     for name in names:
-        view = View(name_words(name))
-        words, count = cython.cast(Longs, view.data), view.size // 8
+        encoded = name.encode()
+        count = hash_words(cython.cast(Bytes, encoded), len(encoded), words, MAX_NAME_WORDS)
         last_telling: Size = -2
         for at in range(count):
             word: object = words[at]
@@ -186,7 +218,7 @@ def name_hashes(names: list[str], kept: Set[int] = frozenset(), in_anchor: bool 
             for written in _WORD.findall(name)[:MAX_NAME_WORDS]:
                 _put(out, block_hash(written.encode()) >> 32)
         if not in_anchor:
-            _put(out, shingle(words, count) ^ 1)  # The whole name, told apart from a pair.
+            add_whole_name(cython.cast(Bytes, encoded), len(encoded), out)
     return out.take()
 
 

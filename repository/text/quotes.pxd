@@ -1,9 +1,9 @@
 cimport cython
-from repository.codec.memory cimport View
+from repository.codec.bits cimport BitWriter
+from repository.codec.memory cimport Arena, View
 from repository.native cimport *
 from repository.text.layout cimport ANCHOR, IS_CUT_SHORT, IS_HEADING, IS_LINK, IS_MARKED, IS_WORDLESS, Layout
-from repository.text.quote_hashes cimport HashSet, name_hashes, runs_in
-from repository.text.shingles cimport shingle
+from repository.text.quote_hashes cimport HashSet, LinkSet, add_runs, add_whole_name, memmem, name_hashes
 
 cdef Size REACH
 cdef u8 _NO_PROSE
@@ -16,7 +16,9 @@ cdef class PageBlocks:
     cdef Bytes traits
     cdef Numbers starts
     cdef Longs targets
-    cdef dict _words, _runs
+    cdef Arena _arena
+    cdef BitWriter _hashes
+    cdef Numbers _bounds
     cdef tuple _listed
     cdef bytes line(self, Size at)
     cdef Size block_at(self, Size offset) noexcept
@@ -24,8 +26,8 @@ cdef class PageBlocks:
     cpdef object identity(self)
     cpdef list leads(self, u8 traits)
     cpdef tuple listed(self)
-    cdef object words(self, Size at)
-    cdef bytes runs(self, Size at)
+    cdef bint is_in_title(self, Size at) noexcept
+    cdef bint has_any(self, Size at, HashSet wanted, bint as_name) except -1
 
 @cython.final
 cdef class _Quotes:
@@ -43,5 +45,5 @@ cdef class _Quotes:
     cdef bint _is_lost_name(self, Size at) except -1
     cdef bint _is_mostly_shared(self) except -1
 
-cdef dict _anchors(bytes text, object spans, object links, object wanted)
+cdef dict _anchors(bytes text, object spans, object links, LinkSet wanted)
 cdef Size _character_start(bytes text, Size at) except -1

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from array import array
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,18 +18,18 @@ import cython
 from repository.model import Page
 from repository.text.blocks import cut
 from repository.text.layout import block_hash
-from repository.text.quote_hashes import MAX_NAME_WORDS, MAX_WORDS, name_words
+from repository.text.quote_hashes import name_words
 from repository.text.shingles import word_hashes
 
 if TYPE_CHECKING:
     from repository.text.lost_text import LostText
 
 if not cython.compiled:
-    from repository.codec.memory import View
-    from repository.native import Bytes, Longs, Numbers, Size, u8, u64
+    from repository.codec.bits import BitWriter
+    from repository.codec.memory import Arena, View
+    from repository.native import Bytes, Longs, Numbers, Size, memmem, u8, u64
     from repository.text.layout import ANCHOR, IS_CUT_SHORT, IS_HEADING, IS_LINK, IS_MARKED, IS_WORDLESS, Layout
-    from repository.text.quote_hashes import name_hashes, runs_in
-    from repository.text.shingles import shingle
+    from repository.text.quote_hashes import HashSet, LinkSet, add_runs, add_whole_name, name_hashes
 
 REACH = 3  # How many blocks from a link its excerpt may stand. Under a heading that is a link, it may stand anywhere.
 MAX_LEADS = 64
@@ -61,7 +61,7 @@ def find_quotes(
     page = PageBlocks(text, spans, links)
     ranges: Ranges = []
     in_description = False
-    for link, anchors in _anchors(text, spans, links, losses).items():
+    for link, anchors in _anchors(text, spans, links, LinkSet(losses)).items():
         quotes = _Quotes(page, key, link, losses[link])
         found, is_described = quotes.ranges(anchors), quotes.is_in(description)
         if (found or is_described) and not quotes.is_copy():
@@ -78,8 +78,8 @@ class PageBlocks:
         self.text, self.count = text, layout._count
         self.traits, self.starts, self.targets = layout._traits, layout._starts, layout._targets
         self.title = self.line(0)
-        self._words: dict[int, array[int]] = {}
-        self._runs: dict[int, bytes] = {}
+        self._arena, self._hashes = Arena(), BitWriter()
+        self._bounds = self._arena.numbers(4 * self.count)  # In `_hashes`, from 1: of each block's runs, and its name.
         self._listed: tuple[int, int] | None = None
 
     def line(self, at: Size) -> bytes:
@@ -89,7 +89,7 @@ class PageBlocks:
         low: Size = 0
         high = self.count
         while high - low > 1:
-            middle = (low + high) >> 1
+            middle: Size = (low + high) >> 1
             low, high = (middle, high) if self.starts[middle] <= offset else (low, middle)
         return low
 
@@ -121,15 +121,23 @@ class PageBlocks:
         self._listed = self._listed or (len(set(self.leads(IS_HEADING))), len(set(self.leads(0))))
         return self._listed
 
-    def words(self, at: Size) -> array[int]:
-        if at not in self._words:
-            self._words[at] = word_hashes(self.line(at), MAX_WORDS)
-        return self._words[at]
+    def is_in_title(self, at: Size) -> bool:
+        text = cython.cast(Bytes, self.text)
+        size: Size = self.starts[at + 1] - 1 - self.starts[at]
+        return memmem(text, len(self.title), text + self.starts[at], size) != cython.NULL
 
-    def runs(self, at: Size) -> bytes:
-        if at not in self._runs:
-            self._runs[at] = runs_in(self.line(at), self.words(at))
-        return self._runs[at]
+    def has_any(self, at: Size, wanted: HashSet, as_name: cython.bint) -> bool:
+        """Whether one of the block's runs is wanted, or else the whole of it as a name."""
+        bounds = self._bounds + 4 * at + 2 * as_name
+        if not bounds[0]:
+            block, size = cython.cast(Bytes, self.text) + self.starts[at], self.starts[at + 1] - 1 - self.starts[at]
+            start: Size = self._hashes.size // 4
+            if as_name:
+                add_whole_name(block, size, self._hashes)
+            else:
+                add_runs(block, size, self._hashes)
+            bounds[0], bounds[1] = start + 1, self._hashes.size // 4 + 1
+        return wanted.has_any(cython.cast(Numbers, self._hashes.data) + (bounds[0] - 1), bounds[1] - bounds[0])
 
 
 class _Quotes:
@@ -155,17 +163,19 @@ class _Quotes:
         for start, end in anchors:
             at = page.block_at(start)
             names = name_hashes([page.text[start:end].decode(errors="replace")], frozenset(), True)
-            if self._lost_names.has_any(names):
+            if self._lost_names.meets(names):
                 rest = page.text[page.starts[at] : start] + page.text[end : page.starts[at + 1]]
                 is_alone = at and end < page.starts[at + 1] and not word_hashes(rest, 1)
                 ranges.append((page.starts[at] if is_alone else start, page.starts[at + 1] if is_alone else end))
-            self._add_near(at, self._names.has_any(names), ranges)
+            self._add_near(at, self._names.meets(names), ranges)
         return ranges
 
     def is_in(self, description: bytes) -> bool:
         if not description:
             return False
-        return self._runs.has_any(runs_in(description, word_hashes(description, MAX_WORDS))) and not self._is_source()
+        runs = BitWriter()
+        add_runs(cython.cast(Bytes, description), len(description), runs)
+        return self._runs.meets(runs.take()) and not self._is_source()
 
     def _add_near(self, link_at: Size, is_named: bool, ranges: Ranges) -> None:
         """The blocks that quote, of those that go with a link."""
@@ -191,25 +201,23 @@ class _Quotes:
         page = self._page
         for at in range(heading + 1, page.count):
             if page.traits[at] & IS_HEADING and (
-                page.targets[at] != self._link if page.traits[at] & IS_LINK else page.line(at) in page.title
+                page.targets[at] != self._link if page.traits[at] & IS_LINK else page.is_in_title(at)
             ):
                 return at
         return page.count
 
     def _quotes(self, at: Size) -> bool:
-        return self._runs.has_any(self._page.runs(at))
+        return self._page.has_any(at, self._runs, False)
 
     def _is_lost_name(self, at: Size) -> bool:
         """Whether the block gives the title outside the link: as an item's heading, or under "Next"."""
         page = self._page
-        if not self._lost_names.count or page.traits[at] & IS_LINK or page.line(at) in page.title:
+        if not self._lost_names.count or page.traits[at] & IS_LINK or page.is_in_title(at):
             return False
         if page.traits[at] & IS_MARKED:
             own = set(name_words(page.title.decode(errors="replace")))  # The site's name is in both titles.
-            return self._lost_names.has_any(name_hashes([page.line(at).decode(errors="replace")], own))
-        words = View(page.words(at))
-        count: Size = min(words.size // 8, cython.cast(Size, MAX_NAME_WORDS))
-        return count != 0 and self._lost_names.has(shingle(cython.cast(Longs, words.data), count) ^ 1)
+            return self._lost_names.meets(name_hashes([page.line(at).decode(errors="replace")], own))
+        return page.has_any(at, self._lost_names, True)
 
     def _is_mostly_shared(self) -> bool:
         """Whether the page is a copy under another title."""
@@ -222,13 +230,13 @@ class _Quotes:
         return self._mostly_shared
 
 
-def _anchors(text: bytes, spans: array[int], links: array[int], wanted: Container[int]) -> dict[int, Ranges]:
+def _anchors(text: bytes, spans: array[int], links: array[int], wanted: LinkSet) -> dict[int, Ranges]:
     """The spans must fit."""
     found: dict[int, Ranges] = {}
     span_view, link_view = View(spans), View(links)
     for number in range(span_view.size // 16):
         span = cython.cast(Numbers, span_view.data) + 4 * number
-        if span[0] >= ANCHOR and cython.cast(Longs, link_view.data)[span[3]] in wanted:
+        if span[0] >= ANCHOR and wanted.has(cython.cast(Longs, link_view.data)[span[3]]):
             anchors = found.setdefault(links[span[3]], [])
             if len(anchors) < MAX_LEADS:
                 anchors.append((_character_start(text, span[1]), _character_start(text, span[2])))

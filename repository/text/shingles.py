@@ -10,31 +10,39 @@ import cython
 
 if not cython.compiled:
     from repository.codec.interner import hash_bytes, mix
-    from repository.codec.memory import Arena, View, to_bytes
-    from repository.native import Bytes, Longs, Size, TermBuffer, u32, u64
+    from repository.codec.memory import Arena, to_bytes
+    from repository.native import Bytes, Longs, Size, TermBuffer, load, u32, u64
     from repository.text.tokeniser import fold, next_words
+
+    Bounds = cython.struct
+
+GROUP_WORDS = cython.declare(cython.const[Size], 64)
+EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
 
 
 def word_hashes(text: bytes, most: Size) -> array[int]:
     """Of the first words."""
-    most = min(most, len(text))
-    arena, data, term = Arena(), cython.cast(Bytes, text), cython.declare(TermBuffer)
-    starts, ends, hashes = arena.numbers(most), arena.numbers(most), arena.longs(most)
-    count = next_words(data, 0, len(text), starts, ends, most)
-    for i in range(count):
-        hashes[i] = hash_bytes(term, fold(data + starts[i], ends[i] - starts[i], term), 0)
-    return array("Q", to_bytes(hashes, 8 * count))
+    most, arena = min(most, len(text)), Arena()
+    hashes = arena.longs(most)
+    return array("Q", to_bytes(hashes, 8 * hash_words(cython.cast(Bytes, text), len(text), hashes, most)))
 
 
-def shingles(words: array[int], size: Size) -> array[int]:
-    """A 32-bit hash of each run of `size` words."""
-    arena, view = Arena(), View(words)
-    hashes = cython.cast(Longs, view.data)
-    count: Size = max(0, view.size // 8 - size + 1)
-    runs = arena.numbers(count)
-    for first in range(count):
-        runs[first] = shingle(hashes + first, size)
-    return array("I", to_bytes(runs, 4 * count))
+def hash_words(text: Bytes, size: Size, hashes: Longs, most: Size) -> Size:
+    """The same into an array. Returns their number."""
+    starts, ends, term = cython.declare(Bounds), cython.declare(Bounds), cython.declare(TermBuffer)
+    count: Size = 0
+    found = GROUP_WORDS
+    while found == GROUP_WORDS:
+        found = next_words(text, ends[found - 1] if count else 0, size, starts, ends, min(GROUP_WORDS, most - count))
+        for i in range(found):
+            word, length = text + starts[i], ends[i] - starts[i]
+            if length <= 8 and starts[i] + 8 <= size and not load(word) & 0x80 * EACH_BYTE:  # Folds in one step.
+                folded: u64 = load(word) | 0x20 * EACH_BYTE
+                hashes[count + i] = hash_bytes(cython.cast(Bytes, cython.address(folded)), length, 0)
+            else:
+                hashes[count + i] = hash_bytes(term, fold(word, length, term), 0)
+        count += found
+    return count
 
 
 def shingle(words: Longs, size: Size) -> u32:
