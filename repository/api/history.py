@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
+from weakref import ref
 
 from repository.access.grants import DeniedError
 from repository.errors import Error, NotFoundError
@@ -90,13 +91,14 @@ def _replaced_versions(cursor: ExportCursor, node: int, key: int) -> Iterator[Ex
     """A takedown may come between two versions of a page, so its record is read again whenever history changes."""
     given, known = set[int](), None
     while (store := (snapshot := cursor.latest(node)).versions) and (place := snapshot.find(key)):
-        if store is not known:
-            known, record = store, _unexpired(store, key, rule_for(store.rules, place[0].segment.url(place[1])))
+        if known is None or store is not known():
+            known, record = ref(store), _unexpired(store, key, rule_for(store.rules, place[0].segment.url(place[1])))
             remaining = (each for each in (record.pages() if record else ()) if each[0].since not in given)
         if not (following := next(remaining, None)):
             return
         version, page = following
         given.add(version.since)
+        del snapshot, store, place
         yield replace(exported_page(page, key, page.modified_at or page.seen_at), replaced_at=version.until)
 
 

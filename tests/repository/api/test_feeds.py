@@ -55,6 +55,18 @@ def test_an_export_drops_versions_that_leave_while_it_is_among_them(index, leave
     assert list(amounts) == rest
 
 
+def test_an_export_that_stalls_among_versions_holds_no_erased_file(index):
+    site = KeepingSite(index)
+    for amount, at in ("ten", 1), ("twenty", 3), ("thirty", 5):
+        site.send(fees(amount, at))
+    exported = site.client.export(versions=True)
+    assert [bool(next(exported).replaced_at) for _ in range(2)] == [False, True]
+    held = [weakref.ref(each) for each in (index.snapshots()[0].versions, index.snapshots()[0].segments[0].segment)]
+    site.block("fees", erase=True)
+    gc.collect()
+    assert [each() for each in held] == [None, None]
+
+
 def test_a_watch_drops_pages_that_leave_while_its_caller_reads_earlier_hits(index):
     site = Site(index)
     groups = LocalClient(index.snapshots).arrivals("roof")
@@ -113,7 +125,7 @@ def in_a_session(index):
 
 
 @pytest.mark.parametrize("start", [lambda index: LocalClient(index.snapshots).export(versions=True), in_a_session])
-def test_an_export_lets_go_of_an_erased_segment_at_its_next_page(index, monkeypatch, start):
+def test_a_stalled_export_holds_no_erased_segment(index, monkeypatch, start):
     """Its text stays on the disk for as long as it is mapped, and an export may take hours."""
     monkeypatch.setattr(sessions, "MAX_PAGES_AT_ONCE", 1)
     site = Site(index)
@@ -121,7 +133,6 @@ def test_an_export_lets_go_of_an_erased_segment_at_its_next_page(index, monkeypa
     segment, exported = weakref.ref(index.snapshots()[0].segments[0].segment), start(index)
     next(exported)
     site.block(erase=True)
-    next(exported)
     gc.collect()
     assert segment() is None
     assert list(exported)
