@@ -10,6 +10,8 @@ if not cython.compiled:
     from repository.segment.table import Blobs
 
 
+@cython.no_gc
+@cython.cclass
 class Candidate:
     """Candidates sort best first. Within one request, `segment` and `page` name the page to its node."""
 

@@ -63,8 +63,8 @@ def _boosts(pages: LiveSegment, state: SegmentState, links: LinkIndex | None, bo
     if boosts and (paths is None or paths.boosts != boosts):
         paths = derived["path factors"] = PathFactors(state.table, boosts)
     if links is None:
-        return Boosts(state.visit_rates, state.max_rate, state.errors, paths, None, (None, None))
+        return Boosts(pages.visit_rates, state.table.keys.count, state.errors, paths, None, (None, None))
     known: LinkBoosts | None = derived.get("link boosts")
     if known is None or known.token is not links.token:
         known = derived["link boosts"] = LinkBoosts(links.token, state.table.keys.count)
-    return Boosts(state.visit_rates, state.max_rate, state.errors, paths, known, links.ranks)
+    return Boosts(pages.visit_rates, state.table.keys.count, state.errors, paths, known, links.ranks)

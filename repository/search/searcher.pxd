@@ -1,14 +1,11 @@
 cimport cython
-from repository.codec.bits cimport BitWriter
-from repository.codec.memory cimport Arena
-from repository.codec.sorting cimport Sortable, sort
 from repository.native cimport *
 from repository.search.candidate cimport Candidate
-from repository.search.match.collector cimport TopCollector
 from repository.search.match.frequencies cimport count_forms
 from repository.search.match.lexicon cimport Lexicon
 from repository.search.match.node_plan cimport NodePlan
 from repository.search.match.words cimport QueryWords
+from repository.search.node_search cimport NodeSearch
 from repository.search.node_state cimport NodeState, state_of
 from repository.search.segment_search cimport SegmentSearch
 
@@ -28,4 +25,3 @@ cdef class Searcher:
     cdef SegmentSearch _search(self, Size number)
 
 cdef bint _may_match(Lexicon lexicon, NodePlan plan) except -1
-cdef list _in_page_order(pages)

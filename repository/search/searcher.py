@@ -15,7 +15,7 @@ from repository.search.match.edits import EditDistanceFilter
 from repository.search.model import Hit, LinkingPage, PageInfo
 from repository.search.parse.syntax import Query, Variant, Word
 from repository.search.present.snippets import read_prose
-from repository.search.protocol import RERANKED, Matches, QueryPlan, Selected, Statistics
+from repository.search.protocol import Matches, QueryPlan, Selected, Statistics
 from repository.search.snapshot import Snapshot
 from repository.search.visits import recent_visits
 from repository.text.tokeniser import terms
@@ -24,16 +24,13 @@ if TYPE_CHECKING:
     from repository.model import Page
 
 if not cython.compiled:
-    from repository.codec.bits import BitWriter
-    from repository.codec.memory import Arena
-    from repository.codec.sorting import Sortable, sort
     from repository.native import Size
     from repository.search.candidate import Candidate
-    from repository.search.match.collector import TopCollector
     from repository.search.match.frequencies import count_forms
     from repository.search.match.lexicon import Lexicon
     from repository.search.match.node_plan import NodePlan
     from repository.search.match.words import QueryWords
+    from repository.search.node_search import NodeSearch
     from repository.search.node_state import state_of
     from repository.search.segment_search import SegmentSearch
 
@@ -70,34 +67,18 @@ class Searcher:
 
     def top(self, plan: QueryPlan, depth: int, facets: bool, node: int) -> Matches:
         prepared = self._prepare(plan, depth > 0)
-        collector = TopCollector(depth, prepared.count_to if plan.fingerprints else 0)
-        counts: dict[tuple[str, str], int] = {}
-        listed = []
-        search: SegmentSearch
+        search = NodeSearch(prepared, len(self._lexicons), depth, facets, self._check)
         for lexicon in self._lexicons:
             if _may_match(lexicon, prepared):
                 self._check()
-                search, before = self._search(lexicon.number), collector.total
-                for facet, count in search.match(collector, lexicon.number, facets):
-                    counts[facet] = counts.get(facet, 0) + count
-                listed.append((search, before, collector.total))
-        candidates = collector.take(node, RERANKED if prepared.by_score else 0)
-        page: Candidate
-        for page in candidates:
-            cython.cast(SegmentSearch, self._searches[page.segment]).prefetch_candidate(page.page)
-        for page in _in_page_order(candidates):
-            cython.cast(SegmentSearch, self._searches[page.segment]).describe(page)
-        fingerprints = BitWriter()
-        if plan.fingerprints and collector.total < prepared.count_to:
-            for search, first, end in listed:
-                search.add_fingerprints(collector, first, end, fingerprints)
-        return Matches(collector.total, candidates, counts, fingerprints.take())
+                search.add(self._search(lexicon.number), lexicon.number)
+        return search.run(node)
 
     def weigh(self, plan: QueryPlan, pages: Sequence[Candidate]) -> list[float]:
         self._prepare(plan, True)
         scores = {}
         page: Candidate
-        for page in _in_page_order(pages):
+        for page in sorted(pages, key=attrgetter("segment", "page")):
             self._check()
             scores[page] = self._search(page.segment).weigh(page.page)
         return [scores[each] for each in pages]
@@ -210,17 +191,6 @@ def _may_match(lexicon: Lexicon, plan: NodePlan) -> bool:
         if plan.states[i].required and not lexicon.may_have(plan.words[i]):
             return False
     return True
-
-
-def _in_page_order(pages: Sequence[Candidate]) -> list[Candidate]:
-    count: Size = len(pages)
-    arena = Arena()
-    order = cython.cast(cython.pointer[Sortable], arena.allocate(2 * count * cython.sizeof(Sortable)))
-    for i in range(count):
-        page: Candidate = pages[i]
-        order[i] = Sortable(page.segment << 32 | page.page, i)
-    sort(order, order + count, count)
-    return [pages[order[i].number] for i in range(count)]
 
 
 def title_and_body(page: Page) -> tuple[str, str]:

@@ -3,7 +3,6 @@ from repository.codec.bits cimport BitWriter
 from repository.segment.table cimport Blobs, PageTable
 from repository.native cimport *
 from repository.search.candidate cimport Candidate
-from repository.search.match.collector cimport TopCollector
 from repository.search.match.cursors cimport Cursor
 from repository.search.match.filtering cimport condition_of
 from repository.search.match.node_plan cimport NodePlan
@@ -17,7 +16,7 @@ from repository.search.present.snippets cimport Passages, show_snippet, show_tit
 from repository.search.rank.collapse cimport Fingerprint
 from repository.search.rank.copies cimport Fingerprints
 
-cdef Size PHRASE_BLOCKS
+cdef Size KEPT_BLOCKS
 cdef u64 _HASH_FACTOR
 
 cdef int _prefetch_string(Blobs strings, Size page) except -1
@@ -33,15 +32,18 @@ cdef class SegmentSearch:
     cdef Scorer _scorer
     cdef Fingerprints _fingerprints
     cdef Boosts _boosts
-    cdef list match(self, TopCollector collector, Size number, bint facets)
-    cdef int add_fingerprints(self, TopCollector collector, Size first, Size end, BitWriter out) except -1
-    cdef void prefetch_candidate(self, Size page) noexcept
+    cdef Opening _shared
+    cdef Matcher prepare(self, bint facets, bint shares_opening)
+    cdef void note_full_count(self, Matcher matcher) noexcept
+    cdef list facets(self, Matcher matcher)
+    cdef int add_fingerprints(self, Numbers pages, Size count, BitWriter out) except -1 nogil
+    cdef void prefetch_candidate(self, Size page) noexcept nogil
     cdef int prefetch_strings(self, Size page, bint snippets) except -1
-    cpdef describe(self, Candidate candidate)
+    cpdef int describe(self, Candidate candidate) except -1 nogil
     cdef double weigh(self, Size page) except? -1
     cdef hit(self, Candidate candidate, bint snippets, bint explain, Size focus)
     cdef Opening _opening(self, phrase)
-    cdef int _move_to(self, Size page) except -1
+    cdef int _move_to(self, Size page) except -1 nogil
     cdef tuple _snippet(self, Size page, str language, Size focus)
-    cdef u64 _lacking(self, Size page) except? 1
+    cdef u64 _lacking(self, Size page) except? 1 nogil
     cdef list _explain(self, Size page, bint reranked)

@@ -18,9 +18,8 @@ from repository.segment.segment import Segment
 
 if not cython.compiled:
     from repository.codec.bits import BitWriter
-    from repository.native import Size, prefetch, u64
+    from repository.native import Numbers, Size, prefetch, u64
     from repository.search.candidate import Candidate
-    from repository.search.match.collector import TopCollector
     from repository.search.match.cursors import Cursor
     from repository.search.match.filtering import condition_of
     from repository.search.match.matcher import Matcher
@@ -33,7 +32,7 @@ if not cython.compiled:
     from repository.segment.fragments import fragment_at
     from repository.segment.table import Blobs
 
-PHRASE_BLOCKS = 256  # How many decoded blocks the words of a query's phrases may keep between them.
+KEPT_BLOCKS = 256  # How many decoded blocks the words of a query may keep between them.
 _SAFE_IN_FRAGMENTS = "!$&()*+,;=:@/?"
 _HASH_FACTOR = 0x9E37_79B9_7F4A_7C15
 
@@ -64,61 +63,69 @@ class SegmentSearch:
     def __init__(self, reader: SegmentReader, plan: NodePlan) -> None:
         self.plan, self._reader, self._lexicon = plan, reader, reader.lexicon
         self._table, self._fingerprints = reader.lexicon.state.table, reader.fingerprints
-        kept: Size = PHRASE_BLOCKS // max(1, plan.count)
-        cursors = [
-            self._lexicon.cursor(plan.words[i], plan.average, True, kept if plan.states[i].in_phrase else 1)
-            for i in range(plan.count)
-        ]
+        kept: Size = KEPT_BLOCKS // max(1, plan.count)
+        cursors = []
+        for i in range(plan.count):
+            is_read_twice: cython.bint = plan.states[i].in_phrase or (plan.states[i].required and plan.count > 1)
+            cursors.append(self._lexicon.cursor(plan.words[i], plan.average, True, kept if is_read_twice else 1))
         self._scorer = Scorer(self._table, plan, cursors)
         self._boosts = reader.boosts.at(plan.now)
         self._base: float = 0 if plan.needs_word else 1
         self._page: Size = 0  # No cursor has been moved beyond it.
 
-    def match(self, collector: TopCollector, number: Size, facets: bool) -> list[tuple[tuple[str, str], int]]:
-        """Offer the matches to `collector`. With `facets`, return counts, each for a facet's name and value."""
-        plan, test, phrase, opening, lead = self.plan, None, None, None, None
+    def prepare(self, facets: cython.bint, shares_opening: cython.bint) -> Matcher | None:
+        """A matcher that is ready to run, or None if no page can match."""
+        plan, test, phrase, lead = self.plan, None, None, None
+        self._shared: Opening | None = None
         if plan.condition is not None:
             ready: dict[object, Cursor] = {
                 plan.words[i]: self._scorer.cursors[i] for i in range(plan.count) if plan.states[i].required
             }
-            if not plan.is_scored and (phrase := _last_phrase(plan.condition)):
-                opening = self._opening(phrase)
-                if (lead := cython.cast(Opening, opening).cursor()) is not None:
+            if shares_opening and (phrase := _last_phrase(plan.condition)):
+                self._shared = self._opening(phrase)
+                if (lead := self._shared.cursor()) is not None:
                     ready[phrase] = lead
                     for i in range(plan.count):
-                        self._scorer.words[i].weight *= plan.words[i].word not in phrase.words[:-1]
+                        self._scorer.words[i].in_opening = plan.words[i].word in phrase.words[:-1]
             test = condition_of(plan.condition, self._lexicon, plan.known, ready, True)
             if test is NEVER:
-                return []
+                return None
         self._move_to(0)
         self._page = self._table.keys.count
         matcher = Matcher(plan, self._table, self._lexicon.state.stats.live, self._scorer, self._boosts, test)
         if lead is not None:
             matcher.require(lead)
-        if not facets:
-            matcher.run(collector, number)
-            if opening is not None and collector.total < plan.count_to:
-                cython.cast(Opening, opening).spent += matcher.least_cost()
-            return []
-        profiles, by_section = self._lexicon.state.profiles, _sections(self._lexicon.segment, plan.plan.section_depth)
-        counts, sections = matcher.count_facets(collector, number, len(profiles), by_section)
+        if facets:
+            sections = _sections(self._lexicon.segment, plan.plan.section_depth)
+            matcher.count_facets(len(self._lexicon.state.profiles), sections)
+        return matcher
+
+    def note_full_count(self, matcher: Matcher) -> None:
+        """The matcher has been through the whole segment."""
+        if self._shared is not None:
+            self._shared.spent += matcher.least_cost()
+
+    def facets(self, matcher: Matcher) -> list[tuple[tuple[str, str], int]]:
+        """Counts, each for a facet's name and value."""
+        counts: list[int]
+        sections: list[tuple[tuple[str, str], int]]
+        counts, sections = matcher.facets()
         return sections + [
             (facet, count)
-            for profile, count in zip(profiles, counts, strict=True)
+            for profile, count in zip(self._lexicon.state.profiles, counts, strict=True)
             for facet in (("site", profile.site), ("lang", profile.language), ("type", profile.media_type))
         ]
 
-    def add_fingerprints(self, collector: TopCollector, first: Size, end: Size, out: BitWriter) -> None:
-        """Those of a range of the collector's listed matches, which are this segment's."""
-        rows = cython.cast(cython.pointer[Fingerprint], out.extend((end - first) * cython.sizeof(Fingerprint)))
+    def add_fingerprints(self, pages: Numbers, count: Size, out: BitWriter) -> None:
+        rows = cython.cast(cython.pointer[Fingerprint], out.extend(count * cython.sizeof(Fingerprint)))
         is_choice: cython.bint = False
         for i in range(self._scorer.count):
             is_choice |= self._scorer.words[i].weight != 0 and not self._scorer.words[i].required
-        for i in range(end - first):
-            rows[i] = self._fingerprints.row(collector.pages[first + i])[0]
+        for i in range(count):
+            rows[i] = self._fingerprints.row(pages[i])[0]
             if is_choice:
-                self._move_to(collector.pages[first + i])
-                rows[i].lacks = self._lacking(collector.pages[first + i])
+                self._move_to(pages[i])
+                rows[i].lacks = self._lacking(pages[i])
 
     def prefetch_candidate(self, page: Size) -> None:
         """Start fetching what `describe` reads, so that the waits for many pages overlap."""
@@ -139,18 +146,18 @@ class SegmentSearch:
 
     def describe(self, candidate: Candidate) -> None:
         """Fill in what `TopCollector` did not know."""
-        page, scorer, boosts = candidate.page, self._scorer, self._boosts
+        page = candidate.page
         row = self._fingerprints.row(page)
         self._move_to(page)
         candidate.key, candidate.canonical, candidate.title_hash = row.key, row.canonical, row.title_hash
         candidate.signature_low, candidate.signature_high = row.signature_low, row.signature_high
         candidate.lacks = self._lacking(page)
         if candidate.reranked:
-            scorer.rescore(page)
-            boost = boosts.visit_boost(boosts.visit_rate(page)) * boosts.error_boost(page)
-            candidate.boost = boost * boosts.path_boost(page) * boosts.link_boost(page, row.key)
-            bonuses = scorer.proximity + scorer.title + scorer.heading
-            candidate.score = (self._base + scorer.text + bonuses) * candidate.boost
+            self._scorer.rescore(page)
+            boost = self._boosts.visit_boost(self._boosts.visit_rate(page)) * self._boosts.error_boost(page)
+            candidate.boost = boost * self._boosts.path_boost(page) * self._boosts.link_boost(page, row.key)
+            bonuses = self._scorer.proximity + self._scorer.title + self._scorer.heading
+            candidate.score = (self._base + self._scorer.text + bonuses) * candidate.boost
 
     def weigh(self, page: Size) -> float:
         self._move_to(page)

@@ -1,5 +1,4 @@
 cimport cython
-from libc.math cimport ceil
 from repository.codec.bits cimport BitReader, BitWriter, rice_width
 from repository.native cimport *
 from repository.text.tokeniser cimport MAX_TERM_BYTES
@@ -71,7 +70,6 @@ cdef class PostingBlock:
     cdef int locate_positions(self, Size count) except -1 nogil
     cdef int pass_positions(self) except -1 nogil
     cdef int read_positions(self, Size index, Numbers positions) except -1 nogil
-    cdef Size keep_promising(self, Numbers indexes, Size count, double floor) noexcept nogil
     cdef void copy_out(self, Numbers indexes, Size count, Postings* out) noexcept nogil
     cdef double strength(self, Size index, double average) noexcept nogil
 

@@ -27,7 +27,6 @@ if not cython.compiled:
         Size,
         TermBuffer,
         bit_length,
-        ceil,
         compare,
         memcmp,
         memcpy,
@@ -308,17 +307,6 @@ class PostingBlock:
         self.places.at = self.position_starts[index]
         self.places.positions(positions, self.counts[index], self.words[self.pages[index]])
         self.places.at = end
-
-    def keep_promising(self, indexes: Numbers, count: Size, floor: float) -> Size:
-        """Drop the postings that would be weaker than `floor` even in the shortest page, and return how many stay."""
-        too_few: u32 = cython.cast(u32, max(0.0, min(ceil(floor * (1 - LENGTH_SHARE)) - 1, 1e9)))
-        plain = IN_HEADING - 1
-        kept: Size = 0
-        for i in range(count):
-            index = indexes[i]
-            indexes[kept] = index
-            kept += (self.counts[index] > too_few) | (self.fields[index] > plain)
-        return kept
 
     def copy_out(self, indexes: Numbers, count: Size, out: cython.pointer[Postings]) -> None:
         """Append some postings to `out`, and prefetch their pages' lengths for `weigh`."""

@@ -24,6 +24,7 @@ cdef class MixedList:
     cdef double average
     cdef Arena _arena
     cdef Longs _heads
+    cdef dict memo
     cdef PostingBlock new_block(self)
     cdef int decode(self, PostingBlock block, Size number, Size stage) except -1 nogil
     cdef int _load(self, PostingBlock block, Size number) except -1 nogil

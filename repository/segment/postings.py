@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import cython
 
@@ -103,6 +104,8 @@ class MixedList:
         self.peaks = Column(file, "postings.peaks", self._blocks)
         self.words = Column(file, "words", pages).numbers()
         self.lengths = Column(file, "length", pages).numbers()
+        self.memo: dict[object, Any] = {}
+        """Where queries keep what they have worked out about long lists: at most a byte for 64 pages each."""
         self._arena = Arena()
         self._heads = self._arena.longs(self._blocks)  # How each block's first term starts, once it has been read.
 

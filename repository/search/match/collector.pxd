@@ -3,7 +3,6 @@ from libc.math cimport INFINITY
 from repository.codec.memory cimport Arena
 from repository.segment.table cimport Blobs
 from repository.native cimport *
-from repository.search.candidate cimport Candidate
 
 cdef struct Entry:
     double key
@@ -20,9 +19,11 @@ cdef class TopCollector:
     cdef double threshold
     cdef Arena _arena
     cdef Entry* _heap
+    cdef Entry* entries
     cdef Numbers pages
     cdef Size _size, _depth, _listed
     cdef void count(self, Size page) noexcept nogil
+    cdef Size sort(self) except -1 nogil
     cdef int offer(self, Entry entry) except -1 nogil
     cdef int _replace_worst(self, Entry entry) except -1 nogil
 

@@ -11,7 +11,6 @@ import cython
 if not cython.compiled:
     from repository.codec.memory import Arena
     from repository.native import INFINITY, Size, compare
-    from repository.search.candidate import Candidate
     from repository.segment.table import Blobs
 
     Entry: TypeAlias = cython.struct
@@ -35,20 +34,16 @@ class TopCollector:
             self.pages[self.total] = page
         self.total += 1
 
-    def take(self, node: Size, reranked: Size) -> list[Candidate]:
-        """Empty the heap, best first, and mark the first `reranked` for rescoring. Their segments must be open."""
-        pages = []
+    def sort(self) -> Size:
+        """Turn the heap into `entries`, best first, and return how many there are. No more may be offered."""
+        count = self._size
         while self._size:
-            entry = self._heap[0]
+            worst = self._heap[0]
             self._size -= 1
-            page: Candidate = Candidate.__new__(Candidate)
-            page.urls = cython.cast(Blobs, entry.urls)
-            page.order, page.first_score, page.score, page.boost = -entry.key, entry.score, entry.score, 1
-            page.node, page.segment, page.page, page.reranked = node, entry.segment, entry.page, self._size < reranked
-            pages.append(page)
             self._replace_worst(self._heap[self._size])
-        pages.reverse()
-        return pages
+            self._heap[self._size] = worst
+        self.entries = self._heap
+        return count
 
     def offer(self, entry: Entry) -> None:
         if self._size < self._depth:

@@ -11,8 +11,9 @@ if not cython.compiled:
     from repository.codec.columns import Column, live_bytes
     from repository.codec.memory import Arena
     from repository.native import Bytes, Longs, Numbers, Size, bit_length, ceil, memchr, u32, u64
-    from repository.search.match.window import GATHERED, TESTED_WINDOW, Window, first_from, first_soon
-    from repository.segment.blocks import BLOCK_BITS, BLOCK_POSTINGS, PEAK_STEPS, PostingBlock
+    from repository.search.match.peaks import STEPS, count_ranges, peaks_of, raise_bounds
+    from repository.search.match.window import GATHERED, WINDOW, Floats, Window, first_soon
+    from repository.segment.blocks import BLOCK_BITS, BLOCK_POSTINGS, PostingBlock
     from repository.segment.postings import COUNTS, PAGES, MixedList, recycle
 
 END = (1 << 31) - 1  # Past every page.
@@ -77,7 +78,7 @@ class ProfileSet:
 class Cursor:
     """The base class, which is an empty cursor. A method that takes a page returns 0 unless `seek` stopped there.
 
-    The matcher goes through the pages by windows instead, with `bound` and `fill`.
+    The matcher goes through the pages by windows instead, with `mark` and `fill`.
     """
 
     def __init__(self, cost: Size = 0) -> None:
@@ -103,17 +104,20 @@ class Cursor:
         """The first page from `target` on, or END."""
         return END
 
-    def bound(self, start: Size, end: Size) -> float:
-        """At least the strength of any page in the range. No later call may name an earlier page than `start`."""
-        return 0
+    def bound(self, bounds: Floats) -> None:
+        """Raise the bound for each of the segment's ranges to at least the strength of any page in it."""
 
-    def fill(self, window: Window, floor: float) -> None:
-        """Note the strengths of the pages that the window wants. Those below `floor` may be left out."""
-        page = self.seek(window.start)
+    def mark(self, window: Window) -> None:
+        """Mark at least those pages that the window wants and that have the word. `fill` may follow."""
+
+    def fill(self, window: Window) -> None:
+        """Note the strengths of the pages that the window wants. Windows ascend between rewinds."""
+        page = window.next_wanted(window.ranges, window.start)
         while page < window.end:
-            if window.wants(page):
+            found = self.seek(page)
+            if found == page:
                 window.note(page, self.strongest(page))
-            page = self.seek(page + 1)
+            page = window.next_wanted(window.ranges, max(found, page + 1))
 
     def strongest(self, page: Size) -> float:
         """The strength of the word's strongest form."""
@@ -137,8 +141,8 @@ class Cursor:
 class TermCursor(Cursor):
     """One term's range of the mixed list: of its postings, those with the given field, in admitted pages.
 
-    Blocks are numbered from the term's first. `fill` does not move `seek`, so a phrase can be tested on a window's
-    pages afterwards. Up to `most_kept` blocks stay decoded for that, and all the blocks of a short list.
+    Blocks are numbered from the term's first. `mark` and `fill` do not move `seek`, so a phrase can be tested on a
+    window's pages between them. Up to `most_kept` blocks stay decoded for that, and all those of a short list.
     """
 
     def __init__(
@@ -159,20 +163,19 @@ class TermCursor(Cursor):
         self._start, self._end = start - (self._base << BLOCK_BITS), end - (self._base << BLOCK_BITS)
         self._blocks = (self._end + BLOCK_POSTINGS - 1) >> BLOCK_BITS
         # The peaks assume the segment's own average length. A greater average raises a strength by at most their ratio.
-        self._peak_scale = scale * max(1.0, average / postings.average) / PEAK_STEPS
-        in_window: Size = self._blocks * TESTED_WINDOW // max(TESTED_WINDOW, postings.pages) + 2
+        self._peak_step = scale * max(1.0, average / postings.average) / STEPS
+        in_window: Size = self._blocks * WINDOW // max(WINDOW, postings.pages) + 2
         self._mask = (
             SHORT_LIST - 1 if self._blocks <= SHORT_LIST else (1 << bit_length(min(in_window, most_kept >> 1))) - 1
         )
         kept = min(self._mask + 1, self._blocks)
         self._owned = [postings.new_block() for _ in range(kept)]
         self._arena = Arena()
-        self._kept = cython.cast(cython.pp_void, self._arena.longs(kept + self._blocks + 1))
+        self._kept = cython.cast(cython.pp_void, self._arena.longs(kept + self._blocks // 2 + 1))
         for i in range(kept):
             self._kept[i] = cython.cast(cython.p_void, self._owned[i])
-        self._peaks = cython.cast(Numbers, self._kept + kept)
-        self._firsts = self._peaks + self._blocks  # Each block's first page, which also bounds the block before.
-        postings.peaks.unpack(self._base, self._blocks, self._peaks)
+        # Each block's first page, which also bounds the block before.
+        self._firsts = cython.cast(Numbers, self._kept + kept)
         postings.first_pages.unpack(self._base, self._blocks, self._firsts)
         self._firsts[0], self._firsts[self._blocks] = 0, END
         self.rewind()
@@ -207,25 +210,39 @@ class TermCursor(Cursor):
                 self.page = END
         return self.page
 
-    def bound(self, start: Size, end: Size) -> float:
-        number = self._window_number = self._holding(self._window_number, start)
-        peak = self._peaks[number]
-        if self._firsts[number + 1] >= end and self._is_known_absent(number, start, end):
-            return 0
-        while self._firsts[number + 1] < end:
-            number += 1
-            peak = max(peak, self._peaks[number])
-        return peak * self._peak_scale
+    def bound(self, bounds: Floats) -> None:
+        if not self._peaks:
+            self._find_peaks()
+        raise_bounds(self._peaks, self._peak_step, bounds, count_ranges(self._list.pages))
 
-    def fill(self, window: Window, floor: float) -> None:
+    def mark(self, window: Window) -> None:
+        self._read_window(window, window.ranges, True)
+
+    def fill(self, window: Window) -> None:
+        ranges = window.ranges
+        if window.is_pruned and self._peaks:
+            ranges = window.reached(self._peaks + (window.start >> 6), self._peak_step)
+        self._read_window(window, ranges, False)
+
+    def _read_window(self, window: Window, ranges: u64, marks: cython.bint) -> None:
         number = self._window_number = self._holding(self._window_number, window.start)
-        while self._firsts[number] < window.end:
-            is_strong: cython.bint = self._peaks[number] * self._peak_scale >= floor
-            if is_strong and window.wants_any(self._firsts[number], self._firsts[number + 1]):
-                self._fill_from(cython.cast(PostingBlock, self._block(number, PAGES)), number, window, floor)
-            number += 1
-            if window.gathered.count >= GATHERED or self._firsts[number] >= window.end:
-                window.note_gathered(self._list.lengths, self._average, self._scale, floor)
+        page = window.next_wanted(ranges, window.start)
+        while page < window.end:
+            number = self._holding(number, page)
+            block = self._block(number, PAGES)
+            count = self._choose(cython.cast(PostingBlock, block), number, window, ranges, page)
+            if marks:
+                window.mark_chosen(cython.cast(PostingBlock, block).pages, count)
+            elif not self._is_scored:
+                window.note_chosen(cython.cast(PostingBlock, block).pages, count)
+            elif count:
+                self._block(number, COUNTS)
+                if window.is_pruned:
+                    count = window.keep_promising(cython.cast(PostingBlock, block), count, self._scale)
+                cython.cast(PostingBlock, block).copy_out(window.chosen, count, cython.address(window.gathered))
+            page = window.next_wanted(ranges, max(page + 1, cython.cast(Size, self._firsts[number + 1])))
+            if window.gathered.count >= (GATHERED if page < window.end else 1):
+                window.note_gathered(self._list.lengths, self._average, self._scale)
 
     def strongest(self, page: Size) -> float:
         if self.page != page:
@@ -266,17 +283,10 @@ class TermCursor(Cursor):
         """The last block, from this one on, that starts no later than the page."""
         return first_soon(self._firsts, number + 1, self._blocks, page + 1) - 1
 
-    def _is_known_absent(self, number: Size, start: Size, end: Size) -> bool:
-        """Whether a block is already decoded, and has none of these pages. A rare word's block spans many windows."""
-        block = self._kept[number & self._mask]
-        if (
-            cython.cast(PostingBlock, block).number != self._base + number
-            or cython.cast(PostingBlock, block).stage < PAGES
-        ):
-            return False
-        pages: Numbers = cython.cast(PostingBlock, block).pages
-        at = first_from(pages, self._first(number), self._last(number), start)
-        return at == self._last(number) or pages[at] >= end
+    def _find_peaks(self) -> None:
+        base: Size = self._base << BLOCK_BITS
+        self._owned_peaks = peaks_of(self._list, base + self._start, base + self._end)
+        self._peaks: Bytes = cython.cast(Bytes, self._owned_peaks)
 
     def _seek_in(self, block: PostingBlock, target: Size) -> bool:
         last = self._last(self._number)
@@ -286,18 +296,9 @@ class TermCursor(Cursor):
                 return True
         return False
 
-    def _fill_from(self, block: PostingBlock, number: Size, window: Window, floor: float) -> None:
-        count = window.choose(block.pages, self._first(number), self._last(number))
-        if not self._is_scored:
-            kept = self._keep_admitted(block, window.chosen, count) if self._is_filtered else count
-            window.note_chosen(block.pages, kept)
-        elif count:
-            self._block(number, COUNTS)
-            if floor:
-                count = block.keep_promising(window.chosen, count, floor / self._scale)
-            if self._is_filtered:
-                count = self._keep_admitted(block, window.chosen, count)
-            block.copy_out(window.chosen, count, cython.address(window.gathered))
+    def _choose(self, block: PostingBlock, number: Size, window: Window, ranges: u64, page: Size) -> Size:
+        count = window.choose(ranges, page, block.pages, self._first(number), self._last(number))
+        return self._keep_admitted(block, window.chosen, count) if self._is_filtered else count
 
     def _keep_admitted(self, block: PostingBlock, indexes: Numbers, count: Size) -> Size:
         kept: Size = 0
@@ -350,12 +351,17 @@ class UnionCursor(Cursor):
             self.page = min(self._first.seek(target), self._second.seek(target))
         return self.page
 
-    def bound(self, start: Size, end: Size) -> float:
-        return max(self._first.bound(start, end), self._second.bound(start, end))
+    def bound(self, bounds: Floats) -> None:
+        self._first.bound(bounds)
+        self._second.bound(bounds)
 
-    def fill(self, window: Window, floor: float) -> None:
-        self._first.fill(window, floor)
-        self._second.fill(window, floor)
+    def mark(self, window: Window) -> None:
+        self._first.mark(window)
+        self._second.mark(window)
+
+    def fill(self, window: Window) -> None:
+        self._first.fill(window)
+        self._second.fill(window)
 
     def strongest(self, page: Size) -> float:
         return max(self._first.strongest(page), self._second.strongest(page)) if self.page == page else 0

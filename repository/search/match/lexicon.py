@@ -73,7 +73,9 @@ class Lexicon:
             if not self.find(exact[-1]).forms:
                 return None
         cursors = [self._forms_cursor(each, average, True, 1) for each in exact]
-        return SequenceCursor(HasPhrase(self.state.table, cursors, field), self.postings, average, VARIANT)
+        return SequenceCursor(
+            HasPhrase(self.state.table, cursors, field), (terms, field), self.postings, average, VARIANT
+        )
 
     def forms(self, term: str) -> list[str]:
         return [cython.cast(WordForm, form).term for form in self.find(self.terms.get(term, True, "")).forms]

@@ -5,11 +5,11 @@ from repository.codec.memory cimport View
 from repository.native cimport *
 from repository.search.match.cursors cimport END, STRENGTH_STEPS, Cursor, Occurrences, ProfileSet
 from repository.search.match.page_keys cimport PageKeys
-from repository.search.match.window cimport SEARCH_COST, WINDOW, Window
+from repository.search.match.window cimport Floats, Window
 from repository.segment.blocks cimport BLOCK_BITS, BLOCK_POSTINGS, PostingBlock, strength
 from repository.segment.postings cimport COUNTS, MixedList, recycle
 
-cdef Size KEPT_BYTES, _kept_bytes
+cdef Size KEPT_BYTES, SMALL_SEGMENT, _kept_bytes
 cdef double OTHER_FORM
 
 cdef struct Merged:
@@ -30,7 +30,7 @@ cdef class ListMerger:
 @cython.final
 cdef class MergedList:
     cdef bytes postings, strengths
-    cdef double average, peak
+    cdef double average
     cdef int weigh(self, Numbers lengths, double average) except -1
 
 @cython.final
@@ -43,7 +43,6 @@ cdef class MergedCursor(Cursor):
     cdef Merged* _last
     cdef Merged* _at
     cdef Merged* _in_window
-    cdef double _peak
     cdef inline Merged* _from(self, Merged* at, Size page) noexcept nogil
     cdef inline double _strength(self, Merged* posting) noexcept nogil
     cdef Size _read(self, Merged* posting, Occurrences occurrences) except -1 nogil

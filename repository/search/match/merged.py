@@ -18,7 +18,7 @@ if not cython.compiled:
     from repository.native import Bytes, Doubles, Longs, Numbers, Size, ceil, memcpy, u32, u64
     from repository.search.match.cursors import END, STRENGTH_STEPS, Cursor, Occurrences, ProfileSet
     from repository.search.match.page_keys import PageKeys
-    from repository.search.match.window import SEARCH_COST, WINDOW, Window
+    from repository.search.match.window import Floats, Window
     from repository.segment.blocks import BLOCK_BITS, BLOCK_POSTINGS, PostingBlock, strength
     from repository.segment.postings import COUNTS, MixedList, recycle
 
@@ -29,6 +29,7 @@ if not cython.compiled:
     """
 
 KEPT_BYTES = 32 << 20
+SMALL_SEGMENT = 16384  # Pages.
 OTHER_FORM = 0.7  # The strength of "indexes" when "index" was asked for.
 IS_OTHER = cython.declare(cython.const[u32], 0x80)
 _OVERHEAD = 128  # Bytes for a list's objects.
@@ -39,7 +40,7 @@ _kept_bytes = 0
 
 def longest_merged(postings: MixedList) -> Size:
     """A longer list is read by blocks. In a large segment a query skips most, and its lists would crowd others out."""
-    return (16 if postings.pages <= WINDOW else 2) * BLOCK_POSTINGS
+    return (16 if postings.pages <= SMALL_SEGMENT else 2) * BLOCK_POSTINGS
 
 
 class MergedList:
@@ -49,15 +50,14 @@ class MergedList:
         postings: bytes | None
         strengths: bytes | None
         average: float
-        peak: float
 
     def weigh(self, lengths: Numbers, average: float) -> None:
-        """Set `strengths` and their `peak`. They hold until a batch changes the pages' average length."""
+        """Set `strengths`. They hold until a batch changes the pages' average length."""
         owned = self.postings or b""
         postings = cython.cast(cython.pointer[Merged], cython.cast(Bytes, owned))
         count: Size = len(owned) // cython.sizeof(Merged)
         weighed = bytes(8 * count)
-        strengths, peak = cython.cast(Doubles, cython.cast(Bytes, weighed)), 0.0
+        strengths = cython.cast(Doubles, cython.cast(Bytes, weighed))
         for i in range(count):
             posting = postings[i]
             if posting.count:
@@ -65,8 +65,7 @@ class MergedList:
                 strengths[i] *= OTHER_FORM if posting.detail & IS_OTHER else 1
             else:
                 memcpy(strengths + i, cython.address(posting.detail), 8)
-            peak = max(peak, strengths[i])
-        self.strengths, self.peak, self.average = weighed, peak, average
+        self.strengths, self.average = weighed, average
 
 
 class ListMerger:
@@ -140,11 +139,11 @@ def merged_cursor(merged: MergedList, postings: MixedList, average: float) -> Me
     if merged.strengths is None or (average and average != merged.average):
         merged.weigh(postings.lengths, average or postings.average)
     # Before any object that the garbage collector tracks is made, since a collection may let another thread run.
-    owned, strengths, peak = merged.postings or b"", merged.strengths or b"", merged.peak
+    owned, strengths = merged.postings or b"", merged.strengths or b""
     cursor: MergedCursor = MergedCursor.__new__(MergedCursor)
     cursor._owned, cursor._owned_strengths = owned, strengths
     cursor._strengths = cython.cast(Doubles, cython.cast(Bytes, cursor._owned_strengths))
-    cursor._list, cursor._peak = postings, peak
+    cursor._list = postings
     cursor.cost = len(cursor._owned) // cython.sizeof(Merged) - 1
     cursor._first = cython.cast(cython.pointer[Merged], cython.cast(Bytes, cursor._owned))
     cursor._last = cursor._first + cursor.cost
@@ -165,7 +164,6 @@ class MergedCursor(Cursor):
         _last: cython.pointer[Merged]
         _owned_strengths: bytes
         _strengths: Doubles
-        _peak: float
 
     def rewind(self) -> None:
         self.page, self._at, self._in_window = -1, self._first, self._first
@@ -176,29 +174,24 @@ class MergedCursor(Cursor):
             self.page = self._at.page
         return self.page
 
-    def bound(self, start: Size, end: Size) -> float:
-        if self._list.pages <= WINDOW:
-            return self._peak
-        posting = self._in_window = self._from(self._in_window, start)
-        peak = 0.0
-        while posting.page < end:
-            peak = max(peak, self._strength(posting))
-            posting += 1
-        return peak
+    def bound(self, bounds: Floats) -> None:
+        for i in range(self.cost):
+            at = self._first[i].page >> 6
+            bounds[at] = max(bounds[at], self._strengths[i])
 
-    def fill(self, window: Window, floor: float) -> None:
+    def mark(self, window: Window) -> None:
         posting = self._in_window = self._from(self._in_window, window.start)
-        end = self._from(posting, window.end)
-        searches: cython.bint = not window._is_open and window.count * SEARCH_COST < end - posting
-        for i in range(window.count if searches else 1):
-            if searches:
-                posting = end = self._from(posting, window.candidates[i])
-                while end.page == window.candidates[i]:
-                    end += 1
-            while posting < end:
-                if (window._is_open or window.wants(posting.page)) and (found := self._strength(posting)) >= floor:
-                    window.note(posting.page, found)
-                posting += 1
+        while posting.page < window.end:
+            window.mark(posting.page)
+            posting += 1
+
+    def fill(self, window: Window) -> None:
+        posting = self._from(self._in_window, window.start)
+        while posting.page < window.end:
+            if window.wanted[posting.page >> 6 & 63] >> (posting.page & 63) & 1:
+                window.note(posting.page, self._strength(posting))
+            posting += 1
+        self._in_window = posting
 
     def strongest(self, page: Size) -> float:
         posting, most = self._at, 0.0

@@ -16,6 +16,7 @@ cdef struct WordState:
     bint required
     bint near
     bint in_phrase
+    bint in_opening
     bint in_title
     bint in_heading
 

@@ -4,7 +4,6 @@ from repository.native cimport *
 from repository.search.match.cursors cimport END, Cursor, Occurrences
 from repository.search.match.lexicon cimport UNSCORED, Lexicon
 from repository.search.match.window cimport Window, first_soon
-from repository.segment.blocks cimport BLOCK_POSTINGS
 
 cdef Size MAX_PLACES
 

@@ -14,7 +14,6 @@ if not cython.compiled:
     from repository.search.match.cursors import END, Cursor, Occurrences
     from repository.search.match.lexicon import UNSCORED, Lexicon
     from repository.search.match.window import Window, first_soon
-    from repository.segment.blocks import BLOCK_POSTINGS
 
 MAX_PLACES = 1 << 20  # In one segment. An opening with more is read from the postings each time.
 
@@ -55,7 +54,7 @@ class Opening:
 
 
 class OpeningCursor(Cursor):
-    """Its positions are those of the opening's first word. It is only for counting, so all its strengths are 1."""
+    """Its positions are those of the opening's first word. It adds nothing to a score."""
 
     def __init__(self, opening: Opening) -> None:
         self._opening, self.cost = opening, opening.pages
@@ -70,17 +69,8 @@ class OpeningCursor(Cursor):
         self.page = self._pages[self._at]
         return self.page
 
-    def bound(self, start: Size, end: Size) -> float:
-        self._in_window = self._from(self._in_window, start)
-        return self._pages[self._in_window] < end
-
-    def fill(self, window: Window, floor: float) -> None:
-        at = self._in_window = self._from(self._in_window, window.start)
-        while self._pages[at] < window.end:
-            count = min(BLOCK_POSTINGS, self.cost - at)
-            if window.wants_any(self._pages[at], self._pages[at + count]):
-                window.note_chosen(self._pages + at, window.choose(self._pages + at, 0, count))
-            at += count
+    def mark(self, window: Window) -> None:
+        self._in_window = window.mark_listed(self._pages, self._in_window, self.cost)
 
     def read_positions(self, occurrences: Occurrences) -> Size:
         ends = cython.cast(Numbers, self._opening._ends.data) + self._at

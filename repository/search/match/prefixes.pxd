@@ -5,6 +5,7 @@ from repository.codec.memory cimport Arena
 from repository.segment.postings cimport COUNTS, MixedList
 from repository.native cimport *
 from repository.search.match.cursors cimport END, Cursor, Occurrences
+from repository.search.match.window cimport Floats, Window
 
 @cython.final
 cdef class Expansion:
@@ -21,3 +22,4 @@ cdef class PrefixCursor(Cursor):
     cdef Expansion _expansion
     cdef PostingBlock _block
     cdef double _average
+    cdef inline double _strength(self, Size page) noexcept nogil

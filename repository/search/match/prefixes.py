@@ -10,6 +10,7 @@ if not cython.compiled:
     from repository.codec.memory import Arena
     from repository.native import Size, u32
     from repository.search.match.cursors import END, Cursor, Occurrences
+    from repository.search.match.window import Floats, Window
     from repository.segment.blocks import BLOCK_BITS, BLOCK_POSTINGS, NAVIGATION_THIRDS, PostingBlock, strength
     from repository.segment.postings import COUNTS, MixedList
 
@@ -67,12 +68,20 @@ class PrefixCursor(Cursor):
             self.page = target if target < self._expansion.postings.pages else END
         return self.page
 
-    def bound(self, start: Size, end: Size) -> float:
-        return END if self.page < end else 0
+    def bound(self, bounds: Floats) -> None:
+        for page in range(self._expansion.postings.pages):
+            if self._expansion.counts[page]:
+                bounds[page >> 6] = max(bounds[page >> 6], self._strength(page))
+
+    def mark(self, window: Window) -> None:
+        for page in range(window.start, window.end):
+            if self._expansion.counts[page]:
+                window.mark(page)
 
     def strongest(self, page: Size) -> float:
-        if self.page != page:
-            return 0
+        return self._strength(page) if self.page == page else 0
+
+    def _strength(self, page: Size) -> float:
         length = self._expansion.postings.lengths[page]
         return strength(self._expansion.counts[page], self._expansion.fields[page], length, self._average)
 

@@ -8,7 +8,8 @@ from repository.native cimport *
 from repository.search.match.cursors cimport WORD_BITS, Cursor, Occurrences, ProfileSet
 from repository.search.match.node_plan cimport NodePlan, WordState
 from repository.search.match.path_boosts cimport PathFactors
-from repository.search.match.window cimport saturate
+from repository.search.match.peaks cimport FLOAT_ROUNDING, count_ranges
+from repository.search.match.window cimport Floats, saturate
 
 cdef double PROXIMITY_BONUS, TITLE_BONUS, WHOLE_TITLE_BONUS, HEADING_BONUS, VISIT_BOOST, LINK_BOOST, ERROR_PAGE_BOOST
 cdef Size NEAR
@@ -28,15 +29,18 @@ cdef class Boosts:
     cdef Column _linked_keys, _ranks
     cdef ProfileSet _errors
     cdef PathFactors _paths
-    cdef double _now, _last_rate, _last_boost, _max_rate, max_boost
+    cdef double _now, _last_rate, _last_boost
+    cdef bytes _owned_bounds
+    cdef Floats bounds
+    cdef bytes _bound_ranges(self)
     cdef Boosts at(self, double now)
     cdef void fetch_ahead(self, Size page) noexcept nogil
     cdef double visits(self, Size page) noexcept nogil
     cdef double visit_rate(self, Size page) noexcept nogil
     cdef double visit_boost(self, double visit_rate) noexcept nogil
     cdef double most_boost(self, Size page) noexcept nogil
-    cdef double link_boost(self, Size page, u64 key) except -1
-    cdef double popularity(self, u64 key) except -1
+    cdef double link_boost(self, Size page, u64 key) except -1 nogil
+    cdef double popularity(self, u64 key) except -1 nogil
     cdef double error_boost(self, Size page) except -1 nogil
     cdef double path_boost(self, Size page) noexcept nogil
 

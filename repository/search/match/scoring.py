@@ -19,11 +19,12 @@ from repository.segment.links import RANK_STEPS
 if not cython.compiled:
     from repository.codec.columns import Column
     from repository.codec.memory import Arena, View
-    from repository.native import INFINITY, Doubles, Size, exp2, log2, low_bits, prefetch, u64
+    from repository.native import INFINITY, Bytes, Doubles, Size, exp2, log2, low_bits, prefetch, u64
     from repository.search.match.cursors import WORD_BITS, Cursor, ProfileSet
     from repository.search.match.node_plan import NodePlan, WordState
     from repository.search.match.path_boosts import PathFactors
-    from repository.search.match.window import saturate
+    from repository.search.match.peaks import FLOAT_ROUNDING, count_ranges
+    from repository.search.match.window import Floats, saturate
     from repository.segment.blocks import IN_HEADING, IN_TITLE
     from repository.segment.table import PageTable
 
@@ -37,22 +38,13 @@ WHOLE_TITLE_BONUS = 1.0
 VISIT_BOOST = 0.25
 LINK_BOOST = 0.3
 ERROR_PAGE_BOOST = 0.1
+_RANK_STEPS = cython.declare(cython.double, RANK_STEPS)
 
 
 def _boost(amount: float, most: float) -> float:
     """Grows with every step, but reaches half of `most` only at an amount of 63."""
     doublings = log2(1 + amount)
     return 1 + most * doublings / (doublings + 6)
-
-
-def max_visit_rate(visit_rates: array[float], pages: Size) -> float:
-    view = View(visit_rates)
-    if view.size != 8 * pages:
-        raise ValueError(f"the visit rates of {len(visit_rates)} pages are given for a segment of {pages}")
-    most: float = -INFINITY
-    for page in range(view.size // 8):
-        most = max(most, cython.cast(Doubles, view.data)[page])
-    return most
 
 
 class LinkBoosts:
@@ -69,23 +61,26 @@ class Boosts:
     if not cython.compiled:
         _now: float
         _last_rate: float
-        max_boost: float
+        bounds: Floats
+        """For each range, at least the boosts of its pages' first scores."""
 
     def __init__(
         self,
-        visit_rates: View,
-        max_rate: float,
+        visit_rates: array[float],
+        pages: Size,
         errors: ProfileSet | None,
         paths: PathFactors | None,
         links: LinkBoosts | None,
         ranks: tuple[Column, Column] | tuple[None, None],
     ) -> None:
-        self._visit_rates, self._links = visit_rates, links
+        self._visit_rates, self._links = View(visit_rates), links
+        if self._visit_rates.size != 8 * pages:
+            raise ValueError(f"the visit rates of {len(visit_rates)} pages are given for a segment of {pages}")
         self._linked_keys: Column | None
         self._ranks: Column | None
         self._linked_keys, self._ranks = ranks
         self._errors, self._paths = errors, paths
-        self._max_rate = max_rate
+        self._owned_bounds: bytes | None = None
 
     def at(self, now: float) -> Boosts:
         """A copy for a time, in half lives."""
@@ -93,8 +88,24 @@ class Boosts:
         own._visit_rates, own._errors, own._paths = self._visit_rates, self._errors, self._paths
         own._links, own._linked_keys, own._ranks = self._links, self._linked_keys, self._ranks
         own._now, own._last_rate, own._last_boost = now, -INFINITY, 1.0
-        own.max_boost = own.visit_boost(self._max_rate) * (1 if self._paths is None else self._paths.greatest)
+        own._owned_bounds = self._owned_bounds
+        if own._owned_bounds is None or self._now != now:
+            own._owned_bounds = own._bound_ranges()
+            self._owned_bounds, self._now = own._owned_bounds, now
+        own.bounds = cython.cast(Floats, cython.cast(Bytes, own._owned_bounds))
         return own
+
+    def _bound_ranges(self) -> bytes:
+        pages: Size = self._visit_rates.size // 8
+        owned = bytes(4 * count_ranges(pages))
+        bounds = cython.cast(Floats, cython.cast(Bytes, owned))
+        factor = (1 + FLOAT_ROUNDING) * (1 if self._paths is None else self._paths.greatest)
+        for at in range((pages + 63) >> 6):
+            most: float = -INFINITY
+            for page in range(at << 6, min((at + 1) << 6, pages)):
+                most = max(most, self.visit_rate(page))
+            bounds[at] = factor * self.visit_boost(most)
+        return owned
 
     def fetch_ahead(self, page: Size) -> None:
         prefetch(cython.cast(Doubles, self._visit_rates.data) + page)
@@ -130,7 +141,7 @@ class Boosts:
         if number == self._linked_keys.count or self._linked_keys.get(number) != key:
             return 0
         rank: float = self._ranks.get(number)
-        return rank / RANK_STEPS
+        return rank / _RANK_STEPS
 
     def error_boost(self, page: Size) -> float:
         return ERROR_PAGE_BOOST if self._errors is not None and self._errors.holds(page) else 1

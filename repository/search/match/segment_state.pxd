@@ -1,6 +1,5 @@
 cimport cython
 from repository.codec.columns cimport live_bytes
-from repository.codec.memory cimport View
 from repository.native cimport *
 from repository.search.match.cursors cimport ProfileSet
 from repository.search.match.forms cimport Vocabulary
@@ -24,5 +23,3 @@ cdef class SegmentState:
     cdef list profiles
     cdef PageKeys keys
     cdef ProfileSet errors
-    cdef View visit_rates
-    cdef double max_rate

@@ -7,13 +7,11 @@ from collections.abc import Callable
 
 import cython
 
-from repository.search.match.scoring import max_visit_rate
 from repository.search.snapshot import LiveSegment
 from repository.segment.segment import Profile, Segment
 
 if not cython.compiled:
     from repository.codec.columns import live_bytes
-    from repository.codec.memory import View
     from repository.native import Size
     from repository.search.match.cursors import ProfileSet
     from repository.search.match.forms import Vocabulary
@@ -52,7 +50,6 @@ class SegmentState:
         self.vocabulary = cached(derived, "vocabulary", lambda: Vocabulary(segment))
         self.keys = cached(derived, "keys", lambda: PageKeys(segment.table.keys, segment.column("by_key")))
         self.errors = cached(derived, "errors", lambda: pages_with(segment, lambda profile: profile.is_error))
-        self.visit_rates, self.max_rate = View(pages.visit_rates), max_visit_rate(pages.visit_rates, len(segment))
 
 
 def pages_with(segment: Segment, belongs: Callable[[Profile], bool]) -> ProfileSet | None:

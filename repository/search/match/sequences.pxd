@@ -1,8 +1,12 @@
 cimport cython
+from repository.codec.bits cimport BitWriter
 from repository.codec.columns cimport live_bytes
 from repository.native cimport *
 from repository.search.match.conditions cimport HasPhrase
 from repository.search.match.cursors cimport END, Cursor, Occurrences
+from repository.search.match.memo cimport remember
+from repository.search.match.peaks cimport UNBOUNDED, count_ranges
+from repository.search.match.window cimport Floats, Window, first_from
 from repository.segment.blocks cimport strength
 from repository.segment.postings cimport MixedList
 
@@ -13,3 +17,6 @@ cdef class SequenceCursor(Cursor):
     cdef void** _terms
     cdef Size _length
     cdef double _average, _scale
+    cdef object _name
+    cdef bytes _owned
+    cdef Numbers _pages

@@ -7,10 +7,14 @@ from __future__ import annotations
 import cython
 
 if not cython.compiled:
+    from repository.codec.bits import BitWriter
     from repository.codec.columns import live_bytes
-    from repository.native import Numbers, Size, memcpy
+    from repository.native import Bytes, Numbers, Size, memcpy, u32
     from repository.search.match.conditions import HasPhrase
     from repository.search.match.cursors import END, Cursor, Occurrences
+    from repository.search.match.memo import remember
+    from repository.search.match.peaks import UNBOUNDED, count_ranges
+    from repository.search.match.window import Floats, Window, first_from
     from repository.segment.blocks import strength
     from repository.segment.postings import MixedList
 
@@ -18,18 +22,27 @@ if not cython.compiled:
 class SequenceCursor(Cursor):
     """`phrase` tests the terms, and owns their cursors. The sequence is never stronger than its weakest term."""
 
-    def __init__(self, phrase: HasPhrase, postings: MixedList, average: float, scale: float) -> None:
+    def __init__(self, phrase: HasPhrase, name: object, postings: MixedList, average: float, scale: float) -> None:
+        """Once a rare sequence has been counted, the segment keeps its pages under `name`."""
         self._phrase, self._postings, self._average, self._scale = phrase, postings, average or postings.average, scale
         self._terms, self._length = phrase._cursors, phrase._length
-        self.cost = cython.cast(Cursor, self._terms[0]).cost
-        self.page = -1
+        self._name, self._owned = name, postings.memo.get(name)
+        self.cost, self.page = cython.cast(Cursor, self._terms[0]).cost, -1
+        if self._owned is not None:
+            self._pages: Numbers = cython.cast(Numbers, cython.cast(Bytes, self._owned))
+            self.cost = len(self._owned) // 4 - 1
 
     def count(self, live: bytes) -> Size:
         """The number of live pages."""
-        flags = live_bytes(live, self._postings.pages)
+        flags, pages = live_bytes(live, self._postings.pages), BitWriter()
         count: Size = 0
-        while self.seek(self.page + 1) != END:
-            count += flags[self.page] != 0
+        page: u32 = 0
+        while page != END:
+            page = self.seek(self.page + 1)
+            pages.raw(cython.address(page), 4)
+            count += page != END and flags[page] != 0
+        if pages.size <= count_ranges(self._postings.pages):
+            remember(self._postings.memo, self._name, pages.take())
         return count
 
     def rewind(self) -> None:
@@ -39,19 +52,29 @@ class SequenceCursor(Cursor):
 
     def seek(self, target: Size) -> Size:
         while self.page < target:
-            page = cython.cast(Cursor, self._terms[0]).seek(target)
-            target = cython.cast(Cursor, self._terms[1]).seek(page)
+            if self._pages:
+                page = target = self._pages[first_from(self._pages, 0, self.cost, target)]
+            else:
+                page = cython.cast(Cursor, self._terms[0]).seek(target)
+                target = cython.cast(Cursor, self._terms[1]).seek(page)
             if target == END or (target == page and self._phrase.holds(page)):
                 self.page = target
             elif target == page:
                 target += 1
         return self.page
 
-    def bound(self, start: Size, end: Size) -> float:
-        least: float = END if self.page < end else 0
-        for i in range(self._length):
-            least = min(least, cython.cast(Cursor, self._terms[i]).bound(start, end))
-        return self._scale * least
+    def bound(self, bounds: Floats) -> None:
+        if self._pages:
+            for i in range(self.cost):
+                bounds[self._pages[i] >> 6] = UNBOUNDED
+        else:
+            cython.cast(Cursor, self._terms[0]).bound(bounds)
+
+    def mark(self, window: Window) -> None:
+        if self._pages:
+            window.mark_listed(self._pages, 0, self.cost)
+        else:
+            cython.cast(Cursor, self._terms[0]).mark(window)
 
     def strongest(self, page: Size) -> float:
         if self.page != page:

@@ -2,6 +2,7 @@
 # mypy: no-warn-return-any
 """Scores a stretch of pages a word at a time.
 
+A window has 64 *ranges* of 64 pages, so a set of its ranges, or of a range's pages, is one number with a bit for each.
 Whether a page has a word cannot be predicted, so the loops here do not branch on it: each writes its item, and then
 moves on by one or by none.
 """
@@ -12,15 +13,16 @@ import cython
 
 if not cython.compiled:
     from repository.codec.memory import Arena
-    from repository.native import INFINITY, Doubles, Numbers, Size, memset, trailing_zeros, u32, u64
-    from repository.segment.blocks import BLOCK_POSTINGS, Postings, weigh
+    from repository.native import INFINITY, Bytes, Doubles, Longs, Numbers, Size, bit_length, trailing_zeros, u32, u64
+    from repository.segment.blocks import BLOCK_POSTINGS, IN_HEADING, LENGTH_SHARE, PostingBlock, Postings, weigh
 
-WINDOW = 16384  # Pages, a power of two.
-TESTED_WINDOW = 2048  # Smaller for a query with conditions, so that its blocks are still in the CPU's cache.
+    Floats = Doubles
+
+WINDOW = 64 * 64  # Pages.
 GATHERED = 384  # Postings are weighed in groups of this size, which gives the prefetch of their lengths time.
 MAX_SPARE_WINDOWS = 16
 NEAR = cython.declare(cython.const[Size], 8)
-SEARCH_COST = 8  # Looking a page up among postings costs as much as testing so many of them.
+ONE = cython.declare(cython.const[u64], 1)
 SATURATION = 1.2  # BM25's k1
 _COARSE = 8192.0  # More than any sum of words' scores.
 
@@ -61,149 +63,202 @@ def first_from(pages: Numbers, first: Size, last: Size, page: Size) -> Size:
 
 
 class Window:
-    """While it is open, every page that is noted becomes a *candidate*. Once it is closed, they can only get fewer.
+    """The pages that are `wanted` can only get fewer.
 
-    A word's cursor notes its strengths, and then `widen` or `narrow` adds what they earn to the pages' scores.
+    A word's cursor notes its strengths in them, and then `narrow` adds what those earn to the pages' scores. Marking
+    the pages that have a word costs much less, so required words may first be intersected with `keep_marked`.
     """
 
     if not cython.compiled:
+        wanted: Longs
+        """For each of the `ranges`, its pages that may yet match and rank. For the others, none."""
+        least: Doubles
+        """For each range, what a page must have earned so far. It is set only if the window `is_pruned`."""
         chosen: Numbers
         """Indexes into the block that is being read."""
+        candidates: Numbers
+        _scored: Longs
+        _noted: Longs
+        _best: Doubles
+        _floors: Doubles
+        _found: Numbers
+        _strengths: Doubles
+        _scores: Doubles
 
     def __init__(self) -> None:
-        self._arena = Arena()
-        self.candidates = self._arena.numbers(WINDOW + 1)
-        self._found = self._arena.numbers(WINDOW + 1)  # The pages that have a strength, as offsets from `start`.
-        self._found_count = 0
-        self._low = self._high = 0  # The candidates that `wants_any` found.
+        self._arena, self._found_count = Arena(), 0
         room = GATHERED + BLOCK_POSTINGS
         self.gathered = Postings(0, self._arena.numbers(room), self._arena.numbers(room), self._arena.numbers(room))
         self._gathered_strengths = cython.cast(Doubles, self._arena.longs(room))
-        self._marks = self._arena.longs(WINDOW >> 6)  # A bit for each candidate.
-        self._strengths = cython.cast(Doubles, self._arena.longs(WINDOW))
-        self._scores = cython.cast(Doubles, self._arena.longs(WINDOW))
 
-    def open(self, start: Size, end: Size) -> None:
-        """The scores of the last candidates must have been taken."""
-        self.start, self.end, self.count, self._is_open = start, end, 0, True
-        memset(self._marks, 0, 8 * ((end - start + 63) >> 6))
+    def open(self, start: Size, end: Size, ranges: u64, is_pruned: cython.bint) -> None:
+        """Want all pages of those ranges."""
+        self.start, self.end, self.is_pruned = start, end, is_pruned
+        last: Size = (end - start - 1) >> 6
+        self.ranges = ranges = ranges & _up_to(last)
+        for at in range(64):
+            self.wanted[at], self._scored[at], self._best[at] = -(ranges >> at & 1), 0, 0
+        self.wanted[last] &= _up_to((end - start - 1) & 63)
 
-    def take_all(self) -> None:
-        for offset in range(self.end - self.start):
-            self._marks[offset >> 6] |= cython.cast(u64, 1) << (offset & 63)
+    def expect(self, weight: float, bounds: Floats) -> None:
+        """In a pruned window, the next word is read. It earns at most `bounds` in the ranges."""
+        ranges = self.ranges
+        while ranges:
+            at = trailing_zeros(ranges)
+            self.least[at] += bounds[at]
+            self._floors[at] = strength_for(weight, self.least[at] - self._best[at])
+            ranges &= ranges - 1
 
-    def widen(self, weight: float) -> None:
-        strengths, scores, marks = self._strengths, self._scores, self._marks
+    def reached(self, peaks: Bytes, step: float) -> u64:
+        """The ranges in which a list is strong enough to keep some page. See `peaks.py` for its `peaks`."""
+        ranges = reached = self.ranges
+        while ranges:
+            at = trailing_zeros(ranges)
+            is_weak: u64 = (peaks[at] == 0) | (peaks[at] != 255) & (peaks[at] * step < self._floors[at])
+            reached ^= is_weak << at
+            ranges &= ranges - 1
+        return reached
+
+    def narrow(self, weight: float, required: cython.bint) -> None:
+        """Drop the pages that lack a required word, or that have earned too little with it."""
+        strengths, scores = self._strengths, self._scores
         for i in range(self._found_count):
             offset = self._found[i]
-            scores[offset] += saturate(weight, strengths[offset])
-            strengths[offset] = 0
-            marks[offset >> 6] |= cython.cast(u64, 1) << (offset & 63)
+            earlier = scores[offset] * (self._scored[offset >> 6] >> (offset & 63) & 1)
+            scores[offset], strengths[offset] = earlier + saturate(weight, strengths[offset]), 0
+            self._noted[offset >> 6] |= ONE << (offset & 63)
         self._found_count = 0
+        ranges = self.ranges
+        while ranges:
+            at = trailing_zeros(ranges)
+            self._scored[at] |= self._noted[at]
+            self.wanted[at] &= self._noted[at] if required else self.wanted[at]
+            self._noted[at] = 0
+            if self.is_pruned:
+                self._prune(at)
+            self.ranges ^= cython.cast(u64, self.wanted[at] == 0) << at
+            ranges &= ranges - 1
 
-    def close(self, least: float) -> None:
-        """List the candidates in order, but for those that score less than `least` so far."""
-        candidates, scores, start = self.candidates, self._scores, self.start
+    def keep_marked(self) -> None:
+        """Drop the pages that a required word has not marked."""
+        ranges: u64 = 0
+        for at in range(64):
+            self.wanted[at] &= self._noted[at]
+            self._noted[at] = 0
+            ranges |= cython.cast(u64, self.wanted[at] != 0) << at
+        self.ranges = ranges
+
+    def _prune(self, at: Size) -> None:
+        pages = self.wanted[at] & self._scored[at]
+        wanted, best = pages if self.least[at] > 0 else self.wanted[at], 0.0
+        while pages:
+            score = self._scores[at << 6 | trailing_zeros(pages)]
+            wanted ^= cython.cast(u64, score < self.least[at]) << trailing_zeros(pages)
+            best = max(best, score)
+            pages &= pages - 1
+        self.wanted[at], self._best[at] = wanted, best
+
+    def list_candidates(self, needs_word: cython.bint) -> Size:
+        """Put the wanted pages in `candidates`, in order, and return how many there are."""
+        ranges = self.ranges
         count: Size = 0
-        for group in range((self.end - start + 63) >> 6):
-            marks = kept = self._marks[group]
-            while marks:
-                offset = group << 6 | trailing_zeros(marks)
-                stays: u64 = scores[offset] >= least
-                scores[offset] *= stays
-                kept ^= (stays ^ 1) << (offset & 63)
-                candidates[count] = start + offset
-                count += stays
-                marks &= marks - 1
-            self._marks[group] = kept
-        self.count, self._is_open = count, False
-
-    def narrow(self, weight: float, required: cython.bint, least: float) -> None:
-        """Drop the candidates that lack a required word, or that score less than `least` with it."""
-        candidates, strengths, scores, start = self.candidates, self._strengths, self._scores, self.start
-        count: Size = 0
-        for i in range(self.count):
-            offset: Size = candidates[i] - start
-            score = scores[offset] + saturate(weight, strengths[offset])
-            stays: u64 = (score >= least) & ((strengths[offset] > 0) | (not required))
-            strengths[offset], scores[offset] = 0, score * stays
-            self._marks[offset >> 6] ^= (stays ^ 1) << (offset & 63)
-            candidates[count] = start + offset
-            count += stays
-        self.count, self._found_count = count, 0
-
-    def drop(self, page: Size) -> None:
-        """It stays in the list until `close` is called again."""
-        self._scores[page - self.start] = 0
-        self._marks[(page - self.start) >> 6] &= ~(cython.cast(u64, 1) << ((page - self.start) & 63))
-
-    def take_score(self, page: Size) -> float:
-        score = self._scores[page - self.start]
-        self._scores[page - self.start] = 0
-        return score
-
-    def wants(self, page: Size) -> bool:
-        offset = (page - self.start) & (WINDOW - 1)
-        return self._is_open or self._marks[offset >> 6] >> (offset & 63) & 1 != 0
-
-    def wants_any(self, start: Size, end: Size) -> bool:
-        """Whether a block's range of pages has a candidate. Call it before `choose`, best in ascending order."""
-        low = self._high
-        if low > self.count or (low and self.candidates[low - 1] >= start):
-            low = 0
-        self._low = first_from(self.candidates, low, self.count, start)
-        self._high = first_soon(self.candidates, self._low, self.count, end)
-        return self._is_open or self._low < self._high
-
-    def choose(self, pages: Numbers, first: Size, last: Size) -> Size:
-        """Of the postings from `first` up to `last`, put those that are wanted in `chosen`, and return how many."""
-        first = first_from(pages, first, last, self.start)
-        last = first_from(pages, first, last, self.end)
-        chosen: Numbers = self.chosen
-        if self._is_open or first == last:
-            for i in range(first, last):
-                chosen[i - first] = i
-            return last - first
-        candidates, marks, start, mask = self.candidates, self._marks, self.start, WINDOW - 1
-        low, high = self._low, self._high
-        count: Size = 0
-        if (high - low) * SEARCH_COST < last - first:
-            for i in range(low, high):
-                at = first_from(pages, first, last - 1, candidates[i])
-                chosen[count] = at
-                count += pages[at] == candidates[i]
-        else:
-            for i in range(first, last):
-                offset = (pages[i] - start) & mask
-                chosen[count] = i
-                count += marks[offset >> 6] >> (offset & 63) & 1
+        while ranges:
+            at = trailing_zeros(ranges)
+            pages = self.wanted[at] & self._scored[at] if needs_word else self.wanted[at]
+            while pages:
+                self.candidates[count] = self.start + (at << 6 | trailing_zeros(pages))
+                count += 1
+                pages &= pages - 1
+            ranges &= ranges - 1
         return count
 
+    def drop(self, page: Size) -> None:
+        at = (page - self.start) >> 6
+        self.wanted[at] &= ~(ONE << (page & 63))
+        self.ranges &= ~(cython.cast(u64, self.wanted[at] == 0) << at)
+
+    def score(self, page: Size) -> float:
+        return self._scores[page - self.start] * (self._scored[(page - self.start) >> 6] >> (page & 63) & 1)
+
+    def next_wanted(self, ranges: u64, page: Size) -> Size:
+        """The first wanted page from this one on in some of the `ranges`, or else `end`."""
+        if page >= self.end:
+            return self.end
+        at = (page - self.start) >> 6
+        if pages := (self.wanted[at] >> (page & 63)) * (ranges >> at & 1):
+            return page + trailing_zeros(pages)
+        if not (later := ranges & ~_up_to(at)):
+            return self.end
+        at = trailing_zeros(later)
+        return self.start + (at << 6 | trailing_zeros(self.wanted[at]))
+
+    def choose(self, ranges: u64, page: Size, pages: Numbers, first: Size, last: Size) -> Size:
+        """Of the postings from `first` up to `last`, put those that are wanted in `chosen`, and return how many.
+
+        `page` is what `next_wanted` gave for the `ranges`.
+        """
+        first = first_from(pages, first, last, page)
+        if first == last:
+            return 0
+        start, wanted = self.start, self.wanted
+        final: Size = max(page, min(cython.cast(Size, pages[last - 1]), self.end - 1))
+        at: Size = bit_length(ranges & _up_to((final - start) >> 6)) - 1
+        last = first_from(pages, first, last, start + (at << 6) + bit_length(wanted[at]))
+        chosen: Numbers = self.chosen
+        count: Size = 0
+        for i in range(first, last):
+            chosen[count] = i
+            count += wanted[pages[i] >> 6 & 63] >> (pages[i] & 63) & 1
+        return count
+
+    def keep_promising(self, block: PostingBlock, count: Size, scale: float) -> Size:
+        """Of the `chosen` postings, drop those too weak to keep a page, however short it is. Return how many stay."""
+        kept: Size = 0
+        most = scale / (1 - LENGTH_SHARE)
+        plain = IN_HEADING - 1
+        for i in range(count):
+            index = self.chosen[kept] = self.chosen[i]
+            floor = self._floors[block.pages[index] >> 6 & 63]
+            kept += (most * block.counts[index] >= floor) | (block.fields[index] > plain)
+        return kept
+
+    def mark(self, page: Size) -> None:
+        self._noted[page >> 6 & 63] |= ONE << (page & 63)
+
+    def mark_chosen(self, pages: Numbers, count: Size) -> None:
+        for i in range(count):
+            self.mark(pages[self.chosen[i]])
+
+    def mark_listed(self, pages: Numbers, first: Size, last: Size) -> Size:
+        """Mark those of some ascending pages that are in the window, and return the index of the first."""
+        first = first_from(pages, first, last, self.start)
+        for i in range(first, first_from(pages, first, min(last, first + WINDOW), self.end)):
+            self.mark(pages[i])
+        return first
+
     def note(self, page: Size, strength: float) -> None:
-        """Of a word's forms, the strongest counts. Only a damaged list names a page outside the window."""
-        offset = page - self.start
-        if 0 <= offset < self.end - self.start:
-            known = self._strengths[offset]
-            self._found[self._found_count] = offset
-            self._found_count += (known == 0) & (strength > 0)
-            self._strengths[offset] = max(known, strength)
+        """Of a word's forms, the strongest counts. The page must be a wanted one."""
+        offset = page & 4095
+        known = self._strengths[offset]
+        self._found[self._found_count] = offset
+        self._found_count += (known == 0) & (strength > 0)
+        self._strengths[offset] = max(known, strength)
 
     def note_chosen(self, pages: Numbers, count: Size) -> None:
         """For a word that is not scored: note that the `chosen` postings' pages have it."""
         for i in range(count):
             self.note(pages[self.chosen[i]], 1)
 
-    def note_gathered(self, lengths: Numbers, average: float, scale: float, floor: float) -> None:
-        pages, strengths = self.gathered.pages, self._gathered_strengths
-        weigh(self.gathered, lengths, average, strengths)
-        strong: Size = 0
+    def note_gathered(self, lengths: Numbers, average: float, scale: float) -> None:
+        weigh(self.gathered, lengths, average, self._gathered_strengths)
         for i in range(self.gathered.count):
-            strength = scale * strengths[i]
-            pages[strong], strengths[strong] = pages[i], strength
-            strong += strength >= floor
-        for i in range(strong):
-            self.note(pages[i], strengths[i])
+            self.note(self.gathered.pages[i], scale * self._gathered_strengths[i])
         self.gathered.count = 0
+
+
+def _up_to(bit: Size) -> u64:
+    """The set of the bits from 0 to this one."""
+    return (ONE << bit << 1) - 1
 
 
 _spare_windows: list[Window] = []
@@ -214,6 +269,6 @@ def borrow_window() -> Window:
 
 
 def return_window(window: Window) -> None:
-    """Keep a window for reuse. All its scores must have been taken."""
+    """Keep a window for reuse, unless a failure has left notes in it."""
     if len(_spare_windows) < MAX_SPARE_WINDOWS:
         _spare_windows.append(window)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from repository.search.candidate import Candidate
 from repository.search.model import MAX_COMPLETIONS, Filters, QueryError
 from repository.search.parse.filters import labels_of
 from repository.search.parse.parser import parse
@@ -29,6 +31,15 @@ _REST_OF_COMPOUND = re.compile(r"(?:(?:[-._]+|['’](?!s\b))[^\W_]+){1,4}")
 _NEXT_WORD = re.compile(r" ([^\W\d_]+(?:[-'’](?!s\b)[^\W\d_]+)?)")
 _BREAK = re.compile(r"""\w{3}[.:] |[,;!?|=()\[\]{}<>"“”]""")
 _SENTENCE_START = re.compile(r"(?:\A|[.!?:] )\Z")
+
+
+class _Probe(NamedTuple):
+    """What the query that ends in a phrase finds."""
+
+    phrase: tuple[str, ...]
+    plan: QueryPlan
+    total: int
+    best: Candidate
 
 
 def complete(nodes: Sequence[NodeSearcher], text: str, limit: int = 10, filters: Filters = _NO_FILTERS) -> list[str]:
@@ -57,11 +68,12 @@ def complete(nodes: Sequence[NodeSearcher], text: str, limit: int = 10, filters:
         tried = phrases[: 2 * limit] if is_alone else phrases[:_TRIED_WITH_GAPS] if gap else phrases
         queries = {phrase: all_of([_ending_in(context, phrase, gap), *labels]) for phrase in tried}
         stats = GlobalStats(nodes, [word for query in queries.values() for word in words_of(query)])
-        for phrase, query in (queries if is_alone else _most_found(nodes, queries, stats, limit)).items():
-            if len(found) < limit and (
-                spellings := _spellings(nodes, make_plan(query, query, stats, "relevance"), phrase, gap)
-            ):
+        probes = _probes(nodes, queries, stats, len(queries) if is_alone else limit)
+        for probe in probes if is_alone else sorted(probes, key=lambda probe: -probe.total):
+            if spellings := _spellings(nodes, probe, gap):
                 found.append(spellings)
+            if len(found) == limit:
+                break
         if found:
             break
     ordered = [spellings[0] for spellings in found] + [name for spellings in found for name in spellings[1:]]
@@ -87,28 +99,25 @@ def _ending_in(query: Query, phrase: tuple[str, ...], gap: int) -> Query:
     return query
 
 
-def _most_found(
-    nodes: Sequence[NodeSearcher], queries: dict[tuple[str, ...], Query], stats: GlobalStats, limit: int
-) -> dict[tuple[str, ...], Query]:
-    """The queries that find the most pages, the earlier first. One that cannot be among them is not tried."""
-    counts: dict[tuple[str, ...], int] = {}
+def _probes(
+    nodes: Sequence[NodeSearcher], queries: dict[tuple[str, ...], Query], stats: GlobalStats, most_found: int
+) -> Iterator[_Probe]:
+    """Of the queries that find pages. One that cannot be among the `most_found`, the earlier first, is not tried."""
+    counts: list[int] = []
     for phrase, query in queries.items():
         plan = make_plan(query, query, stats, "relevance")
         exact = [clause.word for clause in plan.clauses if clause.required and clause.word.form == "exact"]
         most = min([EXACT_TOTAL, *map(stats.frequency, exact)])
-        if sum(count >= most for count in counts.values()) < limit:
-            counts[phrase] = min(
-                EXACT_TOTAL, max(plan.known_total, sum(node.top(plan, 0, False, 0).total for node in nodes))
-            )
-    return {phrase: queries[phrase] for phrase in sorted(filter(counts.get, counts), key=lambda each: -counts[each])}
+        if sum(count >= most for count in counts) < most_found:
+            answers = [node.top(plan, 1, False, number) for number, node in enumerate(nodes)]
+            if pages := [page for answer in answers for page in answer.candidates]:
+                counts.append(min(EXACT_TOTAL, max(plan.known_total, sum(answer.total for answer in answers))))
+                yield _Probe(phrase, plan, counts[-1], min(pages))
 
 
-def _spellings(nodes: Sequence[NodeSearcher], plan: QueryPlan, phrase: tuple[str, ...], gap: int) -> list[str]:
+def _spellings(nodes: Sequence[NodeSearcher], probe: _Probe, gap: int) -> list[str]:
     """The phrase as its best page writes it, and then the name that it begins there, if any."""
-    pages = [page for number, node in enumerate(nodes) for page in node.top(plan, 1, False, number).candidates]
-    if not pages:
-        return []
-    best = min(pages)
+    phrase, plan, _, best = probe
     clauses = tuple(clause for clause in plan.clauses if clause.word.term in phrase)
     (hit,) = nodes[best.node].hits(plan._replace(clauses=clauses), [best], True, False)
     places = [(text, start, end) for text in (hit.snippet, hit.title) for start, end in _places(text, phrase, gap)]

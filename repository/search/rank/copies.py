@@ -8,7 +8,7 @@ import cython
 if not cython.compiled:
     from repository.codec.memory import Arena
     from repository.codec.sorting import Sortable, sort
-    from repository.native import Buffer, Bytes, Size, bit_length, u64
+    from repository.native import Buffer, Bytes, Size, bit_length, load_acquire, store_release, u64
     from repository.search.rank.collapse import CopyGroups, Fingerprint
     from repository.segment.table import PageTable
 
@@ -24,13 +24,14 @@ class Fingerprints:
         self._rows = cython.cast(cython.pointer[Fingerprint], self._arena.allocate(size))
 
     def row(self, page: Size) -> cython.pointer[Fingerprint]:
+        """Threads may fill one row at once. Its key is written last, and says that the rest is there."""
         row = self._rows + page
-        if not 0 <= page < self._table.keys.count or not row.key:
+        if not 0 <= page < self._table.keys.count or not load_acquire(cython.address(row.key)):
             key = self._table.keys.get(page)  # Fails for a page that the segment lacks.
             row.canonical, row.title_hash = self._table.canonicals.get(page), self._table.title_hashes.get(page)
             row.signature_low = self._table.signatures_low.get(page)
             row.signature_high = self._table.signatures_high.get(page)
-            row.key = key
+            store_release(cython.address(row.key), key)
         return row
 
 

@@ -1,5 +1,6 @@
 """A segment of several windows, whose lists are long enough for whole blocks to be passed over."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise, permutations
 from random import Random
 
@@ -23,11 +24,15 @@ def texts():
 
 
 @pytest.fixture(scope="module")
-def indexes(texts):
+def segments(texts):
     pages = [page(str(number), *map(" ".join, text)) for number, text in enumerate(texts)]
     visits = {each.url: number % 50 for number, each in enumerate(pages[::7])}
     starts = range(0, PAGES, MAX_BATCH_PAGES)
-    segments = [live_segment(pages[start : start + MAX_BATCH_PAGES], visits=visits) for start in starts]
+    return [live_segment(pages[start : start + MAX_BATCH_PAGES], visits=visits) for start in starts]
+
+
+@pytest.fixture(scope="module")
+def indexes(segments):
     return Index(node(merged(segments))), Index(node(*segments))
 
 
@@ -62,3 +67,12 @@ def test_fewer_completions_are_the_first_of_more(indexes):
         lists = [complete(indexes[0].nodes(), text, limit) for limit in range(len(SHARES) + 1)]
         assert len(lists[-1]) >= 3
         assert all(fewer == more[: len(fewer)] for fewer, more in pairwise(lists)), text
+
+
+def test_threads_that_share_a_new_snapshot_answer_as_one_does(segments, indexes):
+    """Common words are matched and rescored without the GIL, while other threads fill the same tables."""
+    queries = [form.format(*words) for words in permutations(SHARES, 2) for form in ("{} {}", "{} OR {}", '"{} {}"')]
+    asked = [query for query in queries for _ in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        answers = list(threads.map(Index(node(merged(segments[:5]), merged(segments[5:]))).search, asked))
+    assert answers == list(map(indexes[0].search, asked))

@@ -24,6 +24,7 @@ from repository.model import (
     SpanKind,
     page_key,
 )
+from repository.search.coordinator import complete
 from repository.search.snapshot import LiveSegment, Snapshot
 from repository.segment.fragments import fragment_at
 from repository.segment.merge import merge_segments
@@ -325,18 +326,22 @@ def test_a_forged_segment_with_good_checksums_causes_no_crash():
     assert 0 < readable < body - 8
 
 
-def test_forged_lists_of_many_blocks_cause_no_crash_and_spoil_no_later_query():
-    random, count, chunk = Random(4), 2500, 1 << 15
-    file = build_segment([page(str(n), "", " ".join(random.choices("abc", k=1 + n % 7))) for n in range(count)])
+@pytest.mark.parametrize(("count", "forgeries"), [(2500, 300), (32_000, 150)], ids=["one window", "pruned"])
+def test_forged_lists_of_many_blocks_cause_no_crash_and_spoil_no_later_query(count, forgeries):
+    random, chunk = Random(4), 1 << 15
+    pages = [page(str(n), "", " ".join(random.choices(["a", "b", "c", "ca"], k=1 + n % 7))) for n in range(count)]
+    parts = [pages[start : start + 2500] for start in range(0, count, 2500)]
+    file, _ = merged([(Segment(build_segment(part)), b"\1" * len(part)) for part in parts])
     places = [Segment(file).file.section(name) for name in ("postings", "postings.first_pages", "postings.peaks")]
     body = msgpack.unpackb(file[-16 - int.from_bytes(file[-16:-8], "little") : -16])[0]
 
     def search(content):
         index = Index(Snapshot((LiveSegment(Segment(content), b"\0" + b"\1" * (count - 1), array("d", [0] * count)),)))
-        return [index.search(query, snippets=False) for query in ("b c", "b OR c", '"c b a"')]
+        results = [index.search(query, snippets=False) for query in ("b c", "b OR c", '"c b a"', "abc")]
+        return results, complete(index.nodes(), "a b c")
 
     sound = search(file)
-    for _ in range(300):
+    for _ in range(forgeries):
         forged = bytearray(file)
         for offset, size in random.choices(places, [8, 2, 1], k=3):
             at = offset + random.randrange(size)
