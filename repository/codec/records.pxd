@@ -23,4 +23,5 @@ cdef class Records:
     cdef Size _holding(self, Size start) except -1
     cdef bytes _frame(self, Size number)
     cdef bytes _checked_frame(self, Size number)
+    cdef bytes _joined_blocks(self, Size first, Size last)
     cdef bytes _block(self, Size number, BlockCache cache)

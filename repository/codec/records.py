@@ -32,7 +32,6 @@ if not cython.compiled:
 BLOCK_BYTES = 4 << 10
 MAX_BLOCK_BYTES = 1 << 20  # What a reader accepts, so that writers are free to choose.
 _LEVEL = 1
-_MANY_BYTES = cython.declare(cython.const[Size], 8 << 10)
 
 
 class _PerThread(threading.local):
@@ -91,12 +90,11 @@ class Records:
         while start < end:
             number = self._holding(start)
             block_start: Size = self._block_starts.get(number)
-            is_long: cython.bint = cache is None and start == block_start and end - start > _MANY_BYTES
-            if is_long and (last := self._holding(end - 1)) > number:
-                pieces += self._whole_blocks(number, last)
-                start = self._block_starts.get(last)
-                continue
-            block = self._block(number, self._last if cache is None else cache)
+            is_long: cython.bint = end > cython.cast(Size, self._block_starts.get(number + 1))
+            if cache is None and is_long and not self._last.get(self._first_name + number):
+                block = self._joined_blocks(number, max(number, self._holding(end - 1)))
+            else:
+                block = self._block(number, self._last if cache is None else cache)
             if not pieces and end - block_start <= len(block):
                 return block[start - block_start : end - block_start]
             pieces.append(block[start - block_start : end - block_start])
@@ -135,14 +133,16 @@ class Records:
         (cache if len(block) <= BLOCK_BYTES else self._last).put(self._first_name + number, block)
         return block
 
-    def _whole_blocks(self, first: Size, end: Size) -> list[Any]:
-        """Buffers, from one call. Beside busy threads, winning the GIL back takes far longer than a block does."""
+    def _joined_blocks(self, first: Size, last: Size) -> bytes:
+        """In one call, since beside busy threads it takes far longer to win the GIL back than to read a block."""
         try:
-            frames = [self._checked_frame(number) for number in range(first, end)]
+            frames = [self._checked_frame(number) for number in range(first, last + 1)]
             blocks = _per_thread.decompressor.multi_decompress_to_buffer([*frames])
         except (zstandard.ZstdError, ValueError) as error:
             raise self._unreadable(error) from None
-        return [blocks[number] for number in range(end - first)]
+        self._last.put(self._first_name + last, blocks[last - first].tobytes())
+        pieces: list[Any] = [blocks[number] for number in range(len(frames))]
+        return b"".join(pieces)
 
     def _checked_frame(self, number: Size) -> bytes:
         """zstd insists on the size that a frame declares, and allocates no more."""

@@ -53,7 +53,7 @@ def stored_without_quotes(
         return None
     text, description = segment.text(number), segment.table.descriptions.get(number)
     found = find_quotes(text, description, spans, links, segment.key(number), losses)
-    return found.cut_from(segment.page(number, text)) if found else None
+    return found.cut_from(segment.page(number, text, (spans, links))) if found else None
 
 
 def _losses(url: str, withdrawals: Iterable[tuple[int, Withdrawal]]) -> dict[int, LostText]:

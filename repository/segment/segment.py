@@ -90,10 +90,10 @@ class Segment:
         start, end = self.texts.bounds(page)
         return decode_outline(self.outlines.record(page), end - start, self.name)
 
-    def page(self, page: int, text: bytes = b"") -> Page:
-        """The page as it was sent, but for the low bits of its links. A caller that has read its `text` may give it."""
+    def page(self, page: int, text: bytes = b"", outline: tuple[array[int], array[int]] | None = None) -> Page:
+        """The page as it was sent, but for the low bits of its links. A caller may give the parts that it has read."""
         profile = self.profile(page)
-        spans, links = self.outline(page)
+        spans, links = outline or self.outline(page)
         fragments = []
         if packed := self.table.fragments.get(page):
             with self.file.parsing():

@@ -27,7 +27,7 @@ if not cython.compiled:
     LinkWord: TypeAlias = cython.struct
 
 MAX_ANCHOR_WORDS = 12
-GAP_BYTES = 4096  # Anchors are read together unless so much lies between them.
+GAP_BYTES = 16 << 10  # Anchors are read together unless so much lies between them.
 
 
 def read_link_words(page: StoredOutlines, wanted: Numbers, out: BitWriter) -> None:
