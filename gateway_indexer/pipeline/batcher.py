@@ -24,6 +24,8 @@ MAX_EDITED_PAGES = 10_000
 """Whose edits wait for a version to be sent. Past it the oldest are forgotten, and their version counts as one."""
 MAX_KNOWN_REMOVALS = 10_000
 """Past it the oldest are forgotten, and a repeat of one is sent at once."""
+_TRIM_BYTES = 32
+"""Besides its hashes, so that short trims fill a batch before they pass its header's limit."""
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +94,7 @@ class Batcher:
             self._pages[key] = page
             return
         self._trims[key] = time, array("Q", sorted(hashes))
-        self._text_bytes += 8 * len(hashes)
+        self._text_bytes += _TRIM_BYTES + 8 * len(hashes)
 
     def add_visit(self, key: int) -> None:
         self._visits[key] = self._visits.get(key, 0) + 1

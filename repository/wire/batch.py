@@ -36,11 +36,14 @@ from repository.segment.outline import encode_outlines
 from repository.text.urls import readable_path
 from repository.wire.batch_decoder import STREAMS, BatchDecoder
 from repository.wire.batch_encoder import encode_texts
+from repository.wire.value_count import count_values
 
 MAGIC = b"GIB"
 VERSION = 3
 MAX_UNPACKED_BYTES = 56 << 20
 MAX_HEADER_BYTES = 32 << 20
+MAX_HEADER_VALUES = 1 << 22
+"""Each becomes an object, so this is what bounds a decoded header."""
 MAX_BATCH_WORDS = 20_000_000
 """More than the texts and URLs can hold. Words that repeat take no room on the wire, but do in the decoder."""
 MAX_TRAFFIC_TOTALS = 1 << 16
@@ -291,6 +294,7 @@ def _move_fragments_to_rows(header: _Header) -> None:
 
 def _parse_header(data: bytes | memoryview) -> _Header:
     _check_size("header", len(data), MAX_HEADER_BYTES)
+    _check_size("header", count_values(data), MAX_HEADER_VALUES, "values")
     try:
         header = msgspec.msgpack.decode(data, type=_Header)
     except (msgspec.MsgspecError, UnicodeDecodeError) as error:
@@ -328,6 +332,6 @@ def _decompress(frame: memoryview) -> bytes:
         raise damaged(_NAME, f"it cannot be decompressed ({error})") from None
 
 
-def _check_size(part: str, size: int, limit: int) -> None:
+def _check_size(part: str, size: int, limit: int, unit: str = "bytes") -> None:
     if size > limit:
-        raise FormatError(f"the batch's {part} has {size:,} bytes, and the limit is {limit:,}")
+        raise FormatError(f"the batch's {part} has {size:,} {unit}, and the limit is {limit:,}")
