@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import cython
 
 from repository.codec.columns import sorted_order
+from repository.codec.records import BLOCK_BYTES
 
 if TYPE_CHECKING:
     from repository.segment.segment import Segment
@@ -106,7 +107,7 @@ class Graph:
             span = outline.spans[i]
             if span.kind == ANCHOR and resolved[span.link]:
                 self._edge(source, resolved[span.link] - 1)
-        read_link_words(page, resolved, self._words)
+        read_link_words(page, resolved, BLOCK_BYTES, self._words)
         words = cython.cast(cython.pointer[LinkWord], self._words.data)
         for i in range(self._words.size // cython.sizeof(LinkWord)):
             self._anchors.add(self._edge(source, resolved[words[i].link] - 1), words[i].digest)

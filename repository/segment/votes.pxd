@@ -6,16 +6,16 @@ from repository.text.shingles cimport hash_words
 
 ctypedef u64 AnchorWords[12]
 
-cdef Size MAX_ANCHOR_WORDS, GAP_BYTES
+cdef Size MAX_ANCHOR_WORDS, COMMIT_GAP
 
 cdef struct LinkWord:
     u64 digest
     u32 link
 
-cdef int read_link_words(StoredOutlines page, Numbers wanted, BitWriter out) except -1
+cdef int read_link_words(StoredOutlines page, Numbers wanted, u32 gap, BitWriter out) except -1
 cdef u64 vote_for(u64 digest, u64 key) noexcept
 cdef Size count_vote(object lists, u64 vote) except -1
 cdef bint _is_voting(StoredOutlines page, Size number, Numbers wanted) noexcept nogil
-cdef u32 _excerpt_end(StoredOutlines page, Size first, Numbers wanted) noexcept nogil
+cdef u32 _excerpt_end(StoredOutlines page, Size first, Numbers wanted, u32 gap) noexcept nogil
 cdef Size _rank(bytes votes, u64 vote, bint with_equal) except -1
 cdef Longs _longs(bytes votes) except NULL

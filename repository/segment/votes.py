@@ -27,11 +27,14 @@ if not cython.compiled:
     LinkWord: TypeAlias = cython.struct
 
 MAX_ANCHOR_WORDS = 12
-GAP_BYTES = 16 << 10  # Anchors are read together unless so much lies between them.
+COMMIT_GAP = 16 << 10  # A commit runs beside queries, where each read costs it a wait for the GIL.
 
 
-def read_link_words(page: StoredOutlines, wanted: Numbers, out: BitWriter) -> None:
-    """Fill `out` with a LinkWord for each word that describes one of a page's links. `wanted` has a flag a link."""
+def read_link_words(page: StoredOutlines, wanted: Numbers, gap: u32, out: BitWriter) -> None:
+    """Fill `out` with a LinkWord for each word that describes one of a page's links. `wanted` has a flag a link.
+
+    Anchors are read together unless more than `gap` bytes lie between them.
+    """
     hashes = cython.declare(AnchorWords)
     excerpt = b""
     excerpt_end: u32 = 0
@@ -40,7 +43,7 @@ def read_link_words(page: StoredOutlines, wanted: Numbers, out: BitWriter) -> No
         if _is_voting(page, i, wanted):
             span = page.reader.spans[i]
             if span.end > excerpt_end:
-                excerpt_end = _excerpt_end(page, i, wanted)
+                excerpt_end = _excerpt_end(page, i, wanted, gap)
                 excerpt = page.texts.read(page.text_start + span.start, page.text_start + excerpt_end)
             text = cython.cast(Bytes, excerpt) + (len(excerpt) - (excerpt_end - span.start))
             count = hash_words(text, span.end - span.start, hashes, MAX_ANCHOR_WORDS)
@@ -55,11 +58,11 @@ def _is_voting(page: StoredOutlines, number: Size, wanted: Numbers) -> bool:
     return span.kind == ANCHOR and page.places[number] < IN_NAVIGATION and wanted[span.link] != 0
 
 
-def _excerpt_end(page: StoredOutlines, first: Size, wanted: Numbers) -> u32:
+def _excerpt_end(page: StoredOutlines, first: Size, wanted: Numbers, gap: u32) -> u32:
     spans = page.reader.spans
     end: u32 = spans[first].end
     for i in range(first, page.reader.span_count):
-        if spans[i].start > end + GAP_BYTES:
+        if spans[i].start > end + gap:
             break
         if _is_voting(page, i, wanted):
             end = max(end, spans[i].end)
@@ -74,7 +77,7 @@ def page_votes(segment: Segment, page: Size) -> bytes:
     flags.reserve(4 * outline.link_count)
     for i in range(outline.link_count):
         cython.cast(Numbers, flags.data)[i] = (outline.links[i] ^ own) >> LINK_SHIFT != 0
-    read_link_words(stored, cython.cast(Numbers, flags.data), found)
+    read_link_words(stored, cython.cast(Numbers, flags.data), COMMIT_GAP, found)
     count: Size = found.size // cython.sizeof(LinkWord)
     scratch.reserve(2 * count * cython.sizeof(Sortable))
     cast = cython.cast(cython.pointer[Sortable], scratch.data)
