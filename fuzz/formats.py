@@ -18,7 +18,7 @@ from repository.segment.backlinks import backlinks_of
 from repository.segment.links import LinkIndex, build_link_index
 from repository.segment.merge import merge_segments
 from repository.segment.segment import Segment
-from repository.segment.votes import page_votes
+from repository.segment.votes import cut_votes, page_votes
 from repository.text.lost_text import lost_text
 from repository.text.quotes import cut_quotes
 from repository.wire.batch import MAGIC, VERSION, decode_batch, encode_batch
@@ -73,6 +73,7 @@ def _use(segment: Segment) -> list[Page]:
         merge_segments([(segment, live)], lambda data: None)
         for number, page in enumerate(pages):
             page_votes(segment, number)
+            cut_votes(segment, number, segment, 0)
             if lost := lost_text(page, pages[:1] if number else []):
                 cut_quotes(pages[0], 0, dict.fromkeys(pages[0].links, lost))
         backlinks_of(segment).sources(_LINK, live, 8)

@@ -19,7 +19,7 @@ from repository.index.storage import Disk, Mapped
 from repository.search.snapshot import LiveSegment, Snapshot
 from repository.segment.links import LinkIndex
 from repository.segment.segment import Segment
-from repository.segment.votes import in_order, page_votes, with_votes, without
+from repository.segment.votes import cut_votes, in_order, page_votes, with_votes, without
 
 if TYPE_CHECKING:
     from repository.versions.store import VersionFile, VersionStore
@@ -48,6 +48,8 @@ class Change:
     """Votes that the link index may count, and no live page casts. With a new link index, they replace all earlier."""
     versions: list[str] = field(default_factory=list)
     """All the files of replaced versions, if they have changed."""
+    cut: set[int] = field(default_factory=set)
+    """The keys of deleted pages that are added again with only less text. It saves work, and is not stored."""
 
     def add(self, name: str, live: bytes, visit_rates: "array[float]") -> None:
         self.added[name] = {"live": live, "heat": visit_rates.tobytes()}
@@ -58,6 +60,7 @@ class Change:
 
     def encode(self) -> bytes:
         fields = {_STORED_NAMES.get(name, name): value for name in self.__slots__ if (value := getattr(self, name))}
+        fields.pop("cut", None)
         encoded: bytes = msgpack.packb(fields)
         return encoded
 
@@ -240,11 +243,12 @@ class NodePages:
         for name, numbers in change.deleted.items():
             old = self.segments[name].segment
             for number in sorted(numbers):
-                votes = page_votes(old, number)
-                for new in added if votes else ():
-                    if (at := new.find(old.key(number))) is not None:
-                        votes = without(votes, page_votes(new, at))
-                lost.append(votes)
+                key = old.key(number)
+                versions = [(new, at) for new in added if (at := new.find(key)) is not None]
+                if key in change.cut:
+                    lost.append(cut_votes(old, number, *versions[0]))
+                elif votes := page_votes(old, number):
+                    lost.append(without(votes, in_order(page_votes(*version) for version in versions)))
         return in_order(lost)
 
     def files(self) -> list[str]:

@@ -197,6 +197,8 @@ class CommitPlan:
             return
         kept = keep_blocks(current.page, hashes, hashes.itemsize)
         if kept is not current.page:
+            if kept and key in self._existing:
+                self._change.cut.add(key)
             self._take_out(key)
             if kept:
                 self._rewrites[key] = current._replace(page=kept)
@@ -229,6 +231,7 @@ class CommitPlan:
                 if kept := stored_without_quotes(location.owner.segment, location.number, bearing_on):
                     self._rewrites[key] = self._as_rewrite(kept, location)
                     self._take_out(key)
+                    self._change.cut.add(key)
 
     def _cut(self, key: int, withdrawals: list[tuple[int, Withdrawal]]) -> None:
         if withdrawals and (current := self._current(key)):

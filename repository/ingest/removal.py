@@ -157,6 +157,7 @@ def _replace(node: NodeWriter, pages: dict[int, Page], has_room: bool) -> None:
         node.commit(change, Event(invalidations=[Invalidation(page.network, [key]) for key, page in rewrites.items()]))
     elif rewrites:
         sources, rates = invert_rewrites(rewrites)
+        change.cut.update(rewrites)
         with node.draft(".segment") as name:
             with node.storage.writing(name) as write:
                 merge_segments(sources, write)

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 
 if not cython.compiled:
     from repository.codec.bits import BitWriter
+    from repository.codec.interner import Interner
+    from repository.codec.memory import Arena
     from repository.codec.sorting import Sortable, sort
     from repository.native import Bytes, Longs, Numbers, Size, u32, u64
-    from repository.segment.outline import ANCHOR, IN_NAVIGATION, LINK_SHIFT, StoredOutlines
+    from repository.segment.outline import ANCHOR, IN_NAVIGATION, LINK_SHIFT, OutlineReader, StoredOutlines
     from repository.text.shingles import hash_words
 
     AnchorWords = cython.struct
@@ -70,13 +72,47 @@ def _excerpt_end(page: StoredOutlines, first: Size, wanted: Numbers, gap: u32) -
 
 
 def page_votes(segment: Segment, page: Size) -> bytes:
-    votes, flags, found, scratch, stored = BitWriter(), BitWriter(), BitWriter(), BitWriter(), StoredOutlines(segment)
+    stored = StoredOutlines(segment)
     stored.read(page)
-    outline = stored.reader
-    own: u64 = segment.key(page)
+    return _votes(stored, segment.key(page), None)
+
+
+def cut_votes(old: Segment, page: Size, new: Segment, new_page: Size) -> bytes:
+    """What a page has lost by having text cut out. Only a link whose anchors have shrunk can have lost a word."""
+    before, after, key = StoredOutlines(old), StoredOutlines(new), old.key(page)
+    before.read(page)
+    after.read(new_page)
+    shrunk = _ShrunkLinks(before.reader, after.reader)
+    return without(_votes(before, key, shrunk), _votes(after, key, shrunk))
+
+
+class _ShrunkLinks:
+    def __init__(self, before: OutlineReader, after: OutlineReader) -> None:
+        self._arena, self._numbers = Arena(), Interner(before.link_count)
+        self._lost_bytes = self._arena.numbers(before.link_count + after.link_count)
+        self._add(before, 1)
+        self._add(after, -1)
+
+    def of(self, link: u64) -> Numbers:
+        """How many bytes the anchors of a link of either outline have lost."""
+        return self._lost_bytes + self._numbers.intern(cython.cast(Bytes, cython.address(link)), 8)
+
+    def _add(self, outline: OutlineReader, sign: Size) -> None:
+        for i in range(outline.span_count):
+            span = outline.spans[i]
+            if span.kind == ANCHOR:
+                lost = self.of(outline.links[span.link])
+                lost[0] += sign * (span.end - span.start)
+
+
+def _votes(stored: StoredOutlines, own: u64, only: _ShrunkLinks | None) -> bytes:
+    votes, flags, found, scratch, outline = BitWriter(), BitWriter(), BitWriter(), BitWriter(), stored.reader
     flags.reserve(4 * outline.link_count)
     for i in range(outline.link_count):
-        cython.cast(Numbers, flags.data)[i] = (outline.links[i] ^ own) >> LINK_SHIFT != 0
+        link = outline.links[i]
+        cython.cast(Numbers, flags.data)[i] = (link ^ own) >> LINK_SHIFT != 0 and (
+            only is None or only.of(link)[0] != 0
+        )
     read_link_words(stored, cython.cast(Numbers, flags.data), COMMIT_GAP, found)
     count: Size = found.size // cython.sizeof(LinkWord)
     scratch.reserve(2 * count * cython.sizeof(Sortable))
