@@ -3,7 +3,8 @@
 import re
 import time
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cache
+from typing import TypeVar, cast
 
 import msgspec
 
@@ -35,7 +36,7 @@ def answer_call(client: Client, call: Call[Request, Reply], request: HttpRequest
 
 
 def read_parameters(parameters: dict[str, str], kind: type[_T]) -> _T:
-    fields = {SHORT_NAMES.get(name, name): name for name in vars(kind)["__dataclass_fields__"]}
+    fields = _fields_by_parameter(cast(type, kind))
     if unknown := parameters.keys() - fields.keys():
         raise QueryError(f"there is no parameter {min(unknown)[:100]!r}")
     try:
@@ -50,8 +51,15 @@ def seconds_left(request: HttpRequest, timeout: float = MAX_SECONDS) -> float:
 
 
 def json_response(value: object, status: int = 200, media_type: str = JSON) -> HttpResponse:
-    body = _C1_CONTROL.sub(lambda match: b"\\u00%02x" % ord(match[1]), msgspec.json.encode(value))
+    body = msgspec.json.encode(value)
+    if b"\xc2" in body:  # Much quicker than the pattern.
+        body = _C1_CONTROL.sub(lambda match: b"\\u00%02x" % ord(match[1]), body)
     return HttpResponse(body, media_type, status)
+
+
+@cache
+def _fields_by_parameter(kind: type) -> dict[str, str]:
+    return {SHORT_NAMES.get(name, name): name for name in vars(kind)["__dataclass_fields__"]}
 
 
 def _timeout(text: str) -> float:

@@ -1,5 +1,6 @@
 """From a request to its answer."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -97,9 +98,11 @@ class Routes:
         is_long = request.path.startswith((CONSOLE_PATH, MEMENTO_PATH, HISTORY.path)) or "as_of" in request.parameters
         if self._client.is_remote or is_long or self._usual_seconds > QUICK_SECONDS:
             return None
+        request.inline_until = time.monotonic() + INLINE_SECONDS
         try:
-            return self.answer(replace(request, inline_until=time.monotonic() + INLINE_SECONDS))
+            return self.answer(request)
         except _TooSlowError:
+            request.inline_until = math.inf
             return None
 
     def answer(self, request: HttpRequest) -> HttpResponse:
