@@ -5,7 +5,7 @@ from repository.search.match.conditions cimport HasPhrase
 from repository.search.match.cursors cimport Cursor, TermCursor, UnionCursor, union
 from repository.search.match.forms cimport SegmentWord, WordForm
 from repository.search.match.memo cimport remember
-from repository.search.match.merged cimport OTHER_FORM, ListMerger, MergedList, longest_merged, merged_cursor
+from repository.search.match.merged cimport OTHER_FORM, MergedList, longest_merged, merged_cursor, start_merging
 from repository.search.match.segment_state cimport SegmentState
 from repository.search.match.sequences cimport SequenceCursor
 from repository.search.match.words cimport NodeTerm, QueryWord, TermTable

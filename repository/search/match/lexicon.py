@@ -22,7 +22,7 @@ if not cython.compiled:
     from repository.search.match.cursors import Cursor, TermCursor, UnionCursor, union
     from repository.search.match.forms import SegmentWord, WordForm
     from repository.search.match.memo import remember
-    from repository.search.match.merged import OTHER_FORM, ListMerger, MergedList, longest_merged, merged_cursor
+    from repository.search.match.merged import OTHER_FORM, MergedList, longest_merged, merged_cursor, start_merging
     from repository.search.match.segment_state import SegmentState
     from repository.search.match.sequences import SequenceCursor
     from repository.search.match.words import NodeTerm, QueryWord, TermTable
@@ -120,7 +120,7 @@ class Lexicon:
         cursors: list[Cursor] = []
         if broad:
             merged = merged_cursor(self._merged(term, found), self.postings, average)
-            if merged.cost:
+            if merged is not None:
                 cursors.append(merged)
         form: WordForm
         for form in found.forms:
@@ -140,7 +140,7 @@ class Lexicon:
         ):
             found.anchors = anchors  # So that the next comparison is by identity.
             return merged
-        merger = ListMerger(self.postings)
+        merger = start_merging(self.postings)
         if anchors is not None:
             merger.add_anchors(View(anchors[0]), View(anchors[1]), self.state.keys)
         form: WordForm

@@ -9,7 +9,7 @@ from repository.search.match.window cimport Floats, Window
 from repository.segment.blocks cimport BLOCK_BITS, BLOCK_POSTINGS, PostingBlock, strength
 from repository.segment.postings cimport COUNTS, MixedList, recycle
 
-cdef Size KEPT_BYTES, SMALL_SEGMENT, _kept_bytes
+cdef Size KEPT_BYTES, MAX_SPARE_MERGERS, SPARE_BYTES, SMALL_SEGMENT, _kept_bytes
 cdef double OTHER_FORM
 
 cdef struct Merged:
@@ -21,7 +21,7 @@ cdef struct Merged:
 cdef class ListMerger:
     cdef MixedList _postings
     cdef BitWriter _merged, _added
-    cdef tuple _blocks
+    cdef PostingBlock _even, _odd
     cdef int add_anchors(self, View keys, View strengths, PageKeys pages) except -1
     cdef int add_form(self, Size start, Size end, bint is_other, u32 field, ProfileSet admitted) except -1
     cdef int _merge(self, Merged* added, Size count) except -1
@@ -29,14 +29,13 @@ cdef class ListMerger:
 
 @cython.final
 cdef class MergedList:
-    cdef bytes postings, strengths
-    cdef double average
-    cdef int weigh(self, Numbers lengths, double average) except -1
+    cdef bytes postings
+    cdef Size size
 
 @cython.final
 cdef class MergedCursor(Cursor):
-    cdef bytes _owned, _owned_strengths
-    cdef Doubles _strengths
+    cdef bytes _owned
+    cdef double _average
     cdef MixedList _list
     cdef BitReader _reader
     cdef Merged* _first
@@ -48,4 +47,5 @@ cdef class MergedCursor(Cursor):
     cdef Size _read(self, Merged* posting, Occurrences occurrences) except -1 nogil
 
 cdef Size longest_merged(MixedList postings) noexcept
+cdef ListMerger start_merging(MixedList postings)
 cdef MergedCursor merged_cursor(MergedList merged, MixedList postings, double average)

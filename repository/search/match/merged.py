@@ -15,7 +15,7 @@ import cython
 if not cython.compiled:
     from repository.codec.bits import BitReader, BitWriter, positions_size
     from repository.codec.memory import View
-    from repository.native import Bytes, Doubles, Longs, Numbers, Size, ceil, memcpy, u32, u64
+    from repository.native import Bytes, Longs, Size, ceil, memcpy, u32, u64
     from repository.search.match.cursors import END, STRENGTH_STEPS, Cursor, Occurrences, ProfileSet
     from repository.search.match.page_keys import PageKeys
     from repository.search.match.window import Floats, Window
@@ -32,7 +32,8 @@ KEPT_BYTES = 32 << 20
 SMALL_SEGMENT = 16384  # Pages.
 OTHER_FORM = 0.7  # The strength of "indexes" when "index" was asked for.
 IS_OTHER = cython.declare(cython.const[u32], 0x80)
-_OVERHEAD = 128  # Bytes for a list's objects.
+_OVERHEAD = cython.declare(cython.const[Size], 128)  # Bytes for a list's objects.
+MAX_SPARE_MERGERS, SPARE_BYTES = 4, 512 << 10
 
 _kept: deque[MergedList] = deque()
 _kept_bytes = 0
@@ -48,32 +49,19 @@ class MergedList:
 
     if not cython.compiled:
         postings: bytes | None
-        strengths: bytes | None
-        average: float
-
-    def weigh(self, lengths: Numbers, average: float) -> None:
-        """Set `strengths`. They hold until a batch changes the pages' average length."""
-        owned = self.postings or b""
-        postings = cython.cast(cython.pointer[Merged], cython.cast(Bytes, owned))
-        count: Size = len(owned) // cython.sizeof(Merged)
-        weighed = bytes(8 * count)
-        strengths = cython.cast(Doubles, cython.cast(Bytes, weighed))
-        for i in range(count):
-            posting = postings[i]
-            if posting.count:
-                strengths[i] = strength(posting.count, posting.detail & (IS_OTHER - 1), lengths[posting.page], average)
-                strengths[i] *= OTHER_FORM if posting.detail & IS_OTHER else 1
-            else:
-                memcpy(strengths + i, cython.address(posting.detail), 8)
-        self.strengths, self.average = weighed, average
+        size: Size
 
 
 class ListMerger:
-    """Add the shortest list first."""
+    """Take one with `start_merging`, and add the shortest list first."""
 
-    def __init__(self, postings: MixedList) -> None:
-        self._postings, self._merged, self._added = postings, BitWriter(), BitWriter()
-        self._blocks = postings.new_block(), postings.new_block()  # A word's forms lie close together.
+    if not cython.compiled:
+        _postings: MixedList
+        _even: PostingBlock
+        _odd: PostingBlock
+
+    def __init__(self) -> None:
+        self._merged, self._added = BitWriter(), BitWriter()
 
     def add_anchors(self, keys: View, strengths: View, pages: PageKeys) -> None:
         """Add a posting for each page that links describe with the word, if this segment has the page."""
@@ -89,7 +77,7 @@ class ListMerger:
         added = cython.cast(cython.pointer[Merged], self._added.data)
         count: Size = 0
         while start < end:
-            block: PostingBlock = self._blocks[start >> BLOCK_BITS & 1]
+            block: PostingBlock = self._odd if start >> BLOCK_BITS & 1 else self._even  # A word's forms lie close.
             self._postings.decode(block, start >> BLOCK_BITS, COUNTS)
             first = start & (BLOCK_POSTINGS - 1)
             last = min(BLOCK_POSTINGS, first + end - start)
@@ -105,17 +93,22 @@ class ListMerger:
 
     def finish(self) -> MergedList:
         global _kept_bytes
-        recycle(self._blocks)
-        merged: MergedList = MergedList.__new__(MergedList)
-        end = Merged(END, 0, 0)
-        self._merged.raw(cython.address(end), cython.sizeof(Merged))
-        merged.postings = self._merged.take()
-        _kept_bytes += _size(merged)
-        while _kept_bytes > KEPT_BYTES and _kept:
-            oldest: MergedList = _kept.popleft()
-            _kept_bytes -= _size(oldest)
-            oldest.postings = oldest.strengths = None
-        _kept.append(merged)
+        recycle((self._even, self._odd))
+        merged: MergedList = _EMPTY
+        if self._merged.size:
+            end = Merged(END, 0, 0)
+            self._merged.raw(cython.address(end), cython.sizeof(Merged))
+            _kept_bytes += self._merged.size + _OVERHEAD
+            merged = MergedList.__new__(MergedList)
+            merged.size, merged.postings = self._merged.size + _OVERHEAD, self._merged.take()
+            while _kept_bytes > KEPT_BYTES and _kept:
+                oldest: MergedList = _kept.popleft()
+                _kept_bytes -= oldest.size
+                oldest.postings = None
+            _kept.append(merged)
+        self._postings = cython.cast(MixedList, None)
+        if len(_spare_mergers) < MAX_SPARE_MERGERS and self._merged._capacity + self._added._capacity <= SPARE_BYTES:
+            _spare_mergers.append(self)
         return merged
 
     def _merge(self, added: cython.pointer[Merged], count: Size) -> None:
@@ -129,20 +122,24 @@ class ListMerger:
             merged[old + new - 1] = added[new - 1]
 
 
-def _size(merged: MergedList) -> int:
-    """With the strengths, which take half as much as the postings."""
-    return len(merged.postings or b"") * 3 // 2 + _OVERHEAD
+_spare_mergers: list[ListMerger] = []
+_EMPTY = cython.declare(MergedList, MergedList())
+_EMPTY.postings = b""
 
 
-def merged_cursor(merged: MergedList, postings: MixedList, average: float) -> MergedCursor:
-    """`average` is the pages' average length, or 0 if the cursor will be asked for no strength."""
-    if merged.strengths is None or (average and average != merged.average):
-        merged.weigh(postings.lengths, average or postings.average)
+def start_merging(postings: MixedList) -> ListMerger:
+    merger: ListMerger = _spare_mergers.pop() if _spare_mergers else ListMerger()
+    merger._postings, merger._even, merger._odd = postings, postings.new_block(), postings.new_block()
+    return merger
+
+
+def merged_cursor(merged: MergedList, postings: MixedList, average: float) -> MergedCursor | None:
+    """None for an empty list. `average` is the pages' average length, or 0 if it will be asked for no strength."""
     # Before any object that the garbage collector tracks is made, since a collection may let another thread run.
-    owned, strengths = merged.postings or b"", merged.strengths or b""
+    if not (owned := merged.postings):
+        return None
     cursor: MergedCursor = MergedCursor.__new__(MergedCursor)
-    cursor._owned, cursor._owned_strengths = owned, strengths
-    cursor._strengths = cython.cast(Doubles, cython.cast(Bytes, cursor._owned_strengths))
+    cursor._owned, cursor._average = owned, average or postings.average
     cursor._list = postings
     cursor.cost = len(cursor._owned) // cython.sizeof(Merged) - 1
     cursor._first = cython.cast(cython.pointer[Merged], cython.cast(Bytes, cursor._owned))
@@ -162,8 +159,7 @@ class MergedCursor(Cursor):
         _reader: BitReader
         _first: cython.pointer[Merged]
         _last: cython.pointer[Merged]
-        _owned_strengths: bytes
-        _strengths: Doubles
+        _average: float
 
     def rewind(self) -> None:
         self.page, self._at, self._in_window = -1, self._first, self._first
@@ -177,7 +173,7 @@ class MergedCursor(Cursor):
     def bound(self, bounds: Floats) -> None:
         for i in range(self.cost):
             at = self._first[i].page >> 6
-            bounds[at] = max(bounds[at], self._strengths[i])
+            bounds[at] = max(bounds[at], self._strength(self._first + i))
 
     def mark(self, window: Window) -> None:
         posting = self._in_window = self._from(self._in_window, window.start)
@@ -247,4 +243,11 @@ class MergedCursor(Cursor):
         return at
 
     def _strength(self, posting: cython.pointer[Merged]) -> float:
-        return self._strengths[posting - self._first]
+        found: float = 0
+        if not posting.count:
+            memcpy(cython.address(found), cython.address(posting.detail), 8)
+            return found
+        found = strength(
+            posting.count, posting.detail & (IS_OTHER - 1), self._list.lengths[posting.page], self._average
+        )
+        return found * (OTHER_FORM if posting.detail & IS_OTHER else 1)
