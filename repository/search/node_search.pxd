@@ -5,14 +5,13 @@ from repository.codec.sorting cimport Sortable, sort
 from repository.native cimport *
 from repository.search.candidate cimport Candidate
 from repository.search.match.collector cimport Entry, TopCollector
-from repository.search.match.cursors cimport LONG_WORK
 from repository.search.match.matcher cimport Matcher
 from repository.search.match.node_plan cimport NodePlan
 from repository.search.match.window cimport Window, borrow_window, return_window
 from repository.search.segment_search cimport SegmentSearch
 from repository.segment.table cimport Blobs
 
-cdef Size WORK_A_CHECK
+cdef Size NOGIL_WORK, WORK_A_CHECK
 
 cdef struct SegmentRun:
     void* search

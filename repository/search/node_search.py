@@ -20,7 +20,6 @@ if not cython.compiled:
     from repository.native import Size
     from repository.search.candidate import Candidate
     from repository.search.match.collector import Entry, TopCollector
-    from repository.search.match.cursors import LONG_WORK
     from repository.search.match.matcher import Matcher
     from repository.search.match.node_plan import NodePlan
     from repository.search.match.window import borrow_window, return_window
@@ -29,6 +28,7 @@ if not cython.compiled:
 
     SegmentRun = cython.struct
 
+NOGIL_WORK = 3000  # Postings. With fewer, handing the GIL over costs as much as the search.
 WORK_A_CHECK = 1 << 20  # Postings, or a few milliseconds. A check needs the GIL.
 
 
@@ -62,7 +62,7 @@ class NodeSearch:
         blank = cython.cast(cython.pp_void, self._arena.longs(room))
         for i in range(room):
             blank[i] = cython.cast(cython.p_void, candidates[i])
-        if self._work < LONG_WORK:
+        if self._work < NOGIL_WORK:
             count = self._search(blank, room)
         else:
             with cython.nogil:

@@ -5,11 +5,12 @@ import threading
 from array import array
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import count, takewhile
+from itertools import count, cycle, takewhile
 
 import pytest
 
 import repository
+from repository.api.local_client import LocalClient
 from repository.errors import Error
 from repository.index import merge_scheduler, writer
 from repository.index.backup import back_up
@@ -219,6 +220,31 @@ def test_backups_of_a_busy_index_hold_whole_batches(tmp_path, monkeypatch):
         writing.result()
     with pytest.raises(Error, match="not empty"):
         back_up(tmp_path / "live", tmp_path / "0")
+
+
+def test_threads_find_each_page_once_while_commits_and_merges_replace_it(tmp_path):
+    """There are enough postings for the searches to run without the GIL."""
+    stop, sender = threading.Event(), Sender()
+
+    def search(client):
+        for query in takewhile(lambda _: not stop.is_set(), cycle(["water lily", "water OR lily", '"water lily"'])):
+            results = client.search(query, facets=True, collapse=False)
+            assert results.total == 2000
+            assert len({hit.url for hit in results.hits}) == 10
+
+    with open_index(tmp_path) as index, ThreadPoolExecutor() as pool:
+        receiver, searching = BatchReceiver(index), []
+        try:
+            for number in range(24):
+                names = range(number % 8, 2000, 8)
+                sender.send(receiver, pages={str(name): (f"{name}\nwater lily {number}", number) for name in names})
+                if number == 7:
+                    searching = [pool.submit(search, LocalClient(index.snapshots)) for _ in range(3)]
+            wait_for(lambda: index.merge_scheduler.merges, "a merge")
+        finally:
+            stop.set()
+        for each in searching:
+            each.result()
 
 
 PAGES = {"hr/pay": "a", "hr/leave": "b", "hrm": "c", "http://x.example.net:8080/": "d", "https://example.net/": "e"}
