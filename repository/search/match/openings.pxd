@@ -1,24 +1,29 @@
 cimport cython
 from repository.codec.bits cimport BitWriter
+from repository.codec.memory cimport Arena
 from repository.native cimport *
 from repository.search.match.cursors cimport END, Cursor, Occurrences
 from repository.search.match.lexicon cimport UNSCORED, Lexicon
-from repository.search.match.window cimport Window, first_soon
+from repository.search.match.peaks cimport count_ranges
+from repository.search.match.window cimport Window
 
 cdef Size MAX_PLACES
 
 @cython.final
 cdef class Opening:
-    cdef Size spent, pages
+    cdef Size spent, pages, _ranges
+    cdef Arena _arena
+    cdef Longs _bits
+    cdef Numbers _before
     cdef bint _is_tried
     cdef Cursor _source
     cdef BitWriter _pages, _ends, _places
     cdef Cursor cursor(self)
     cdef int _record(self, Occurrences occurrences) except -1
+    cdef int _index_pages(self) except -1
 
 @cython.final
 cdef class OpeningCursor(Cursor):
     cdef Opening _opening
     cdef Numbers _pages
-    cdef Size _at, _in_window
-    cdef inline Size _from(self, Size at, Size page) noexcept nogil
+    cdef Size _at

@@ -10,10 +10,12 @@ from repository.search.parse.syntax import Field, Variant
 
 if not cython.compiled:
     from repository.codec.bits import BitWriter
-    from repository.native import Numbers, Size, memcpy, u32
+    from repository.codec.memory import Arena
+    from repository.native import Numbers, Size, count_ones, low_bits, memcpy, u32, u64
     from repository.search.match.cursors import END, Cursor, Occurrences
     from repository.search.match.lexicon import UNSCORED, Lexicon
-    from repository.search.match.window import Window, first_soon
+    from repository.search.match.peaks import count_ranges
+    from repository.search.match.window import Window
 
 MAX_PLACES = 1 << 20  # In one segment. An opening with more is read from the postings each time.
 
@@ -25,7 +27,7 @@ class Opening:
         source = lexicon.sequence(terms, field, UNSCORED) if len(terms) > 1 else lexicon.exact(terms[0], field)
         self._source = Cursor() if source is None else source
         self._pages, self._ends, self._places = BitWriter(), BitWriter(), BitWriter()
-        self._is_tried = False
+        self._is_tried, self._ranges = False, count_ranges(lexicon.postings.pages)
         self.spent: Size = 0
         """The postings that have driven counts through the whole segment."""
         self.pages: Size = -1
@@ -51,6 +53,17 @@ class Opening:
         if page == END:
             self.pages = self._pages.size // 4
             self._pages.raw(cython.address(page), 4)
+            self._index_pages()
+
+    def _index_pages(self) -> None:
+        """For each range of 64 pages: a bit for each that has the opening, and how many earlier pages have it."""
+        self._arena = Arena()
+        self._bits, self._before = self._arena.longs(self._ranges), self._arena.numbers(self._ranges)
+        pages = cython.cast(Numbers, self._pages.data)
+        for i in range(self.pages):
+            self._bits[pages[i] >> 6] |= cython.cast(u64, 1) << (pages[i] & 63)
+        for at in range(1, self._ranges):
+            self._before[at] = self._before[at - 1] + count_ones(self._bits[at - 1])
 
 
 class OpeningCursor(Cursor):
@@ -61,23 +74,20 @@ class OpeningCursor(Cursor):
         self._pages = cython.cast(Numbers, opening._pages.data)
         self.rewind()
 
-    def rewind(self) -> None:
-        self.page, self._at, self._in_window = -1, 0, 0
-
     def seek(self, target: Size) -> Size:
-        self._at = self._from(self._at, target)
+        at = target >> 6
+        if at < self._opening._ranges:
+            self._at = self._opening._before[at] + count_ones(low_bits(self._opening._bits[at], target & 63))
+        else:
+            self._at = self.cost
         self.page = self._pages[self._at]
         return self.page
 
     def mark(self, window: Window) -> None:
-        self._in_window = window.mark_listed(self._pages, self._in_window, self.cost)
+        window.mark_ranges(self._opening._bits + (window.start >> 6))
 
     def read_positions(self, occurrences: Occurrences) -> Size:
         ends = cython.cast(Numbers, self._opening._ends.data) + self._at
         count: Size = ends[1] - ends[0]
         memcpy(occurrences.room_for(count), self._opening._places.data + 4 * ends[0], 4 * count)
         return count
-
-    def _from(self, at: Size, page: Size) -> Size:
-        """Each page is greater than the one before, which bounds the search."""
-        return first_soon(self._pages, at, min(self.cost, at + max(0, page - cython.cast(Size, self._pages[at]))), page)

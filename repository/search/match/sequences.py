@@ -72,7 +72,10 @@ class SequenceCursor(Cursor):
 
     def mark(self, window: Window) -> None:
         if self._pages:
-            window.mark_listed(self._pages, 0, self.cost)
+            for i in range(first_from(self._pages, 0, self.cost, window.start), self.cost):
+                if self._pages[i] >= window.end:
+                    break
+                window.mark(self._pages[i])
         else:
             cython.cast(Cursor, self._terms[0]).mark(window)
 

@@ -43,7 +43,7 @@ cdef class Window:
     cdef void keep_marked(self) noexcept nogil
     cdef inline void mark(self, Size page) noexcept nogil
     cdef void mark_chosen(self, Numbers pages, Size count) noexcept nogil
-    cdef Size mark_listed(self, Numbers pages, Size first, Size last) noexcept nogil
+    cdef void mark_ranges(self, Longs pages) noexcept nogil
     cdef void drop(self, Size page) noexcept nogil
     cdef double score(self, Size page) noexcept nogil
     cdef Size next_wanted(self, u64 ranges, Size page) noexcept nogil

@@ -141,10 +141,13 @@ class Window:
 
     def keep_marked(self) -> None:
         """Drop the pages that a required word has not marked."""
-        ranges: u64 = 0
+        left: u64 = 0
         for at in range(64):
             self.wanted[at] &= self._noted[at]
             self._noted[at] = 0
+            left |= self.wanted[at]
+        ranges: u64 = 0
+        for at in range(64 if left else 0):
             ranges |= cython.cast(u64, self.wanted[at] != 0) << at
         self.ranges = ranges
 
@@ -229,12 +232,10 @@ class Window:
         for i in range(count):
             self.mark(pages[self.chosen[i]])
 
-    def mark_listed(self, pages: Numbers, first: Size, last: Size) -> Size:
-        """Mark those of some ascending pages that are in the window, and return the index of the first."""
-        first = first_from(pages, first, last, self.start)
-        for i in range(first, first_from(pages, first, min(last, first + WINDOW), self.end)):
-            self.mark(pages[i])
-        return first
+    def mark_ranges(self, pages: Longs) -> None:
+        """Given a set of pages for each of the window's ranges."""
+        for at in range(64):
+            self._noted[at] |= pages[at]
 
     def note(self, page: Size, strength: float) -> None:
         """Of a word's forms, the strongest counts. The page must be a wanted one."""
