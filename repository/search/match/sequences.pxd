@@ -3,7 +3,7 @@ from repository.codec.bits cimport BitWriter
 from repository.codec.columns cimport live_bytes
 from repository.native cimport *
 from repository.search.match.conditions cimport HasPhrase
-from repository.search.match.cursors cimport END, Cursor, Occurrences
+from repository.search.match.cursors cimport END, LONG_WORK, Cursor, Occurrences
 from repository.search.match.memo cimport remember
 from repository.search.match.peaks cimport UNBOUNDED, count_ranges
 from repository.search.match.window cimport Floats, Window, first_from
@@ -20,3 +20,5 @@ cdef class SequenceCursor(Cursor):
     cdef object _name
     cdef bytes _owned
     cdef Numbers _pages
+    cdef bytes _list_pages(self)
+    cdef int _write_pages(self, BitWriter pages) except -1 nogil

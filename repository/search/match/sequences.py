@@ -11,7 +11,7 @@ if not cython.compiled:
     from repository.codec.columns import live_bytes
     from repository.native import Bytes, Numbers, Size, memcpy, u32
     from repository.search.match.conditions import HasPhrase
-    from repository.search.match.cursors import END, Cursor, Occurrences
+    from repository.search.match.cursors import END, LONG_WORK, Cursor, Occurrences
     from repository.search.match.memo import remember
     from repository.search.match.peaks import UNBOUNDED, count_ranges
     from repository.search.match.window import Floats, Window, first_from
@@ -34,16 +34,31 @@ class SequenceCursor(Cursor):
 
     def count(self, live: bytes) -> Size:
         """The number of live pages."""
-        flags, pages = live_bytes(live, self._postings.pages), BitWriter()
+        flags = live_bytes(live, self._postings.pages)
+        owned: bytes = self._owned or self._list_pages()
+        pages = cython.cast(Numbers, cython.cast(Bytes, owned))
         count: Size = 0
+        for i in range(len(owned) // 4 - 1):
+            count += flags[pages[i]] != 0
+        if len(owned) <= count_ranges(self._postings.pages):
+            remember(self._postings.memo, self._name, owned)
+        return count
+
+    def _list_pages(self) -> bytes:
+        """With END after them."""
+        pages = BitWriter()
+        if self.cost < LONG_WORK:
+            self._write_pages(pages)
+        else:
+            with cython.nogil:
+                self._write_pages(pages)
+        return pages.take()
+
+    def _write_pages(self, pages: BitWriter) -> None:
         page: u32 = 0
         while page != END:
             page = self.seek(self.page + 1)
             pages.raw(cython.address(page), 4)
-            count += page != END and flags[page] != 0
-        if pages.size <= count_ranges(self._postings.pages):
-            remember(self._postings.memo, self._name, pages.take())
-        return count
 
     def rewind(self) -> None:
         self.page = -1
