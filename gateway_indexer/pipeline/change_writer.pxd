@@ -1,6 +1,8 @@
 cimport cython
 
+from gateway_indexer.admission cimport removal, rules
 from gateway_indexer.admission.observation cimport Observation, PageAddress
+from gateway_indexer.pipeline cimport versions
 from gateway_indexer.pipeline.recorder cimport Recorder
 from gateway_indexer.pipeline.tally cimport Tally
 from gateway_indexer.pipeline.versions cimport Hashes

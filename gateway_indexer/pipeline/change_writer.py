@@ -7,7 +7,6 @@ from heapq import heappush
 
 from gateway_indexer.admission import languages, removal, rules
 from gateway_indexer.admission.observation import Observation
-from gateway_indexer.admission.rules import first_refusal
 from gateway_indexer.admission.verdicts import INDEXED, UNCHANGED, UNCHECKED, Verdict
 from gateway_indexer.extraction.model import EXTRACTOR_VERSION
 from gateway_indexer.pipeline import published_text, versions
@@ -93,7 +92,7 @@ class ChangeWriter:
         """Send or judge again one page that was set free. False if there is none."""
         if self._released:
             version, now = self._released.popleft()
-            if refusal := first_refusal(rules.STANDING, version.observation, self._state):
+            if refusal := rules.first_refusal(rules.STANDING, version.observation, self._state):
                 self.recorder.conclude(version.observation, refusal)
             else:
                 self._send(version, max(now, version.observation.exchange.time))
@@ -134,7 +133,7 @@ class ChangeWriter:
         version = self.unsent(key)
         if not origin or version is None or version.refusal not in (None, UNCHECKED):
             return None
-        if refusal := first_refusal(rules.PUBLICATION, observation, self._state):
+        if refusal := rules.first_refusal(rules.PUBLICATION, observation, self._state):
             self._ledger.edit(key).is_withheld = True
             return self.recorder.conclude(observation, refusal)
         if version.hashes.content != fetched.hashes.content or origin.tags is not None:
@@ -194,6 +193,8 @@ class ChangeWriter:
         entry = self._ledger.get(observation.address.key)
         if not versions.comparable_hashes(entry, observation) or observation.exchange.time < entry.decided_at:
             return False
+        if (unsent := self.unsent(observation.address.key)) and unsent.content is content:  # It has been compared.
+            return False
         is_public = not (rules.inside_fetch(observation) or rules.echoes_request(observation, content.text))
         if not self.templates.changes_nothing(observation.address, content, version.page("", 0), learns=is_public):
             return False
@@ -208,13 +209,13 @@ class ChangeWriter:
         entry, time, unsent = self._ledger.get(key), observation.exchange.time, self.unsent(key)
         if time < max(entry.decided_at, unsent.observation.exchange.time if unsent else 0):
             return self.recorder.conclude(observation, Verdict("outdated"))
-        if refusal := first_refusal(rules.STANDING, observation, self._state):
+        if refusal := rules.first_refusal(rules.STANDING, observation, self._state):
             return self.recorder.conclude(observation, refusal)
         if entry.url and not (is_checked or version.refusal) and self._is_edit(version, unsent):
             self._batcher.add_edit(key)
-        if refusal := first_refusal(rules.PUBLICATION, observation, self._state):
+        if refusal := rules.first_refusal(rules.PUBLICATION, observation, self._state):
             return self._wait(version, refusal)
-        if refusal := first_refusal(rules.QUOTA, observation, self._state):
+        if refusal := rules.first_refusal(rules.QUOTA, observation, self._state):
             return self.recorder.conclude(observation, refusal)
         if self._state.copies_another_host(observation.address, version.content.text):
             return self.recorder.conclude(observation, Verdict("made_up_host"))
