@@ -5,11 +5,12 @@ import subprocess
 from contextlib import closing
 
 import pytest
+from msgspec import DecodeError, Raw, msgpack
 
 from gateway_indexer.extraction import worker
 from gateway_indexer.extraction.jobs import PageJob
 from gateway_indexer.extraction.links import LinkKeys
-from gateway_indexer.extraction.messages import LENGTH, encode
+from gateway_indexer.extraction.messages import LENGTH, MAX_RESULT_VALUES, decode_result, encode
 from gateway_indexer.extraction.nonces import Nonces
 from gateway_indexer.extraction.workers import Workers
 from rigs.processes import wait_for
@@ -49,6 +50,16 @@ def test_a_damaged_result_fails_its_own_job_only(damage, monkeypatch):
         wait_for(lambda: workers.pump(0.05) or tasks[-1].result, "the results")
         before, spoilt, after = map(workers.claim, tasks)
     assert (before.content.text.strip(), spoilt, after.content.text.strip()) == (b"before", "reader_failed", b"after")
+
+
+@pytest.mark.parametrize(
+    ("links", "urls"),
+    [(["Q", b""], MAX_RESULT_VALUES), (["B", [256]], 0), (Raw(b"\x91" * 100_000 + b"\0"), 0)],
+    ids=["too many values", "a number too large", "nested too deep"],
+)
+def test_a_result_that_cannot_be_held_counts_as_damaged(links, urls):
+    with pytest.raises(DecodeError):
+        decode_result(memoryview(msgpack.encode(["LinksOnly", "noindex", links, [""] * urls])))
 
 
 def test_a_slow_job_leaves_no_timer_running_that_could_end_the_next(monkeypatch):
