@@ -44,7 +44,8 @@ class ProxyHeaders:
             if self._marks.pop(headers.get(MARK), None) == host:
                 self._learn(self._added.setdefault(host, {}), unusual - {MARK}, headers)
         elif added := self._added.get(host):
-            observation.excuse({name for name in unusual if added.get(name) in (_ANY_VALUE, hash(headers.get(name)))})
+            learned = unusual.intersection(added)  # Each `get` is a search, and a stranger can send thousands of names.
+            observation.excuse({name for name in learned if added[name] in (_ANY_VALUE, hash(headers.get(name)))})
 
     def _learn(self, added: dict[str, int], names: frozenset[str], headers: Fields) -> None:
         for name in sorted(names - OTHER_ANSWER_HEADERS):

@@ -109,10 +109,8 @@ def _is_own(page: SentBlocks, digest: u64) -> bool:
         return True
     packed: bytes = page.hashes
     hashes = cython.cast(Longs, cython.cast(Bytes, packed))
-    for at in range(len(packed) // 8):
-        if hashes[at] == digest and not page.cuts[at] and at not in [each.block for each in page.candidates]:
-            return True
-    return False
+    places = {at for at in range(len(packed) // 8) if hashes[at] == digest and not page.cuts[at]}
+    return bool(places and places.difference([each.block for each in page.candidates]))
 
 
 def _opening(text: bytes, start: int) -> int:

@@ -63,7 +63,7 @@ class Crawl:
             kind = record.fields.get("warc-type")
             if kind == "warcinfo":
                 self._has_certificate |= bool(_WGET_CERTIFICATE.search(record.block))
-            if kind not in ("request", "response", "revisit") or not _uri(record).startswith(("http://", "https://")):
+            if kind not in ("request", "response", "revisit") or not record.uri.startswith(("http://", "https://")):
                 continue
             other = next((other for other in reversed(unpaired) if _belong_together(record, other)), None)
             if other:
@@ -80,7 +80,7 @@ class Crawl:
         answer, request = _parse(record), request_record and _parse(request_record)
         if not (status := _STATUS.match(answer.rest_of_line)):
             raise WarcError("no final status")
-        url = _uri(record).partition("#")[0]
+        url = record.uri.partition("#")[0]
         scheme, authority, _ = urls.split(url)
         method, headers = "", Fields()
         if request and _is_as_sent(request.headers):
@@ -133,13 +133,9 @@ def _is_as_sent(headers: Fields) -> bool:
     return headers.has("host") or headers.has("accept-encoding")
 
 
-def _uri(record: WarcRecord) -> str:
-    return record.fields.get("warc-target-uri").encode("latin-1").decode()
-
-
 def _belong_together(first: WarcRecord, second: WarcRecord) -> bool:
     """Neither order nor URL is proof: a crawl may ask for a page before its login and again after."""
-    if _uri(first) != _uri(second) or _is_request(first) == _is_request(second):
+    if first.uri != second.uri or _is_request(first) == _is_request(second):
         return False
     return any(
         one.fields.get("warc-record-id") in other.fields.get("warc-concurrent-to").replace(",", " ").split()

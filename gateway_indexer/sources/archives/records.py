@@ -45,6 +45,7 @@ class WarcError(Exception):
 
 class WarcRecord(NamedTuple):
     fields: Fields
+    uri: str
     block: bytes
     """Its first MAX_BLOCK_BYTES."""
     size: int
@@ -137,7 +138,8 @@ def _next_record(stream: IO[bytes]) -> WarcRecord | None:
     # With a wrong length, a block could end inside the next record, which may be a private page.
     if record.raw_stream.tell() != record.length or stream.readline(2).strip():
         raise WarcError("a record is not as long as it says")
-    return WarcRecord(fields_of(record.rec_headers), block, record.length)
+    fields = fields_of(record.rec_headers)
+    return WarcRecord(fields, fields.get("warc-target-uri").encode("latin-1").decode(), block, record.length)
 
 
 def fields_of(head: "StatusAndHeaders") -> Fields:

@@ -1,12 +1,15 @@
 """File names, CDNs, cookies, and what an operator may declare."""
 
+from unittest.mock import Mock
+
 import pytest
 
-from gateway_indexer.admission.proxy_headers import MARK
+from gateway_indexer.admission.proxy_headers import MARK, ProxyHeaders
 from gateway_indexer.config import cookie_list
 from gateway_indexer.config.cookies import _PUBLIC_NAMES, covers_session_cookie, telling_cookie
 from gateway_indexer.config.scope import Scope
 from gateway_indexer.config.warnings import warnings_about
+from gateway_indexer.traffic.http.fields import Fields
 from repository.errors import Error
 from tests.gateway_indexer.pipeline.rig import HOST, OUTSIDER, PROXY, Rig, behind_proxy, configured, links
 
@@ -69,6 +72,17 @@ def test_only_our_own_request_teaches_which_headers_the_proxy_adds():
         verdict(ours | mark | {"x-replayed": "1"})
         assert verdict({"x-replayed": "1"}) == "unknown_header"
         assert rig.verdict(ask={"x-edge-site": "oslo"}) == "unknown_header"
+
+
+def test_a_request_is_not_searched_again_for_each_name_that_a_stranger_makes_up():
+    proxy_headers, observation = ProxyHeaders(), Mock()
+    observation.address.site.settings.host = HOST
+    for asked in proxy_headers.new_mark(HOST), {f"x-{number}": "" for number in range(100)}:
+        asked["x-edge-site"] = "oslo"
+        headers = observation.exchange.request_headers = Mock(wraps=Fields(asked.items()))
+        observation.unusual_headers.return_value = frozenset(asked)
+        proxy_headers.observe(observation)
+    headers.get.assert_called_once_with("x-edge-site")
 
 
 @pytest.mark.parametrize(
