@@ -11,13 +11,12 @@ import cython
 if not cython.compiled:
     from repository.codec.interner import hash_bytes, mix
     from repository.codec.memory import Arena, to_bytes
-    from repository.native import Bytes, Longs, Size, TermBuffer, load, u32, u64
+    from repository.native import Bytes, Longs, Size, TermBuffer, u32, u64
     from repository.text.tokeniser import fold, next_words
 
     Bounds = cython.struct
 
 GROUP_WORDS = cython.declare(cython.const[Size], 64)
-EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
 
 
 def word_hashes(text: bytes, most: Size) -> array[int]:
@@ -35,12 +34,7 @@ def hash_words(text: Bytes, size: Size, hashes: Longs, most: Size) -> Size:
     while found == GROUP_WORDS:
         found = next_words(text, ends[found - 1] if count else 0, size, starts, ends, min(GROUP_WORDS, most - count))
         for i in range(found):
-            word, length = text + starts[i], ends[i] - starts[i]
-            if length <= 8 and starts[i] + 8 <= size and not load(word) & 0x80 * EACH_BYTE:  # Folds in one step.
-                folded: u64 = load(word) | 0x20 * EACH_BYTE
-                hashes[count + i] = hash_bytes(cython.cast(Bytes, cython.address(folded)), length, 0)
-            else:
-                hashes[count + i] = hash_bytes(term, fold(word, length, term), 0)
+            hashes[count + i] = hash_bytes(term, fold(text + starts[i], ends[i] - starts[i], term), 0)
         count += found
     return count
 
