@@ -4,6 +4,7 @@ from repository.codec.memory cimport Arena
 from repository.codec.sorting cimport Sortable, sort
 from repository.native cimport *
 from repository.search.candidate cimport Candidate
+from repository.search.match.checker cimport Checker
 from repository.search.match.collector cimport Entry, TopCollector
 from repository.search.match.matcher cimport Matcher
 from repository.search.match.node_plan cimport NodePlan
@@ -11,7 +12,7 @@ from repository.search.match.window cimport Window, borrow_window, return_window
 from repository.search.segment_search cimport SegmentSearch
 from repository.segment.table cimport Blobs
 
-cdef Size NOGIL_WORK, WORK_A_CHECK
+cdef Size NOGIL_WORK
 
 cdef struct SegmentRun:
     void* search
@@ -22,7 +23,7 @@ cdef struct SegmentRun:
 @cython.final
 cdef class NodeSearch:
     cdef NodePlan _plan
-    cdef object _check
+    cdef Checker _checker
     cdef TopCollector _collector
     cdef Window _window
     cdef Arena _arena
@@ -35,7 +36,6 @@ cdef class NodeSearch:
     cdef run(self, Size node)
     cdef Size _search(self, void** candidates, Size room) except -1 nogil
     cdef int _match(self) except -1 nogil
-    cdef int _check_with_gil(self) except -1 with gil
     cdef int _describe(self, void** candidates, Size count) except -1 nogil
 
 cdef void _start_candidate(Candidate page, Entry* entry, bint reranked) noexcept nogil

@@ -1,7 +1,8 @@
 # cython: infer_types=True
 """Matches and rescores in all of a node's segments, in one call that needs no GIL.
 
-Everything that makes an object, or changes a table that queries share, happens before that call or after it.
+Whatever makes an object happens before that call or after it. The call takes the GIL back only to ask whether the
+request goes on, and for a list's peaks. What it fills in for later queries, any thread would fill in alike.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ if not cython.compiled:
     from repository.codec.sorting import Sortable, sort
     from repository.native import Size
     from repository.search.candidate import Candidate
+    from repository.search.match.checker import Checker
     from repository.search.match.collector import Entry, TopCollector
     from repository.search.match.matcher import Matcher
     from repository.search.match.node_plan import NodePlan
@@ -29,14 +31,14 @@ if not cython.compiled:
     SegmentRun = cython.struct
 
 NOGIL_WORK = 3000  # Postings. With fewer, handing the GIL over costs as much as the search.
-WORK_A_CHECK = 1 << 20  # Postings, or a few milliseconds. A check needs the GIL.
 
 
 class NodeSearch:
     """One `top`: `add` the segments that may have matches, and then `run` once."""
 
     def __init__(self, plan: NodePlan, segments: Size, depth: Size, facets: bool, check: Callable[[], object]) -> None:
-        self._plan, self._segments, self._depth, self._facets, self._check = plan, segments, depth, facets, check
+        self._plan, self._segments, self._depth, self._facets = plan, segments, depth, facets
+        self._checker = Checker(check)
         self._listed: Size = plan.count_to if plan.plan.fingerprints else 0
         self._reranked: Size = protocol.RERANKED if plan.by_score else 0
         self._collector, self._window = TopCollector(depth, self._listed), borrow_window()
@@ -49,7 +51,7 @@ class NodeSearch:
         # Only a completion asks for so few pages, and it asks about many phrases that open alike.
         matcher = search.prepare(self._facets, self._depth <= 1)
         if matcher is not None:
-            matcher.attach(self._collector, self._window, number)
+            matcher.attach(self._collector, self._window, self._checker, number)
             self._added.append((search, matcher))
             self._runs[number].search = cython.cast(cython.p_void, search)
             self._runs[number].matcher = cython.cast(cython.p_void, matcher)
@@ -96,20 +98,12 @@ class NodeSearch:
         return count
 
     def _match(self) -> None:
-        unchecked: Size = 0
         for number in range(self._segments):
             run = self._runs + number
             if run.matcher:
-                if unchecked >= WORK_A_CHECK:
-                    unchecked = 0
-                    self._check_with_gil()
                 run.first = self._collector.total
                 cython.cast(Matcher, run.matcher).run()
                 run.count = self._collector.total - run.first
-                unchecked += cython.cast(Matcher, run.matcher).work
-
-    def _check_with_gil(self) -> None:
-        self._check()
 
     def _describe(self, candidates: cython.pp_void, count: Size) -> None:
         """In the order of the pages, which is that of the cursors."""
@@ -121,6 +115,7 @@ class NodeSearch:
             order[i] = Sortable(entry.segment << 32 | entry.page, i)
         sort(order, order + count, count)
         for i in range(count):
+            self._checker.poll()
             search = self._runs[order[i].key >> 32].search
             cython.cast(SegmentSearch, search).describe(cython.cast(Candidate, candidates[order[i].number]))
 

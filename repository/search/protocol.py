@@ -12,6 +12,8 @@ from repository.search.settings import SearchSettings
 
 _T = TypeVar("_T")
 
+CHECK_SECONDS = 0.01
+"""How long a node matches before it asks whether the request goes on. Asking needs the GIL."""
 EXACT_TOTAL = 1000
 """A total below this is exact. Counting further would keep a node from skipping the pages that cannot rank."""
 RERANKED = 50

@@ -44,7 +44,7 @@ _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 class Searcher:
     """The `NodeSearcher` protocol over a snapshot. It is cheap: make one for each request.
 
-    `check` is called before each segment is searched, and while hits are made. It may raise to end the request.
+    `check` is called between the steps of a request, and now and then within a long one. It may raise to end it.
     """
 
     def __init__(self, snapshot: Snapshot, check: Callable[[], object] = lambda: None) -> None:

@@ -105,7 +105,7 @@ class MixedList:
         self.words = Column(file, "words", pages).numbers()
         self.lengths = Column(file, "length", pages).numbers()
         self.memo: dict[object, Any] = {}
-        """Where queries keep what they have worked out about long lists: at most a byte for 64 pages each."""
+        """Where queries keep lists' peaks and rare sequences' pages: at most a byte for 64 pages each."""
         self._arena = Arena()
         self._heads = self._arena.longs(self._blocks)  # How each block's first term starts, once it has been read.
 

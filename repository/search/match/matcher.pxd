@@ -4,6 +4,7 @@ from repository.codec.columns cimport live_bytes
 from repository.segment.table cimport PageTable
 from repository.codec.memory cimport Arena
 from repository.native cimport *
+from repository.search.match.checker cimport Checker
 from repository.search.match.collector cimport TopCollector, Entry
 from repository.search.match.conditions cimport Condition
 from repository.search.match.cursors cimport Cursor
@@ -35,6 +36,7 @@ cdef class Matcher:
     cdef TermScorer* _required
     cdef Sections _sections
     cdef Window _window
+    cdef Checker _checker
     cdef Numbers _facets, _slots, _in_slot
     cdef Size work, _count, _required_count, _pages, _segment, _profiles, _count_to, _tested_until
     cdef bint _needs_word, _by_score, _by_date
@@ -42,7 +44,7 @@ cdef class Matcher:
     cdef Size least_cost(self) noexcept
     cdef int count_facets(self, Size profiles, Sections sections) except -1
     cdef tuple facets(self)
-    cdef void attach(self, TopCollector collector, Window window, Size number) noexcept
+    cdef void attach(self, TopCollector collector, Window window, Checker checker, Size number) noexcept
     cdef int run(self) except -1 nogil
     cdef int _run_pruned(self, Size start) except -1 nogil
     cdef Floats _bound_ranges(self) except NULL nogil

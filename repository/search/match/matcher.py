@@ -18,6 +18,7 @@ if not cython.compiled:
     from repository.codec.columns import live_bytes
     from repository.codec.memory import Arena
     from repository.native import INFINITY, Numbers, Size, trailing_zeros, u32, u64
+    from repository.search.match.checker import Checker
     from repository.search.match.collector import Entry, TopCollector
     from repository.search.match.conditions import Condition
     from repository.search.match.cursors import Cursor
@@ -90,9 +91,9 @@ class Matcher:
         """How many matches have each of the segment's profiles, and each section."""
         return [self._facets[profile] for profile in range(self._profiles)], self._sections.facets(self._in_slot)
 
-    def attach(self, collector: TopCollector, window: Window, number: Size) -> None:
+    def attach(self, collector: TopCollector, window: Window, checker: Checker, number: Size) -> None:
         """`number` names the segment in `collector`. The segments take turns at the window."""
-        self._collector, self._window, self._segment = collector, window, number
+        self._collector, self._window, self._checker, self._segment = collector, window, checker, number
 
     def run(self) -> None:
         for start in range(0, self._pages, 4096):
@@ -124,6 +125,7 @@ class Matcher:
         count = count_ranges(self._pages)
         totals = cython.cast(Floats, self._arena.numbers(count * (self._count + 1)))
         for i in range(self._count):
+            self._checker.poll()
             scorer = self._scorers + i
             scorer.bounds = totals + count * (i + 1)
             cython.cast(Cursor, scorer.cursor).bound(scorer.bounds)
@@ -162,6 +164,7 @@ class Matcher:
                     self._test_early()
 
     def _score_window(self) -> None:
+        self._checker.poll()
         for i in range(self._count):
             scorer = self._scorers + i
             if not self._window.ranges:

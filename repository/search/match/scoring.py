@@ -5,7 +5,7 @@
 first score   the sum over the words of BM25F for each one's strongest form, times the boosts for visits, errors, paths
 second score  the same with all forms added up, plus bonuses for proximity, title and headings, times a boost for links
 
-The first is cheap and can be bounded block by block, so it picks the pages that get the second, which is never less.
+The first is cheap and can be bounded range by range, so it picks the pages that get the second, which is never less.
 """
 
 from __future__ import annotations

@@ -270,6 +270,6 @@ def borrow_window() -> Window:
 
 
 def return_window(window: Window) -> None:
-    """Keep a window for reuse, unless a failure has left notes in it."""
+    """Keep a window for reuse. Do not return one after a failure, which may have left notes in it."""
     if len(_spare_windows) < MAX_SPARE_WINDOWS:
         _spare_windows.append(window)

@@ -14,10 +14,18 @@ from tests.repository.search.pages import page, prose
 WORDS = [f"w{number:x}" for number in range(1, 30)]
 
 
-def count(searcher, text, depth):
+def top(searcher, text, depth):
     query = parse(text)
     plan = make_plan(query, query, GlobalStats([searcher], words_of(query)), "relevance")
-    return searcher.top(plan, depth, False, 0).total
+    return searcher.top(plan, depth, False, 0)
+
+
+def count(searcher, text, depth):
+    return top(searcher, text, depth).total
+
+
+def best(searcher, text, depth):
+    return [(each.segment, each.page, each.score) for each in top(searcher, text, depth).candidates[:1]]
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +43,7 @@ def test_phrases_that_share_an_opening_are_counted_as_they_are_ranked(index, for
     texts = [form.format(word) for word in WORDS * 2]  # By the second round, every opening has been recorded.
     expected = [min(1000, count(index.nodes()[0], text, depth=10)) for text in texts]
     assert [min(1000, count(shared, text, depth=0)) for text in texts] == expected
+    assert [best(shared, text, depth=1) for text in texts] == [best(index.nodes()[0], text, depth=10) for text in texts]
     assert any(expected) != ("none" in form)
 
 

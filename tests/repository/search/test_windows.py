@@ -3,12 +3,20 @@
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise, permutations
 from random import Random
+from unittest.mock import Mock
 
 import pytest
 
+from repository.errors import DeadlineError
 from repository.model import MAX_BATCH_PAGES
+from repository.search import protocol
 from repository.search.coordinator import complete
+from repository.search.parse.parser import parse
+from repository.search.parse.syntax import words_of
+from repository.search.plan.planner import make_plan
+from repository.search.plan.statistics import GlobalStats
 from repository.search.protocol import EXACT_TOTAL
+from repository.search.searcher import Searcher
 from tests.repository.search.nodes import Index, live_segment, merged, node
 from tests.repository.search.pages import page
 
@@ -76,3 +84,22 @@ def test_threads_that_share_a_new_snapshot_answer_as_one_does(segments, indexes)
     with ThreadPoolExecutor(4) as threads:
         answers = list(threads.map(Index(node(merged(segments[:5]), merged(segments[5:]))).search, asked))
     assert answers == list(map(indexes[0].search, asked))
+
+
+@pytest.mark.parametrize("text", ["kaa kab", "kaa OR kab", '"kaa kab"', 'kaa -"kab kac"', "-kaa site:example.org"])
+@pytest.mark.parametrize("facets", [False, True])
+def test_a_request_can_be_ended_within_a_segment_and_leaves_later_ones_unharmed(segments, monkeypatch, text, facets):
+    monkeypatch.setattr(protocol, "CHECK_SECONDS", 0)
+    snapshot, query = node(merged(segments)), parse(text)
+    plan = make_plan(query, query, GlobalStats([Searcher(snapshot)], words_of(query)), "relevance")
+
+    def top(check):
+        found = Searcher(snapshot, check).top(plan, 1, facets, 0)
+        return found.total, found.candidates[0].page, found.candidates[0].score
+
+    expected = top(check := Mock())
+    assert check.call_count > (PAGES // 4096 if facets else 3)
+    for passed in range(check.call_count):
+        with pytest.raises(DeadlineError):
+            top(Mock(side_effect=[None] * passed + [DeadlineError("late")]))
+        assert top(Mock()) == expected

@@ -1,0 +1,31 @@
+# cython: infer_types=True
+"""Lets a request end a search that runs without the GIL."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import cython
+
+from repository.search import protocol
+
+if not cython.compiled:
+    from time import monotonic
+
+
+class Checker:
+    """It goes by the clock, since postings say little about time: a page may be tested for dozens of phrases."""
+
+    def __init__(self, check: Callable[[], object]) -> None:
+        self._check = check
+        self._interval: float = protocol.CHECK_SECONDS
+        self._due: float = monotonic() + self._interval
+
+    def poll(self) -> None:
+        """Call `check` if that is due. It may raise."""
+        if monotonic() >= self._due:
+            self._check_with_gil()
+            self._due = monotonic() + self._interval
+
+    def _check_with_gil(self) -> None:
+        self._check()
