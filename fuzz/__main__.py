@@ -13,7 +13,7 @@ from fuzz.targets import TARGETS
 
 CHECKOUT = Path(__file__).parent.parent
 WORK = CHECKOUT / "build" / "fuzz"
-_SOURCES = ("gateway_indexer", "repository", "protos", "fuzz", "tests")
+SOURCES = ("gateway_indexer", "repository", "protos", "fuzz", "rigs")
 _COMPILER = {
     "CC": "clang",
     "LDSHARED": "clang -shared",
@@ -50,7 +50,7 @@ def main(names: tuple[str, ...], seconds: int) -> None:
 def _build() -> Path:
     """A copy of the source, so that the instrumented kernels do not shadow the usual ones."""
     source = WORK / "source"
-    for folder in _SOURCES:
+    for folder in SOURCES:
         shutil.copytree(CHECKOUT / folder, source / folder, ignore=shutil.ignore_patterns("*.so"), dirs_exist_ok=True)
     for file in ("setup.py", "pyproject.toml", "README.md"):
         shutil.copy2(CHECKOUT / file, source)
