@@ -55,7 +55,7 @@ class Scene:
     def seen(self, origin):
         return {
             exchange.url.removeprefix(origin): decode_body(
-                exchange.body, exchange.response_headers.get("content-encoding", "")
+                exchange.body, exchange.response_headers.get("content-encoding")
             )
             for exchange in self.exchanges
         }
