@@ -96,12 +96,12 @@ def record(entry: Entry, hashes: Hashes, headers: Fields) -> None:
     if hashes.coded != hashes.body or entry.body_hash != hashes.body:
         entry.coded_hash = hashes.coded
     entry.extractor, entry.body_hash, entry.content_hash = EXTRACTOR_VERSION, hashes.body, hashes.content
-    entry.etag, entry.last_modified = _validator(headers, "etag"), _validator(headers, "last-modified")
+    entry.etag, entry.last_modified = _validators(headers)
 
 
 def confirms(entry: Entry, headers: Fields) -> bool:
     """Whether a 304 is about the version that we hold: the client's copy may be a newer one."""
-    etag, last_modified = _validator(headers, "etag"), _validator(headers, "last-modified")
+    etag, last_modified = _validators(headers)
     return etag == entry.etag if etag else bool(last_modified) and last_modified == entry.last_modified
 
 
@@ -129,6 +129,6 @@ def stamp(entry: Entry, time: int) -> int:
     return entry.sent_at
 
 
-def _validator(headers: Fields, name: str) -> str:
-    """Servers weaken an ETag when they compress."""
-    return headers.get(name).removeprefix("W/")[:_LONGEST_VALIDATOR]
+def _validators(headers: Fields) -> tuple[str, str]:
+    etag = headers.get("etag").removeprefix("W/")  # Servers weaken it when they compress.
+    return etag[:_LONGEST_VALIDATOR], headers.get("last-modified")[:_LONGEST_VALIDATOR]
