@@ -27,7 +27,7 @@ if not cython.compiled:
     from repository.codec.columns import Column
     from repository.codec.file import SectionFile
     from repository.codec.memory import to_bytes
-    from repository.native import Size
+    from repository.native import Pointer, Size
 
 BLOCK_BYTES = 4 << 10
 MAX_BLOCK_BYTES = 1 << 20  # What a reader accepts, so that writers are free to choose.
@@ -45,33 +45,18 @@ _per_thread = _PerThread()
 _numbered_blocks = 0
 
 
-class BlockCache:
-    """A direct-mapped cache of decompressed blocks. Each block of every stream has a number of its own."""
-
-    def __init__(self, slots: Size) -> None:
-        self._blocks = [b""] * slots
-        self._names = [-1] * slots
-
-    def get(self, name: Size) -> bytes:
-        slot = name % len(self._names)
-        return self._blocks[slot] if self._names[slot] == name else b""
-
-    def put(self, name: Size, block: bytes) -> None:
-        slot = name % len(self._names)
-        self._names[slot], self._blocks[slot] = name, block
-
-
 class Records:
     def __init__(self, file: SectionFile, name: str, pages: Size) -> None:
         self._file = file
         self._offset: Size = file.section(name)[0]
         self.starts = Column(file, f"{name}.starts", pages + 1)
-        self._block_starts = Column(file, f"{name}.block_starts")
-        self._frames = Column(file, f"{name}.frames", self._block_starts.count)
-        self._last = BlockCache(1)
+        self.block_starts = Column(file, f"{name}.block_starts")
+        self._frames = Column(file, f"{name}.frames", self.block_starts.count)
+        self._last = -1, b""
         global _numbered_blocks
-        self._first_name: Size = _numbered_blocks
-        _numbered_blocks += self._block_starts.count
+        self.first_id: Size = _numbered_blocks
+        """With a block's number added, it names the block among those of all streams."""
+        _numbered_blocks += self.block_starts.count
 
     def record(self, page: Size) -> bytes:
         start, end = self.bounds(page)
@@ -79,22 +64,28 @@ class Records:
 
     def bounds(self, page: Size) -> tuple[int, int]:
         """Where a record lies in the uncompressed stream."""
+        size: Size = 0
+        start = self.locate(page, cython.address(size))
+        return start, start + size
+
+    def locate(self, page: Size, size: Pointer[Size]) -> Size:
         start, end = self.starts.get(page), self.starts.get(page + 1)
         if start > end or end >> 48 or (end - start) >> 30:
             self._file.fail(b"a record has an impossible size")
-        return start, end
+        size[0] = end - start
+        return start
 
-    def read(self, start: Size, end: Size, cache: BlockCache | None = None) -> bytes:
-        """A range of the uncompressed stream. Without a cache, only the last block is kept."""
+    def read(self, start: Size, end: Size) -> bytes:
+        """A range of the uncompressed stream. The last block is kept."""
         pieces: list[bytes] = []
         while start < end:
-            number = self._holding(start)
-            block_start: Size = self._block_starts.get(number)
-            is_long: cython.bint = end > cython.cast(Size, self._block_starts.get(number + 1))
-            if cache is None and is_long and not self._last.get(self._first_name + number):
-                block = self._joined_blocks(number, max(number, self._holding(end - 1)))
+            number = self.holding(start)
+            block_start: Size = self.block_starts.get(number)
+            is_long: cython.bint = end > cython.cast(Size, self.block_starts.get(number + 1))
+            if is_long and self._last[0] != number:
+                block = self._joined_blocks(number, max(number, self.holding(end - 1)))
             else:
-                block = self._block(number, self._last if cache is None else cache)
+                block = self._block(number)
             if not pieces and end - block_start <= len(block):
                 return block[start - block_start : end - block_start]
             pieces.append(block[start - block_start : end - block_start])
@@ -103,17 +94,15 @@ class Records:
 
     def block_at(self, start: Size) -> tuple[int, int, bytes]:
         """The start, end and frame of the block that holds a byte of the uncompressed stream."""
-        number = self._holding(start)
-        return self._block_starts.get(number), self._block_starts.get(number + 1), self._frame(number)
+        number = self.holding(start)
+        return self.block_starts.get(number), self.block_starts.get(number + 1), self._frame(number)
 
-    def _holding(self, start: Size) -> Size:
-        number = self._block_starts.search(start + 1, None) - 1
-        if (
-            not 0
-            <= cython.cast(Size, self._block_starts.get(number))
-            <= start
-            < cython.cast(Size, self._block_starts.get(number + 1))
-        ):
+    def holding(self, start: Size) -> Size:
+        """The number of the block that holds a byte of the uncompressed stream."""
+        number = self.block_starts.search(start + 1, None) - 1
+        first: Size = self.block_starts.get(number)
+        end: Size = self.block_starts.get(number + 1)
+        if not 0 <= first <= start < end or end - first > MAX_BLOCK_BYTES:
             self._file.fail(b"a record lies outside every block")
         return number
 
@@ -122,38 +111,41 @@ class Records:
         size: Size = self._frames.get(number + 1) - offset
         return to_bytes(self._file.read(self._offset + offset, size), size)
 
-    def _block(self, number: Size, cache: BlockCache) -> bytes:
-        block = cache.get(self._first_name + number)
-        if block:
-            return block
-        try:
-            block = _per_thread.decompressor.decompress(self._checked_frame(number))
-        except zstandard.ZstdError as error:
-            raise self._unreadable(error) from None
-        (cache if len(block) <= BLOCK_BYTES else self._last).put(self._first_name + number, block)
+    def _block(self, number: Size) -> bytes:
+        last, block = self._last
+        if last != number:
+            try:
+                block = _per_thread.decompressor.decompress(self._checked_frame(number))
+            except zstandard.ZstdError as error:
+                raise damaged(self._file.name, f"a block of records cannot be read ({error})") from None
+            self._last = number, block
         return block
 
     def _joined_blocks(self, first: Size, last: Size) -> bytes:
-        """In one call, since beside busy threads it takes far longer to win the GIL back than to read a block."""
-        try:
-            frames = [self._checked_frame(number) for number in range(first, last + 1)]
-            blocks = _per_thread.decompressor.multi_decompress_to_buffer([*frames])
-        except (zstandard.ZstdError, ValueError) as error:
-            raise self._unreadable(error) from None
-        self._last.put(self._first_name + last, blocks[last - first].tobytes())
-        pieces: list[Any] = [blocks[number] for number in range(len(frames))]
-        return b"".join(pieces)
+        blocks = read_blocks([(self, number) for number in range(first, last + 1)])
+        self._last = last, bytes(blocks[last - first])
+        return b"".join(blocks)
 
     def _checked_frame(self, number: Size) -> bytes:
         """zstd insists on the size that a frame declares, and allocates no more."""
         frame = self._frame(number)
-        size: Size = self._block_starts.get(number + 1) - self._block_starts.get(number)
+        size: Size = self.block_starts.get(number + 1) - self.block_starts.get(number)
         if not 0 < zstandard.frame_content_size(frame) == size <= MAX_BLOCK_BYTES:
             raise zstandard.ZstdError("wrong size")
         return frame
 
-    def _unreadable(self, error: Exception) -> Exception:
-        return damaged(self._file.name, f"a block of records cannot be read ({error})")
+
+def read_blocks(places: list[tuple[Records, int]]) -> list[Any]:
+    """A buffer for each stream and block number.
+
+    It is one call, since beside busy threads it takes far longer to win the GIL back than to read a block.
+    """
+    try:
+        frames = [cython.cast(Records, records)._checked_frame(number) for records, number in places]
+        blocks = _per_thread.decompressor.multi_decompress_to_buffer([*frames])
+    except (zstandard.ZstdError, ValueError):  # Singly, the damaged one names its file.
+        return [cython.cast(Records, records)._block(number) for records, number in places]
+    return [blocks[number] for number in range(len(frames))]
 
 
 class RecordWriter:

@@ -1,13 +1,20 @@
 # cython: infer_types=True
-"""A page that may become a hit. A query has fifty or more, so their fields are C's."""
+"""A page that may become a hit. It becomes an object only if the coordinator must compare it with others."""
 
 from __future__ import annotations
+
+from typing import TypeAlias
 
 import cython
 
 if not cython.compiled:
     from repository.native import Size, u64
     from repository.segment.table import Blobs
+
+    Fingerprint: TypeAlias = cython.struct
+    """The fields of a `Candidate` that tell its copies."""
+    ScoredPage: TypeAlias = cython.struct
+    """A `Candidate` as the kernels hold it."""
 
 
 @cython.no_gc
@@ -75,6 +82,16 @@ class Candidate:
 
     def __lt__(self, other: Candidate) -> bool:
         return self.url < other.url if self.order == other.order else self.order < other.order
+
+
+def candidate_of(scored: cython.pointer[ScoredPage], node: Size, urls: Blobs) -> Candidate:
+    page: Candidate = Candidate.__new__(Candidate)
+    page.order, page.first_score, page.score, page.boost = scored.order, scored.first_score, scored.score, scored.boost
+    page.reranked, page.node, page.segment, page.page = scored.reranked, node, scored.segment, scored.page
+    row = scored.fingerprint
+    page.key, page.canonical, page.title_hash, page.urls = row.key, row.canonical, row.title_hash, urls
+    page.signature_low, page.signature_high, page.lacks = row.signature_low, row.signature_high, row.lacks
+    return page
 
 
 def by_score(pages: list[Candidate]) -> list[Candidate]:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import get_args
 
-from repository.search.candidate import Candidate
 from repository.search.model import (
     MAX_QUERY_CHARACTERS,
     MAX_QUERY_PREFIXES,
@@ -29,9 +28,9 @@ from repository.search.plan.options import with_options_as_words
 from repository.search.plan.rewriting import shortened
 from repository.search.present.completions import complete
 from repository.search.present.totals import MAX_DEPTH, count_results, facets
-from repository.search.protocol import RERANKED, NodeSearcher, ask_owners
+from repository.search.protocol import RERANKED, NodeSearcher, ResultPage, ask_owners
 from repository.search.rank import feedback
-from repository.search.rank.collapse import collapse, representative
+from repository.search.rank.collapse import Group, collapse
 from repository.search.rank.tiers import Tiers
 
 __all__ = ["complete", "look_up", "read_query", "search"]
@@ -48,25 +47,20 @@ def search(nodes: Sequence[NodeSearcher], request: SearchRequest) -> Results:
         return results
     end = request.offset + request.limit
     tiers = _tiers(nodes, query, request, max(RERANKED, end + 1))
-    while True:
-        groups = collapse(tiers.candidates, end + 1) if request.collapse else [[page] for page in tiers.candidates]
-        if len(groups) > end or len(tiers.ranking.candidates) < tiers.depth or tiers.depth == MAX_DEPTH:
-            break
-        tiers.deepen(min(4 * tiers.depth, MAX_DEPTH))
-    results.hits = _hits(nodes, tiers, groups[request.offset : end], request)
-    results.more = len(groups) > end
+    page = tiers.ranking.result_page or _result_page(nodes, tiers, request)
+    results.hits, results.more = page.hits, len(page.sizes) > end
 
     if not results.more:
-        results.total = len(groups)
+        results.total = len(page.sizes)
     elif request.collapse:
-        total, results.total_is_lower_bound = count_results(nodes, tiers, groups)
-        results.total = max(total, len(groups))
+        total, results.total_is_lower_bound = count_results(nodes, tiers, page)
+        results.total = max(total, len(page.sizes))
     else:
         results.total, results.total_is_lower_bound = tiers.ranking.total, tiers.ranking.total_is_lower_bound
     results.complete_total = max(0, results.total - tiers.added)
     if tiers.has_partial_tier:
         whole = list(filter(tiers.is_complete, tiers.candidates))
-        results.complete_total = len(collapse(whole, len(whole)) if request.collapse else whole)
+        results.complete_total = len(collapse(whole, len(whole), request.collapse))
     if request.facets:
         results.facets = facets(nodes, tiers.ranking, results.total, tiers.candidates)
     if tiers.meant:
@@ -139,13 +133,21 @@ def _tiers(nodes: Sequence[NodeSearcher], query: Query, request: SearchRequest, 
     return AdjustedTiers(nodes, query, request, depth, settings)
 
 
-def _hits(
-    nodes: Sequence[NodeSearcher], tiers: Tiers, groups: list[list[Candidate]], request: SearchRequest
-) -> list[Hit]:
+def _result_page(nodes: Sequence[NodeSearcher], tiers: Tiers, request: SearchRequest) -> ResultPage:
+    end = request.offset + request.limit
+    while True:
+        groups = collapse(tiers.candidates, end + 1, request.collapse)
+        if len(groups) > end or len(tiers.ranking.candidates) < tiers.depth or tiers.depth == MAX_DEPTH:
+            break
+        tiers.deepen(min(4 * tiers.depth, MAX_DEPTH))
+    return ResultPage(_hits(nodes, tiers, groups[request.offset : end], request), [len(each.pages) for each in groups])
+
+
+def _hits(nodes: Sequence[NodeSearcher], tiers: Tiers, groups: list[Group], request: SearchRequest) -> list[Hit]:
     plan = tiers.ranking.plan
-    shown = list(map(representative, groups))
+    shown = [group.shown for group in groups]
     hits = ask_owners(nodes, shown, lambda node, pages: node.hits(plan, pages, request.snippets, request.explain))
-    for hit, page, group in zip(hits, shown, groups, strict=True):
+    for hit, (group, page) in zip(hits, groups, strict=True):
         if tiers.is_plain and len(group) == 1 and not request.explain:
             continue
         hit.complete, hit.score = tiers.is_complete(group[0]), tiers.score(group[0])

@@ -3,19 +3,18 @@ from repository.codec.bits cimport BitWriter
 from repository.codec.memory cimport Arena
 from repository.codec.sorting cimport Sortable, sort
 from repository.native cimport *
-from repository.search.candidate cimport Candidate
+from repository.search.candidate cimport Candidate, ScoredPage, candidate_of
 from repository.search.match.checker cimport Checker
-from repository.search.match.collector cimport Entry, TopCollector
+from repository.search.match.collector cimport TopCollector
 from repository.search.match.matcher cimport Matcher
 from repository.search.match.node_plan cimport NodePlan
 from repository.search.match.window cimport Window, borrow_window, return_window
 from repository.search.segment_search cimport SegmentSearch
-from repository.segment.table cimport Blobs
+from repository.search.result_lister cimport ResultLister
 
 cdef Size NOGIL_WORK
 
 cdef struct SegmentRun:
-    void* search
     void* matcher
     Size first
     Size count
@@ -29,13 +28,16 @@ cdef class NodeSearch:
     cdef Arena _arena
     cdef BitWriter _fingerprints
     cdef SegmentRun* _runs
+    cdef void** _searches
+    cdef ScoredPage* _pages
     cdef list _added
-    cdef Size _segments, _depth, _listed, _reranked, _work
+    cdef Size _segments, _depth, _listed, _reranked, _few, _work, _count
     cdef bint _facets
     cdef int add(self, SegmentSearch search, Size number) except -1
-    cdef run(self, Size node)
-    cdef Size _search(self, void** candidates, Size room) except -1 nogil
+    cdef int run(self, ResultLister lister) except -1
+    cdef matches(self, Size node, bint with_candidates)
+    cdef int _search(self, ResultLister lister) except -1 nogil
     cdef int _match(self) except -1 nogil
-    cdef int _describe(self, void** candidates, Size count) except -1 nogil
-
-cdef void _start_candidate(Candidate page, Entry* entry, bint reranked) noexcept nogil
+    cdef ScoredPage* _describe(self) except NULL nogil
+    cdef int _add_fingerprints(self) except -1 nogil
+    cdef int _reorder(self) except -1 nogil

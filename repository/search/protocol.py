@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
 from repository.search.candidate import Candidate
-from repository.search.model import Hit, PageInfo, Sort
+from repository.search.model import Hit, PageInfo, SearchRequest, Sort
 from repository.search.parse.syntax import Query, Variant, Word
 from repository.search.settings import SearchSettings
 
@@ -18,6 +18,8 @@ EXACT_TOTAL = 1000
 """A total below this is exact. Counting further would keep a node from skipping the pages that cannot rank."""
 RERANKED = 50
 """How many of the best pages are scored a second time, more closely."""
+FEW = 10
+"""With fewer matches, a broader query is tried too."""
 MAX_SECTION_DEPTH = 4
 
 
@@ -74,6 +76,14 @@ class Matches(NamedTuple):
     """For `rank.copies`, what tells each match's copies. Empty if there are `count_to` matches or more."""
 
 
+class ResultPage(NamedTuple):
+    hits: list[Hit]
+    sizes: list[int]
+    """How many pages each result stands for, from the first result to the one after the hits."""
+    copies: int | None = None
+    """Among all matches, if they have been counted."""
+
+
 class Selected(NamedTuple):
     page: Candidate
     matches: bool
@@ -90,6 +100,13 @@ class NodeSearcher(Protocol):
 
     def top(self, plan: QueryPlan, depth: int, facets: bool, node: int) -> Matches:
         """The best `depth` matches, in any order, labelled with the number `node`. At depth 0 it only counts."""
+
+    def top_hits(self, plan: QueryPlan, depth: int, request: SearchRequest) -> tuple[Matches, ResultPage | None]:
+        """`top` for the only node, when nothing will reorder its pages.
+
+        It may go on to the hits, if there are FEW matches or more and `depth` reaches past the last hit. Then the
+        candidates are left out, unless the request asks for facets.
+        """
 
     def weigh(self, plan: QueryPlan, pages: Sequence[Candidate]) -> list[float]:
         """What the plan's words alone score in each page."""

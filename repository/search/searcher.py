@@ -12,10 +12,10 @@ import cython
 
 from repository.search import spellings
 from repository.search.match.edits import EditDistanceFilter
-from repository.search.model import Hit, LinkingPage, PageInfo
+from repository.search.model import Hit, LinkingPage, PageInfo, SearchRequest
 from repository.search.parse.syntax import Query, Variant, Word
-from repository.search.present.snippets import read_prose
-from repository.search.protocol import Matches, QueryPlan, Selected, Statistics
+from repository.search.present.prose import read_prose
+from repository.search.protocol import Matches, QueryPlan, ResultPage, Selected, Statistics
 from repository.search.snapshot import Snapshot
 from repository.search.visits import recent_visits
 from repository.text.tokeniser import terms
@@ -26,17 +26,19 @@ if TYPE_CHECKING:
 if not cython.compiled:
     from repository.native import Size
     from repository.search.candidate import Candidate
+    from repository.search.hit_writer import HitWriter
+    from repository.search.match.checker import Checker
     from repository.search.match.frequencies import count_forms
     from repository.search.match.lexicon import Lexicon
     from repository.search.match.node_plan import NodePlan
     from repository.search.match.words import QueryWords
     from repository.search.node_search import NodeSearch
     from repository.search.node_state import state_of
+    from repository.search.result_lister import ResultLister
     from repository.search.segment_search import SegmentSearch
 
 
 _OPENING_WORDS = 512
-_HITS_A_CHECK = 16
 _TWO_EDITS_FROM = 7  # Characters.
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 
@@ -48,7 +50,7 @@ class Searcher:
     """
 
     def __init__(self, snapshot: Snapshot, check: Callable[[], object] = lambda: None) -> None:
-        self._check = check
+        self._check, self._checker = check, Checker(check)
         self._snapshot = snapshot
         self.settings = snapshot.settings
         self._state = state_of(snapshot)
@@ -66,13 +68,13 @@ class Searcher:
         return Statistics(self._state.pages, self._state.length, self._snapshot.time, frequencies)
 
     def top(self, plan: QueryPlan, depth: int, facets: bool, node: int) -> Matches:
-        prepared = self._prepare(plan, depth > 0)
-        search = NodeSearch(prepared, len(self._lexicons), depth, facets, self._check)
-        for lexicon in self._lexicons:
-            if _may_match(lexicon, prepared):
-                self._check()
-                search.add(self._search(lexicon.number), lexicon.number)
-        return search.run(node)
+        return self._run(plan, depth, facets, None).matches(node, True)
+
+    def top_hits(self, plan: QueryPlan, depth: int, request: SearchRequest) -> tuple[Matches, ResultPage | None]:
+        lister = ResultLister(request, self._checker)
+        search = self._run(plan, depth, request.facets, lister)
+        matches = search.matches(0, request.facets or not lister.is_listed)
+        return matches, lister.result_page() if lister.is_listed else None
 
     def weigh(self, plan: QueryPlan, pages: Sequence[Candidate]) -> list[float]:
         self._prepare(plan, True)
@@ -85,17 +87,21 @@ class Searcher:
 
     def hits(self, plan: QueryPlan, pages: Sequence[Candidate], snippets: bool, explain: bool) -> list[Hit]:
         self._prepare(plan, True)
-        hits: list[Hit] = []
+        self._check()
+        writer = HitWriter(len(pages), snippets, self._checker)
         page: Candidate
         for page in pages:
-            self._search(page.segment)._table.fetch_ahead(page.page)
-        for page in pages:
-            self._search(page.segment).prefetch_strings(page.page, snippets)
-        for page in pages:
-            if len(hits) % _HITS_A_CHECK == 0:
-                self._check()
             focus: Size = self._focus.get((page.segment, page.page), 0) if self._focus else 0
-            hits.append(self._search(page.segment).hit(page, snippets, explain, focus))
+            writer.add(self._search(page.segment), page.page, focus)
+        if snippets:
+            with cython.nogil:
+                writer.write()
+        else:  # Titles take less time than handing the GIL over.
+            writer.write()
+        hits = [writer.hit(number, page.score) for number, page in enumerate(pages)]
+        for hit, page in zip(hits, pages, strict=True) if explain else ():
+            self._checker.poll()
+            hit.explanation = self._search(page.segment).explain(page.page, page.reranked)
         return hits
 
     def term_counts(self, pages: Sequence[Candidate]) -> list[dict[str, int]]:
@@ -170,6 +176,16 @@ class Searcher:
             linked_from=sorted(linking, key=attrgetter("url")),
             linked_from_total=total - (len(sources) - len(linking)),
         )
+
+    def _run(self, plan: QueryPlan, depth: Size, facets: bool, lister: ResultLister | None) -> NodeSearch:
+        prepared = self._prepare(plan, depth > 0)
+        search = NodeSearch(prepared, len(self._lexicons), depth, facets, self._checker)
+        for lexicon in self._lexicons:
+            if _may_match(lexicon, prepared):
+                self._check()
+                search.add(self._search(lexicon.number), lexicon.number)
+        search.run(lister)
+        return search
 
     def _prepare(self, plan: QueryPlan, is_scored: bool) -> NodePlan:
         if self._plan is None or self._plan.plan is not plan or self._plan.is_scored != is_scored:

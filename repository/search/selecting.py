@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from repository.search.candidate import Candidate
 from repository.search.match.filtering import condition_of
 from repository.search.match.lexicon import Lexicon
 from repository.search.match.node_plan import NodePlan
@@ -55,10 +54,8 @@ def select(
         lexicon = lexicons[at]
         pages = passing_among(condition_of(binding, lexicon, words, {}), pages) if binding else pages
         matching = passing_among(condition_of(test, lexicon, words, {}), pages) if (test := _as_test(plan)) else pages
-        candidates = [_candidate(lexicon, plan, node, at, page) for page in pages]
         search = SegmentSearch(readers[at], NodePlan(plan, words))
-        for candidate in candidates:
-            search.describe(candidate)
+        candidates = [search.select(page, _order(lexicon, plan, page), node) for page in pages]
         selected += [Selected(each, each.page in matching, _facets(lexicon, plan, each.page)) for each in candidates]
     return selected
 
@@ -80,12 +77,8 @@ def _as_test(plan: QueryPlan) -> Query | None:
     return all_of(parts) if parts else None
 
 
-def _candidate(lexicon: Lexicon, plan: QueryPlan, node: int, at: int, page: int) -> Candidate:
-    candidate = Candidate.__new__(Candidate)
-    candidate.url, candidate.reranked = lexicon.segment.url(page), True
-    candidate.node, candidate.segment, candidate.page = node, at, page
-    candidate.order = -(lexicon.segment.table.date(page) if plan.sort == "date" else lexicon.pages.visit_rates[page])
-    return candidate
+def _order(lexicon: Lexicon, plan: QueryPlan, page: int) -> float:
+    return -(lexicon.segment.table.date(page) if plan.sort == "date" else lexicon.pages.visit_rates[page])
 
 
 def _facets(lexicon: Lexicon, plan: QueryPlan, page: int) -> list[tuple[str, str]]:

@@ -15,7 +15,7 @@ from repository.search.match.pairs import places_after
 from repository.search.match.term_list import TermList
 from repository.search.parse.syntax import Variant
 from repository.search.parse.variants import arabic_forms, with_digraphs
-from repository.search.present.snippets import written_at
+from repository.search.present.prose import written_at
 from repository.segment.segment import Segment
 from repository.text.names import name_parts
 from repository.text.stems import stem, stemming_language

@@ -13,6 +13,7 @@ from repository.codec.columns import Column, pack, sorted_order
 from repository.codec.file import SectionFile, SectionWriter
 from repository.codec.records import Records
 from repository.model import Page
+from repository.segment.fragments import read_fragments
 from repository.segment.outline import decode_outline
 from repository.segment.postings import MixedList
 from repository.segment.table import PageTable
@@ -94,10 +95,6 @@ class Segment:
         """The page as it was sent, but for the low bits of its links. A caller may give the parts that it has read."""
         profile = self.profile(page)
         spans, links = outline or self.outline(page)
-        fragments = []
-        if packed := self.table.fragments.get(page):
-            with self.file.parsing():
-                fragments = list(zip(*msgpack.unpackb(packed), strict=True))
         return Page(
             url=self.url(page),
             seen_at=self.seen_at(page),
@@ -110,7 +107,7 @@ class Segment:
             modified_at=self.column("modified_at")[page],
             canonical=self.column("canonical")[page],
             description=self.table.descriptions.text(page),
-            fragments=fragments,
+            fragments=read_fragments(self.table.fragments, page),
         )
 
     def verify(self) -> None:

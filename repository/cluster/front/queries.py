@@ -21,7 +21,7 @@ from repository.errors import NotFoundError, UnavailableError
 from repository.search.candidate import Candidate
 from repository.search.model import ExportedPage, Hit, PageInfo, Results, SearchRequest
 from repository.search.parse.syntax import Query, Variant, Word
-from repository.search.protocol import Matches, QueryPlan, Selected, Statistics
+from repository.search.protocol import Matches, QueryPlan, ResultPage, Selected, Statistics
 from repository.versions.model import HistoryRequest
 
 MAX_TRIES = 4
@@ -44,6 +44,9 @@ class RemoteNode:
         for candidate in matches.candidates:
             candidate.node = node
         return matches
+
+    def top_hits(self, plan: QueryPlan, depth: int, request: SearchRequest) -> tuple[Matches, ResultPage | None]:
+        return self.top(plan, depth, request.facets, 0), None
 
     def weigh(self, plan: QueryPlan, pages: Sequence[Candidate]) -> list[float]:
         return self._session.ask_one(self._number, requests.GetWeights(self._id, encode_plan(plan), pages))

@@ -16,7 +16,7 @@ from repository.search.plan.planner import make_plan
 from repository.search.plan.statistics import GlobalStats
 from repository.search.present.totals import facets
 from repository.search.protocol import RERANKED, Clause, NodeSearcher, QueryPlan, Selected, ask_owners
-from repository.search.rank.collapse import collapse, representative
+from repository.search.rank.collapse import collapse
 from repository.search.rank.ranking import Ranking
 from repository.text.function_words import FUNCTION_WORDS
 from repository.text.stems import stem, stemming_language
@@ -48,19 +48,19 @@ def add_related(
     if request.sort != "relevance":
         pages.sort()
     # The page itself goes first, so that its copies leave with it.
-    groups = collapse([search.own, *pages], len(pages) + 1)[1:] if request.collapse else [[page] for page in pages]
+    groups = collapse([search.own, *pages], len(pages) + 1, request.collapse)[1:]
     end = request.offset + request.limit
     listed = groups[request.offset : end]
-    shown = list(map(representative, listed))
+    shown = [group.shown for group in listed]
     results.hits = ask_owners(nodes, shown, lambda node, own: node.hits(search.plan, own, request.snippets, False))
-    for hit, page, group in zip(results.hits, shown, listed, strict=True):
+    for hit, (group, page) in zip(results.hits, listed, strict=True):
         best = found[group[0].key]
         hit.score, hit.copies = best.score, [copy.url for copy in group if copy is not page]
         hit.explanation = [part for part in best.parts if part.value and request.explain]
     results.total = results.complete_total = len(groups)
     results.more = len(groups) > end
     if request.facets:
-        counts = Counter(facet for group in groups for facet in found[group[0].key].selected.facets)
+        counts = Counter(facet for group in groups for facet in found[group.pages[0].key].selected.facets)
         # No node is asked for deeper sections, since it would count every page that has a telling word.
         results.facets = facets((), Ranking(search.plan, pages, len(groups), False, counts), len(groups))
 

@@ -28,10 +28,10 @@ class AdjustedTiers(Tiers):
     ) -> None:
         tables = CurationTables.of(settings.curation)
         widened = tables.with_synonyms(query)
-        super().__init__(nodes, widened, request, depth)
+        texts, pinned = [request.query], tables.pinned(query)
+        super().__init__(nodes, widened, request, depth, keeps_order=not (pinned or settings.by_meaning))
         starred = [part for part in parts_of(query) if isinstance(part, Word) and part.form == "prefix"]
         self._binding = all_of(parts) if (parts := [*binding(widened), *starred]) else None
-        texts, pinned = [request.query], tables.pinned(query)
         if self.is_corrected:
             texts.append(respelt(request.query, self.meant))
             pinned = pinned or tables.pinned(self._query)

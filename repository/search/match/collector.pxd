@@ -12,6 +12,7 @@ cdef struct Entry:
     Size page
     Bytes url
     Size url_size
+    Size rank
 
 @cython.final
 cdef class TopCollector:
@@ -24,6 +25,7 @@ cdef class TopCollector:
     cdef Size _size, _depth, _listed
     cdef void count(self, Size page) noexcept nogil
     cdef Size sort(self) except -1 nogil
+    cdef int resort(self, Size count) except -1 nogil
     cdef int offer(self, Entry entry) except -1 nogil
     cdef int _replace_worst(self, Entry entry) except -1 nogil
 

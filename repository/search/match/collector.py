@@ -35,15 +35,25 @@ class TopCollector:
         self.total += 1
 
     def sort(self) -> Size:
-        """Turn the heap into `entries`, best first, and return how many there are. No more may be offered."""
+        """Turn the heap into `entries`, best first and each with its `rank`. Return how many there are."""
         count = self._size
         while self._size:
             worst = self._heap[0]
             self._size -= 1
             self._replace_worst(self._heap[self._size])
             self._heap[self._size] = worst
+            self._heap[self._size].rank = self._size
         self.entries = self._heap
         return count
+
+    def resort(self, count: Size) -> None:
+        """Put the first `count` of the `entries` back in order, after their keys have changed."""
+        for i in range(1, count):
+            entry, at = self.entries[i], i
+            while at and _is_worse(self.entries + at - 1, cython.address(entry)):
+                self.entries[at] = self.entries[at - 1]
+                at -= 1
+            self.entries[at] = entry
 
     def offer(self, entry: Entry) -> None:
         if self._size < self._depth:

@@ -201,7 +201,8 @@ class Matcher:
             score * self._boosts.bounds[page >> 6] >= needed and score * self._boosts.most_boost(page) >= needed
         )
         if (not is_counted or self._count_if_match(page)) and may_rank:
-            entry = Entry(0, score, cython.cast(cython.p_void, self._table.urls), self._segment, page, cython.NULL, 0)
+            urls = cython.cast(cython.p_void, self._table.urls)
+            entry = Entry(0, score, urls, self._segment, page, cython.NULL, 0, 0)
             self._rate(cython.address(entry))
             if entry.key >= self._collector.threshold and (is_counted or self._count_if_match(page)):
                 self._collector.offer(entry)

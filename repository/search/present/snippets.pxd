@@ -1,51 +1,33 @@
 cimport cython
-from repository.codec.bits cimport BitReader
-from repository.codec.memory cimport Arena
-from repository.codec.records cimport Records, BlockCache
-from repository.segment.table cimport PageTable
+from repository.codec.bits cimport BitWriter
 from repository.native cimport *
-from repository.search.match.cursors cimport WORD_BITS, Occurrences
+from repository.search.match.cursors cimport WORD_BITS
 from repository.search.match.scoring cimport Scorer
-from repository.text.tokeniser cimport next_words
+from repository.search.present.excerpt cimport Excerpt
+from repository.search.present.passages cimport LEAD_WORDS, Place
 
-cdef Size SNIPPET_CHARACTERS, SNIPPET_WORDS, MOST_CHARACTERS, WINDOW_WORDS, LEAD_WORDS, SHORT_LEAD_WORDS
-cdef Size SCRAP_WORDS
-cdef double SCRAP_FACTOR
-cdef BlockCache _text_cache
+cdef Size SNIPPET_CHARACTERS, MOST_CHARACTERS, SHORT_LEAD_WORDS
 
-cdef struct Passage:
-    Size first_word
-    Size end_word
-    Size start
-    Size end
-    Size run
+cdef struct Slice:
+    Size start, end
+
+cdef struct Shown:
+    Slice text, highlights
 
 @cython.final
-cdef class Excerpt:
-    cdef bytes text
-    cdef Arena _arena
-    cdef Numbers starts, ends
-    cdef Size first_word, words
-    cdef Size lead_in(self, Size word, bint opens_run) noexcept
-    cdef Size last_word(self, Size word) noexcept
-    cdef tuple show(self, Size start, Size end, Scorer scorer, str before, str after)
+cdef class Highlighter:
+    cdef BitWriter out, _highlights, _marks
+    cdef Excerpt _excerpt
+    cdef int mark(self, Scorer scorer, Size first_word, Size end_word, Slice* marks) except -1 nogil
+    cdef int show_title(self, Bytes title, Size size, Scorer scorer, Shown* shown) except -1 nogil
+    cdef Size show_snippet(self, Bytes text, Place place, Slice marks, Shown* shown) except -2 nogil
+    cdef str text(self, Slice text)
+    cdef list highlights(self, Slice highlights)
+    cdef int _show(self, Size start, Size end, Slice marks, bint before, bint after, Shown* shown) except -1 nogil
+    cdef int _highlight(self, Size start, Size stop, Slice marks, Size length) except -1 nogil
 
-@cython.final
-cdef class Passages:
-    cdef Arena _arena
-    cdef Passage* passages
-    cdef Records _texts
-    cdef Size count, shown_at, _start
-    cdef bytes read(self, Size start, Size end)
-    cdef Size best_position(self, Scorer scorer) noexcept
-    cdef Size position_at(self, Size offset) except -2
-    cdef bint _is_scrap(self, Size at) noexcept
-    cdef Size find(self, Size position) noexcept
-
-cdef tuple show_title(bytes title, Scorer scorer)
-cdef tuple show_snippet(Passages prose, Size position, Scorer scorer)
-cdef double _window_score(Scorer scorer, Size first, Size end) noexcept
-cdef bint _is_highlighted(Scorer scorer, Size index) noexcept
-cdef bint _echoes_title(Scorer scorer, Size index, Size first_word) noexcept
-cdef bint _ends_sentence(Bytes gap, Size size) noexcept
-cdef Size _characters(Bytes text, Size start, Size end) noexcept
+cdef bint _is_highlighted(Scorer scorer, Size index) noexcept nogil
+cdef Size _lead_in(Excerpt excerpt, Size word, bint opens_run) noexcept nogil
+cdef Size _last_word(Excerpt excerpt, Size word) noexcept nogil
+cdef Size _within_limit(Bytes text, Size start, Size end) noexcept nogil
+cdef bint _ends_sentence(Bytes gap, Size size) noexcept nogil

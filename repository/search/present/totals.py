@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from repository.search.candidate import Candidate
 from repository.search.model import MAX_FACET_VALUES, MAX_RESULTS, FacetValue
-from repository.search.protocol import EXACT_TOTAL, MAX_SECTION_DEPTH, NodeSearcher, QueryPlan
-from repository.search.rank.collapse import collapse
+from repository.search.protocol import EXACT_TOTAL, MAX_SECTION_DEPTH, NodeSearcher, QueryPlan, ResultPage
+from repository.search.rank.collapse import Group, collapse
 from repository.search.rank.copies import count_copies
 from repository.search.rank.ranking import Ranking
 from repository.search.rank.tiers import Tiers
@@ -17,21 +17,21 @@ MAX_DEPTH = 8 * MAX_RESULTS  # How many pages are looked at for the sake of resu
 _SAMPLED_GROUPS, _MANY_COPIES = 10, 3  # With so many copies of the first results, a long list is counted further.
 
 
-def count_results(nodes: Sequence[NodeSearcher], tiers: Tiers, groups: list[list[Candidate]]) -> tuple[int, bool]:
-    """The number of matches that are no copies, and whether it is only a lower bound. `groups` start the list."""
+def count_results(nodes: Sequence[NodeSearcher], tiers: Tiers, page: ResultPage) -> tuple[int, bool]:
+    """The number of matches that are no copies, and whether it is only a lower bound."""
     ranking = tiers.ranking
     if tiers.depth == MAX_DEPTH:
         return _distinct(tiers.candidates), ranking.total > MAX_DEPTH
     total, fingerprints = ranking.total, ranking.fingerprints
     if not fingerprints:
-        first = groups[:_SAMPLED_GROUPS]
-        if sum(map(len, first)) - len(first) < _MANY_COPIES:
+        first = page.sizes[:_SAMPLED_GROUPS]
+        if sum(first) - len(first) < _MANY_COPIES:
             return total, ranking.total_is_lower_bound
         answers = [node.top(ranking.plan._replace(count_to=MAX_DEPTH), 0, False, 0) for node in nodes]
         total, fingerprints = sum(answer.total for answer in answers), b"".join(each.fingerprints for each in answers)
         if total >= MAX_DEPTH:
             return EXACT_TOTAL, True
-    copies = count_copies(fingerprints)
+    copies = count_copies(fingerprints) if page.copies is None else page.copies
     if copies and total < EXACT_TOTAL and not all(each.required for each in ranking.plan.clauses if each.weight):
         tiers.deepen(max(total, tiers.depth))  # Which near copies join a group depends on their order.
         return _distinct(tiers.candidates), False
@@ -63,12 +63,10 @@ def _count_matches(nodes: Sequence[NodeSearcher], plan: QueryPlan) -> dict[tuple
     return sum((Counter(node.top(plan, 0, True, 0).facets) for node in nodes), Counter())
 
 
-def _count_groups(
-    nodes: Sequence[NodeSearcher], plan: QueryPlan, groups: list[list[Candidate]]
-) -> dict[tuple[str, str], int]:
-    keys = [page.key for group in groups for page in group]
+def _count_groups(nodes: Sequence[NodeSearcher], plan: QueryPlan, groups: list[Group]) -> dict[tuple[str, str], int]:
+    keys = [page.key for group in groups for page in group.pages]
     values = {each.page.key: each.facets for at, node in enumerate(nodes) for each in node.select(plan, None, keys, at)}
-    return Counter(value for group in groups for value in {each for page in group for each in values[page.key]})
+    return Counter(value for group in groups for value in {each for page in group.pages for each in values[page.key]})
 
 
 def _sections(counts: dict[tuple[str, str], int]) -> dict[str, int]:

@@ -4,17 +4,17 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import cython
 
 if not cython.compiled:
     from repository.codec.memory import Arena
-    from repository.native import Size, bit_length, count_ones, u64
-    from repository.search.candidate import Candidate
+    from repository.native import Numbers, Size, bit_length, count_ones, u64
+    from repository.search.candidate import Candidate, Fingerprint
 
-    Fingerprint: TypeAlias = cython.struct
-    """The fields of a `Candidate` that tell its copies."""
+    Members: TypeAlias = cython.struct
+    """A group's pages, by the order in which they were added: the best, the last, and the one to show."""
     Listing: TypeAlias = cython.struct
     """The groups that have a name or a title, as a linked list of `Listed`, whose numbers start at 1."""
     Listed: TypeAlias = cython.struct
@@ -24,49 +24,70 @@ _NEAR_COPY = 0.87  # The share of the signatures' buckets that must agree, under
 _NAMED_COPY = 0.7  # The same, where a canonical link also says that the pages are one.
 
 
-def collapse(candidates: list[Candidate], wanted: Size) -> list[list[Candidate]]:
-    """Up to `wanted` groups of copies, each in the place of its best page, and with that page first."""
-    groups: list[list[Candidate]] = []
-    found = CopyGroups(len(candidates), wanted)
+class Group(NamedTuple):
+    pages: list[Candidate]
+    """The best first."""
+    shown: Candidate
+
+
+def collapse(candidates: list[Candidate], wanted: Size, joins: cython.bint = True) -> list[Group]:
+    """Up to `wanted` groups of copies, each in the place of its best page. Unless it `joins`, each page is one."""
+    found = CopyGroups()
+    found.open(len(candidates), wanted, joins)
     page: Candidate
     for page in candidates:
-        number = found.add(
+        found.add(
             Fingerprint(page.key, page.canonical, page.title_hash, page.signature_low, page.signature_high, page.lacks)
         )
-        if number == len(groups):
-            groups.append([page])
-        elif number >= 0:
-            groups[number].append(page)
-    return groups
-
-
-def representative(group: list[Candidate]) -> Candidate:
-    """The page that the best one calls canonical, if that matched too."""
-    best: Candidate = group[0]
-    page: Candidate
-    for page in group:
-        if page.key == best.canonical:
-            return page
-    return best
+    return [
+        Group([candidates[at] for at in found.pages(group)], candidates[found.members[group].shown])
+        for group in range(found.count)
+    ]
 
 
 class CopyGroups:
-    """Puts up to `pages` pages, best first, into up to `wanted` groups.
+    """Puts pages, best first, into groups. A group shows the page that its best calls canonical, if it has that.
 
     Pages made from one template can have the same signature. Their titles, or the query's words, tell them apart.
     A canonical link alone makes no copy: many sites point every page at their home page, or at the first of a series.
     """
 
-    def __init__(self, pages: Size, wanted: Size) -> None:
-        self._arena, self._wanted, self.count, self._used = Arena(), wanted, 0, 0
+    def __init__(self) -> None:
+        self._arena = Arena()
+
+    def open(self, pages: Size, wanted: Size, joins: cython.bint) -> None:
+        """For up to so many pages, and `wanted` groups."""
+        self._wanted, self._joins, self.count, self._used, self._added = wanted, joins, 0, 0, 0
         most = min(pages, wanted)
         self._mask: Size = (2 << bit_length(pages + most)) - 1
         self._bests = cython.cast(cython.pointer[Fingerprint], self._arena.allocate(most * cython.sizeof(Fingerprint)))
         self._listings = cython.cast(cython.pointer[Listing], self._arena.longs(2 * (self._mask + 1)))
         self._listed = cython.cast(cython.pointer[Listed], self._arena.longs(pages + most + 1))
+        self.members = cython.cast(cython.pointer[Members], self._arena.allocate(most * cython.sizeof(Members)))
+        self._next: Numbers = self._arena.numbers(pages)  # In the same group.
 
-    def add(self, page: Fingerprint) -> Size:
-        """The number of the page's group, or -1 if that would be one too many."""
+    def add(self, page: Fingerprint) -> None:
+        """A page that would start one group too many is left out."""
+        group = self._group_for(page) if self._joins else self.count
+        if group == self.count and self.count < self._wanted:
+            self._bests[group], self.members[group] = page, Members(self._added, self._added, self._added, 1)
+            self.count += 1
+        elif group < self.count:
+            members, best = self.members + group, self._bests + group
+            self._next[members.last], members.last = self._added, self._added
+            members.size += 1
+            if page.key == best.canonical and members.shown == members.best and best.key != best.canonical:
+                members.shown = self._added
+        self._added += 1
+
+    def pages(self, group: Size) -> list[int]:
+        pages = [self.members[group].best]
+        for _ in range(1, self.members[group].size):
+            pages.append(self._next[pages[-1]])
+        return pages
+
+    def _group_for(self, page: Fingerprint) -> Size:
+        """`count`, if the page is no copy."""
         name: u64 = (page.canonical if page.canonical else page.key) ^ page.lacks
         title: u64 = ~page.title_hash ^ page.lacks
         group = self._near(name, cython.address(page), True)
@@ -75,14 +96,11 @@ class CopyGroups:
         if group < 0:
             group = self._near(title, cython.address(page), False)
         if group < 0 and self.count < self._wanted:
-            group = self.count
-            self._bests[group] = page
-            self.count += 1
-            self._append(title, group)
-            self._append(name, group)
+            self._append(title, self.count)
+            self._append(name, self.count)
         elif group >= 0 and not self._listing(name).first:
             self._append(name, group)
-        return group
+        return self.count if group < 0 else group
 
     def _listing(self, name: u64) -> cython.pointer[Listing]:
         slot: Size = name * cython.cast(u64, 0x9E37_79B9_7F4A_7C15) >> 32

@@ -3,7 +3,8 @@ from repository.codec.memory cimport Arena
 from repository.native cimport *
 from repository.segment.table cimport PageTable
 from repository.codec.sorting cimport Sortable, sort
-from repository.search.rank.collapse cimport CopyGroups, Fingerprint
+from repository.search.rank.collapse cimport CopyGroups
+from repository.search.candidate cimport Fingerprint
 
 cdef extern from * nogil:
     """
@@ -22,4 +23,5 @@ cdef class Fingerprints:
     cdef Fingerprint* _rows
     cdef Fingerprint* row(self, Size page) except NULL nogil
 
-cdef void _mark(Buffer sieve, u64 cell) noexcept
+cdef Size count_copies_in(Fingerprint* rows, Size count, Arena arena, CopyGroups groups) except -1 nogil
+cdef void _mark(Buffer sieve, u64 cell) noexcept nogil

@@ -9,7 +9,8 @@ if not cython.compiled:
     from repository.codec.memory import Arena
     from repository.codec.sorting import Sortable, sort
     from repository.native import Buffer, Bytes, Size, bit_length, load_acquire, store_release, u64
-    from repository.search.rank.collapse import CopyGroups, Fingerprint
+    from repository.search.candidate import Fingerprint
+    from repository.search.rank.collapse import CopyGroups
     from repository.segment.table import PageTable
 
 SPARSENESS = 6  # The sieve has 2 to this power times as many cells as there are matches.
@@ -36,13 +37,15 @@ class Fingerprints:
 
 
 def count_copies(fingerprints: bytes) -> Size:
+    rows = cython.cast(cython.pointer[Fingerprint], cython.cast(Bytes, fingerprints))
+    return count_copies_in(rows, len(fingerprints) // cython.sizeof(Fingerprint), Arena(), CopyGroups())
+
+
+def count_copies_in(rows: cython.pointer[Fingerprint], count: Size, arena: Arena, groups: CopyGroups) -> Size:
     """How many of the pages `collapse` would put into another's group.
 
     A page can have a copy only if it shares its title or a name. A sieve lets few others through.
     """
-    rows = cython.cast(cython.pointer[Fingerprint], cython.cast(Bytes, fingerprints))
-    count: Size = len(fingerprints) // cython.sizeof(Fingerprint)
-    arena = Arena()
     mask: u64 = (1 << bit_length(count) + SPARSENESS) - 1
     sieve = arena.buffer(mask + 1)
     for i in range(count):
@@ -55,7 +58,7 @@ def count_copies(fingerprints: bytes) -> Size:
         suspects[found] = Sortable(rows[i].key, i)
         found += sieve[rows[i].title_hash & mask] > 1 or rows[i].canonical != 0 or sieve[rows[i].key & mask] > 1
     sort(suspects, suspects + found, found)  # So the count does not depend on how pages are spread over segments.
-    groups = CopyGroups(found, found)
+    groups.open(found, found, True)
     for i in range(found):
         groups.add(rows[suspects[i].number])
     return found - groups.count

@@ -17,10 +17,9 @@ from repository.search.plan import corrections
 from repository.search.plan.planner import make_plan, relaxed, unjoined
 from repository.search.plan.rewriting import with_names, with_spellings
 from repository.search.plan.statistics import GlobalStats
-from repository.search.protocol import NodeSearcher, QueryPlan
-from repository.search.rank.ranking import Ranking, rank
+from repository.search.protocol import FEW, NodeSearcher, QueryPlan
+from repository.search.rank.ranking import Ranking, rank, rank_and_list
 
-FEW = 10
 _COUNTED_WITH_FACETS = 3000  # Among fewer matches than this, the copies are counted.
 _BELOW = 0.99
 
@@ -29,7 +28,9 @@ class Tiers:
     added = 0
     """How many pages that lack words `AdjustedTiers` has added to `ranking`."""
 
-    def __init__(self, nodes: Sequence[NodeSearcher], query: Query, request: SearchRequest, depth: int) -> None:
+    def __init__(
+        self, nodes: Sequence[NodeSearcher], query: Query, request: SearchRequest, depth: int, keeps_order: bool = True
+    ) -> None:
         self._nodes, self._request, self.depth = nodes, request, depth
         self._earlier: list[list[Candidate]] = []
         self.meant: dict[Word, Word] = {}
@@ -40,11 +41,14 @@ class Tiers:
         self._query, self._stats = query, GlobalStats(nodes, words_of(query))
         plan = self._plan(query)
         if wider := with_spellings(nodes, query, self._stats):
-            if plan.known_total < FEW and (first := rank(nodes, plan, depth, request.facets)).total < FEW:
+            if plan.known_total < FEW and (first := rank(nodes, plan, FEW, request.facets)).total < FEW:
                 self._earlier.append(first.candidates)
             self._use(wider)
             plan = self._plan(wider)
-        self.ranking = rank(nodes, plan, depth, request.facets)
+        is_final = keeps_order and not any(self._earlier)
+        self.ranking = (
+            rank_and_list(nodes, plan, depth, request) if is_final else rank(nodes, plan, depth, request.facets)
+        )
         """Of the broadest query, whose matches include those of the earlier tiers."""
         if self.ranking.total < FEW:
             self._broaden()

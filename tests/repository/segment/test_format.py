@@ -26,7 +26,6 @@ from repository.model import (
 )
 from repository.search.coordinator import complete
 from repository.search.snapshot import LiveSegment, Snapshot
-from repository.segment.fragments import fragment_at
 from repository.segment.merge import merge_segments
 from repository.segment.segment import Segment
 from repository.text.tokeniser import terms
@@ -122,7 +121,8 @@ def test_a_page_with_too_long_a_description_or_too_many_fragments_is_kept():
     fragments = [(0, "x" * 200), *((n, f"part{n}") for n in range(1, 2 * MAX_FRAGMENTS))]
     segment = Segment(build_segment([page("a", "A", "a " * 9000, description="é" * 999, fragments=fragments)]))
     assert segment.page(0).description == "é" * MAX_DESCRIPTION_CHARACTERS
-    assert [fragment_at(segment.table.fragments, 0, at) for at in (0, 7, MAX_FRAGMENTS + 7)] == ["", "part7", ""]
+    kept = segment.page(0).fragments
+    assert (kept[0], kept[7], kept[-1][1], len(kept)) == ((0, ""), (7, "part7"), "", MAX_FRAGMENTS)
 
 
 def test_a_batch_holds_all_its_pages_however_many_fragments_they_have():
