@@ -167,7 +167,7 @@ class CloseSession(RpcRequest[None]):
 
 
 class NodeQuery(RpcRequest[_Reply]):
-    """A call of a `NodeSearcher` method within a session. Each method has one subclass."""
+    """A call of a `NodeSearcher` method within a session. Each method but `top_hits` has one subclass."""
 
     session: bytes
 

@@ -35,7 +35,7 @@ def test_a_plan_crosses_with_its_types(text):
 
 def test_each_method_of_a_node_has_a_request():
     methods = [name for name in vars(NodeSearcher) if not name.startswith("_")]
-    assert len(requests.NodeQuery.__subclasses__()) == len(methods)
+    assert len(requests.NodeQuery.__subclasses__()) == len(methods) - 1  # `top_hits` sends that of `top`.
     for name in methods:
         assert get_type_hints(getattr(RemoteNode, name)) == get_type_hints(getattr(NodeSearcher, name))
 
