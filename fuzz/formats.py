@@ -1,14 +1,17 @@
 """Targets for the batches that a repository receives, and the segments that it stores."""
 
+import struct
 from array import array
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
+from functools import cache
+from random import Random
 from unittest.mock import patch
 
 import zstandard
 
 from repository.errors import Error
-from repository.model import Batch, Page, SpanKind
+from repository.model import MAX_BATCH_PAGES, Batch, Page, SpanKind
 from repository.search.coordinator import search
 from repository.search.model import SearchRequest
 from repository.search.searcher import Searcher
@@ -25,6 +28,10 @@ from repository.wire.batch import MAGIC, VERSION, decode_batch, encode_batch
 from rigs.segments import build_segment
 
 _QUERIES = ('"water lilies" OR pond*', "water -ete")
+_PRUNED_QUERIES = ("water", "pond OR reed", "water pond", '"water pond"', "wat* -reed", "waterpond")
+_MANY_PAGES = 13_000  # A window for counting, and enough after it for pruning.
+_EDIT = struct.Struct("<BHB")  # A section, how far into it, and the new byte.
+_EDITED_SECTIONS = ("postings", "postings.offsets", "postings.first_pages", "postings.peaks", "words", "length")
 _LINK = 1 << 63
 _FRAME_START = len(MAGIC) + 1
 
@@ -46,6 +53,24 @@ def segments() -> Iterator[bytes]:
         pieces: list[bytes] = []
         merge_segments([(Segment(built), b"\x01" * len(pages))], pieces.append)
         yield b"".join(pieces)
+
+
+def edits() -> Iterator[bytes]:
+    """One that does no harm: the high byte of the last page's length is zero already."""
+    yield _EDIT.pack(len(_EDITED_SECTIONS) - 1, 0xFFFF, 0)
+
+
+def search_edited(data: bytes) -> bool:
+    """A segment that is large enough to be pruned is too large to be an input, so the input is edits to one."""
+    edited = bytearray(_large_segment())
+    file = Segment(_large_segment()).file
+    for section, place, byte in _EDIT.iter_unpack(data[: len(data) - len(data) % _EDIT.size]):
+        offset, size = file.section(_EDITED_SECTIONS[section % len(_EDITED_SECTIONS)])
+        edited[offset + (place * size >> 16)] = byte
+    with suppress(Error):
+        snapshot = Snapshot((_all_live(Segment(bytes(edited))),))
+        return all([search([Searcher(snapshot)], SearchRequest(query)).hits for query in _PRUNED_QUERIES])  # noqa: C419
+    return False
 
 
 def read_batch(content: bytes) -> list[Page]:
@@ -79,10 +104,25 @@ def _use(segment: Segment) -> list[Page]:
         backlinks_of(segment).sources(_LINK, live, 8)
         backlinks_of(segment).linking([_LINK], live)
         links = LinkIndex(build_link_index([(segment, live)]), "links")
-        snapshot = Snapshot((LiveSegment(segment, live, array("d", [NEVER_VISITED]) * len(pages)),), links=links)
+        snapshot = Snapshot((_all_live(segment),), links=links)
         for query in _QUERIES:
             search([Searcher(snapshot)], SearchRequest(query))
     return pages
+
+
+def _all_live(segment: Segment) -> LiveSegment:
+    return LiveSegment(segment, b"\x01" * len(segment), array("d", [NEVER_VISITED]) * len(segment))
+
+
+@cache
+def _large_segment() -> bytes:
+    chance, words = Random(1), (b"water", b"waters", b"pond", b"reed", b"frog")
+    texts = (b"\n" + b" ".join(chance.choices(words, (9, 1, 5, 1, 4), k=5)) for _ in range(_MANY_PAGES))
+    pages = [Page(f"http://a.test/{number}", 1, b"%d%s" % (number, text)) for number, text in enumerate(texts)]
+    parts = [Segment(build_segment(pages[at : at + MAX_BATCH_PAGES])) for at in range(0, _MANY_PAGES, MAX_BATCH_PAGES)]
+    pieces: list[bytes] = []
+    merge_segments([(part, b"\x01" * len(part)) for part in parts], pieces.append)
+    return b"".join(pieces)
 
 
 def _page_sets() -> Iterator[list[Page]]:

@@ -25,4 +25,5 @@ TARGETS = {
     "queries": Target(text.read_query, text.queries),
     "batches": Target(formats.read_batch, formats.batches),
     "segments": Target(formats.read_segment, formats.segments, formats.without_checksums),
+    "pruning": Target(formats.search_edited, formats.edits, formats.without_checksums),
 }
