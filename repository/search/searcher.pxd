@@ -23,6 +23,7 @@ cdef class Searcher:
     cdef list[Lexicon] _lexicons
     cdef list _searches
     cdef dict _focus
+    cdef list _variants(self, Lexicon lexicon, str term, bint in_names)
     cdef NodeSearch _run(self, plan, Size depth, bint facets, ResultLister lister)
     cdef NodePlan _prepare(self, plan, bint is_scored)
     cdef SegmentSearch _search(self, Size number)

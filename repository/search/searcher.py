@@ -54,7 +54,7 @@ class Searcher:
         self._snapshot = snapshot
         self.settings = snapshot.settings
         self._state = state_of(snapshot)
-        self._lexicons, self._words = self._state.lexicons, QueryWords(self._state.terms)
+        self._lexicons, self._words = self._state.lexicons, QueryWords(self._state.terms, self._checker)
         self._plan: NodePlan | None = None
         self._searches: list[SegmentSearch | None] = []
         self._focus: dict[tuple[int, int], int] = {}
@@ -122,11 +122,10 @@ class Searcher:
         return {each.decode(errors="replace"): near.distance(each) for each in found}
 
     def variants(self, terms: Sequence[str], in_names: bool) -> list[set[Variant]]:
-        find = spellings.names_with if in_names else spellings.variants
         found = []
         for term in terms:
             self._check()
-            found.append({variant for lexicon in self._lexicons for variant in find(lexicon, term)})
+            found.append({variant for lexicon in self._lexicons for variant in self._variants(lexicon, term, in_names)})
         return found
 
     def option_votes(self, pairs: Sequence[tuple[str, str]]) -> list[int]:
@@ -176,6 +175,9 @@ class Searcher:
             linked_from=sorted(linking, key=attrgetter("url")),
             linked_from_total=total - (len(sources) - len(linking)),
         )
+
+    def _variants(self, lexicon: Lexicon, term: str, in_names: bool) -> list[Variant]:
+        return spellings.names_with(lexicon, term) if in_names else spellings.variants(lexicon, term, self._checker)
 
     def _run(self, plan: QueryPlan, depth: Size, facets: bool, lister: ResultLister | None) -> NodeSearch:
         prepared = self._prepare(plan, depth > 0)

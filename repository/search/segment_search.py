@@ -151,7 +151,8 @@ class SegmentSearch:
         known, words = self.plan.known.openings, phrase.words[:-1]
         opening: Opening | None = known.get(key := (self._lexicon.number, words))
         if opening is None:
-            opening = known[key] = Opening(self._lexicon, tuple([word.term for word in words]), words[0].field)
+            terms = tuple([word.term for word in words])
+            opening = known[key] = Opening(self._lexicon, terms, words[0].field, self.plan.known.checker)
         return opening
 
     def move_to(self, page: Size) -> None:

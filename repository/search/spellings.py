@@ -22,6 +22,7 @@ from repository.text.stems import stem, stemming_language
 from repository.text.tokeniser import terms
 
 if not cython.compiled:
+    from repository.search.match.checker import Checker
     from repository.search.match.cursors import END
     from repository.search.match.lexicon import UNSCORED, Lexicon
     from repository.search.match.memo import cached, remember
@@ -40,12 +41,12 @@ _OPTION_REACH, _OPTION_PLACES = 8, 64  # Words after a command; places read.
 _OPTION_SIGN = re.compile(r"[\s\[][-\u2010\u2011\u2212]\Z")  # Typeset manuals have other hyphens.
 
 
-def variants(lexicon: Lexicon, term: str) -> list[Variant]:
+def variants(lexicon: Lexicon, term: str, checker: Checker) -> list[Variant]:
     memo, key = lexicon.segment.memo, ("variants", term)
     found: list[Variant] | None = memo.get(key)
     if found is None:
         found = [
-            *_splits(lexicon, term),
+            *_splits(lexicon, term, checker),
             *_umlauts(lexicon, term),
             *_compounds(lexicon, term),
             *_suffixed(lexicon, term),
@@ -83,7 +84,7 @@ def term_list(segment: Segment) -> TermList:
     return cached(segment.derived, "terms", lambda: TermList(segment.postings))
 
 
-def _splits(lexicon: Lexicon, term: str) -> list[Variant]:
+def _splits(lexicon: Lexicon, term: str, checker: Checker) -> list[Variant]:
     if len(term) > _LONGEST_SPLIT:
         return []
     splits: list[Variant] = lexicon.postings.splits(term)
@@ -91,7 +92,11 @@ def _splits(lexicon: Lexicon, term: str) -> list[Variant]:
         splits.pop()  # A possessive, which the word's forms find anyway.
     if 2 < len(term) <= _LONGEST_INITIALS:
         splits.append(tuple(term))
-    return [split for split in splits if (cursor := lexicon.sequence(split, "", UNSCORED)) and cursor.seek(0) != END]
+    return [
+        split
+        for split in splits
+        if (cursor := lexicon.sequence(split, "", UNSCORED, checker)) and cursor.seek(0) != END
+    ]
 
 
 def _has_part(written: str, term: str) -> bool:

@@ -4,10 +4,11 @@ from libc.string cimport memchr
 from repository.codec.bits cimport BitWriter
 from repository.segment.blocks cimport BLOCK_BITS, BLOCK_POSTINGS, PostingBlock
 from repository.codec.columns cimport Column, live_bytes
-from repository.codec.memory cimport Arena
+from repository.codec.memory cimport Arena, to_bytes
 from repository.segment.postings cimport COUNTS, PAGES, MixedList, recycle
 from repository.native cimport *
-from repository.search.match.peaks cimport STEPS, count_ranges, peaks_of, raise_bounds
+from repository.search.match.memo cimport remember
+from repository.search.match.peaks cimport STEPS, count_ranges, find_peaks, raise_bounds
 from repository.search.match.window cimport GATHERED, WINDOW, Floats, Window, first_soon
 
 cdef Size END, WORD_BITS, SHORT_LIST, LONG_WORK
@@ -54,7 +55,7 @@ cdef class TermCursor(Cursor):
     cdef list _owned
     cdef void** _kept
     cdef Numbers _firsts
-    cdef bytes _owned_peaks
+    cdef bytes _known_peaks
     cdef Bytes _peaks
     cdef Size _base, _start, _end, _blocks, _mask, _number, _index, _window_number
     cdef u32 _field
@@ -64,7 +65,7 @@ cdef class TermCursor(Cursor):
     cdef inline Size _first(self, Size number) noexcept nogil
     cdef inline Size _last(self, Size number) noexcept nogil
     cdef inline Size _holding(self, Size number, Size page) noexcept nogil
-    cdef int _find_peaks(self) except -1 with gil
+    cdef int _find_peaks(self) except -1 nogil
     cdef inline bint _seek_in(self, PostingBlock block, Size target) except -1 nogil
     cdef int _read_window(self, Window window, u64 ranges, bint marks) except -1 nogil
     cdef inline Size _choose(self, PostingBlock block, Size number, Window window, u64 ranges, Size page) except -1 nogil

@@ -9,9 +9,10 @@ import cython
 if not cython.compiled:
     from repository.codec.bits import BitWriter
     from repository.codec.columns import Column, live_bytes
-    from repository.codec.memory import Arena
+    from repository.codec.memory import Arena, to_bytes
     from repository.native import Bytes, Longs, Numbers, Size, bit_length, ceil, memchr, u32, u64
-    from repository.search.match.peaks import STEPS, count_ranges, peaks_of, raise_bounds
+    from repository.search.match.memo import remember
+    from repository.search.match.peaks import STEPS, count_ranges, find_peaks, raise_bounds
     from repository.search.match.window import GATHERED, WINDOW, Floats, Window, first_soon
     from repository.segment.blocks import BLOCK_BITS, BLOCK_POSTINGS, PostingBlock
     from repository.segment.postings import COUNTS, PAGES, MixedList, recycle
@@ -178,10 +179,15 @@ class TermCursor(Cursor):
         self._firsts = cython.cast(Numbers, self._kept + kept)
         postings.first_pages.unpack(self._base, self._blocks, self._firsts)
         self._firsts[0], self._firsts[self._blocks] = 0, END
+        self._known_peaks: bytes | None = postings.memo.get(start) if self._is_scored else None
+        self._peaks: Bytes = cython.NULL if self._known_peaks is None else cython.cast(Bytes, self._known_peaks)
         self.rewind()
 
     def __del__(self) -> None:
-        """Not `__dealloc__`: by then the garbage collector may have cleared the blocks."""
+        """Leave blocks and peaks to later queries. By `__dealloc__` the garbage collector may have cleared them."""
+        if self._peaks and self._known_peaks is None:
+            peaks = to_bytes(self._peaks, count_ranges(self._list.pages))
+            remember(self._list.memo, (self._base << BLOCK_BITS) + self._start, peaks)
         if self._owned is not None:  # `__init__` may have failed.
             recycle(self._owned)
 
@@ -285,8 +291,9 @@ class TermCursor(Cursor):
 
     def _find_peaks(self) -> None:
         base: Size = self._base << BLOCK_BITS
-        self._owned_peaks = peaks_of(self._list, base + self._start, base + self._end)
-        self._peaks: Bytes = cython.cast(Bytes, self._owned_peaks)
+        peaks = self._arena.buffer(count_ranges(self._list.pages))
+        find_peaks(self._list, base + self._start, base + self._end, cython.cast(PostingBlock, self._kept[0]), peaks)
+        self._peaks = peaks
 
     def _seek_in(self, block: PostingBlock, target: Size) -> bool:
         last = self._last(self._number)

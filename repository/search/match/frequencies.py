@@ -9,6 +9,7 @@ from repository.search.parse.syntax import Field, Variant
 
 if not cython.compiled:
     from repository.native import Size
+    from repository.search.match.checker import Checker
     from repository.search.match.forms import WordForm
     from repository.search.match.lexicon import UNSCORED, Lexicon
     from repository.search.match.memo import remember
@@ -40,7 +41,7 @@ def count_forms(lexicons: list[Lexicon], word: QueryWord) -> dict[str, int]:
             for form in lexicon.variant_forms(word):
                 _add(totals, form.term, _count(lexicon, term, form))
             for terms in word.sequences:
-                _add(totals, " ".join(terms), _count_sequence(lexicon, terms, term.field_name))
+                _add(totals, " ".join(terms), _count_sequence(lexicon, terms, term.field_name, word.checker))
     return totals
 
 
@@ -72,10 +73,10 @@ def _count_prefix(lexicon: Lexicon, word: QueryWord) -> Size:
     return remember(stats.frequencies, word.word, lexicon.expansion(word).count(stats.live)) if count is None else count
 
 
-def _count_sequence(lexicon: Lexicon, terms: Variant, field: Field) -> Size:
+def _count_sequence(lexicon: Lexicon, terms: Variant, field: Field, checker: Checker) -> Size:
     stats = lexicon.state.stats
     count: int | None = stats.frequencies.get((terms, field))
     if count is None:
-        cursor = lexicon.sequence(terms, field, UNSCORED)
+        cursor = lexicon.sequence(terms, field, UNSCORED, checker)
         count = remember(stats.frequencies, (terms, field), 0 if cursor is None else cursor.count(stats.live))
     return count

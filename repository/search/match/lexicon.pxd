@@ -1,6 +1,7 @@
 cimport cython
 from repository.codec.memory cimport View
 from repository.native cimport *
+from repository.search.match.checker cimport Checker
 from repository.search.match.conditions cimport HasPhrase
 from repository.search.match.cursors cimport Cursor, TermCursor, UnionCursor, union
 from repository.search.match.forms cimport SegmentWord, WordForm
@@ -25,7 +26,7 @@ cdef class Lexicon:
     cdef bint may_have(self, QueryWord word) except -1
     cdef Cursor cursor(self, QueryWord word, double average, bint broad, Size kept)
     cdef Cursor exact(self, str term, str field)
-    cdef SequenceCursor sequence(self, tuple terms, str field, double average)
+    cdef SequenceCursor sequence(self, tuple terms, str field, double average, Checker checker)
     cdef list[WordForm] variant_forms(self, QueryWord word)
     cdef list[Cursor] variant_cursors(self, QueryWord word, double average)
     cdef TermCursor form_cursor(self, WordForm form, NodeTerm term, double average, double scale, Size kept)

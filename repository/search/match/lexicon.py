@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 if not cython.compiled:
     from repository.codec.memory import View
     from repository.native import Size
+    from repository.search.match.checker import Checker
     from repository.search.match.conditions import HasPhrase
     from repository.search.match.cursors import Cursor, TermCursor, UnionCursor, union
     from repository.search.match.forms import SegmentWord, WordForm
@@ -65,7 +66,7 @@ class Lexicon:
     def exact(self, term: str, field: Field) -> Cursor:
         return self._forms_cursor(self.terms.get(term, False, field), UNSCORED, True, 1)
 
-    def sequence(self, terms: Variant, field: Field, average: float) -> SequenceCursor | None:
+    def sequence(self, terms: Variant, field: Field, average: float, checker: Checker) -> SequenceCursor | None:
         """None if the segment lacks one of the terms."""
         exact: list[NodeTerm] = []
         for term in terms:
@@ -74,7 +75,7 @@ class Lexicon:
                 return None
         cursors = [self._forms_cursor(each, average, True, 1) for each in exact]
         return SequenceCursor(
-            HasPhrase(self.state.table, cursors, field), (terms, field), self.postings, average, VARIANT
+            HasPhrase(self.state.table, cursors, field), (terms, field), self.postings, average, VARIANT, checker
         )
 
     def forms(self, term: str) -> list[str]:
@@ -101,7 +102,7 @@ class Lexicon:
         for form in self.variant_forms(word):
             cursors.append(self.form_cursor(form, word.term, average, VARIANT, 1))
         for terms in word.sequences:
-            if (sequence := self.sequence(terms, word.term.field_name, average)) is not None:
+            if (sequence := self.sequence(terms, word.term.field_name, average, word.checker)) is not None:
                 cursors.append(sequence)
         return cursors
 
@@ -112,7 +113,7 @@ class Lexicon:
         if (found := word.expansions[self.number]) is None:
             prefix = word.term.term.encode()
             start, end = self.postings.between(prefix, prefix + b"\xff")
-            found = word.expansions[self.number] = Expansion(self.postings, start, end, word.term.field)
+            found = word.expansions[self.number] = Expansion(self.postings, start, end, word.term.field, word.checker)
         return found
 
     def _forms_cursor(self, term: NodeTerm, average: float, broad: cython.bint, kept: Size) -> Cursor:

@@ -12,7 +12,7 @@ from repository.search.match.node_plan cimport NodePlan
 from repository.search.match.peaks cimport FLOAT_ROUNDING, count_ranges
 from repository.search.match.scoring cimport Scorer, Boosts
 from repository.search.match.sections cimport Sections
-from repository.search.match.window cimport SATURATION, WINDOW, Floats, Window
+from repository.search.match.window cimport SATURATION, WINDOW, Floats, Window, count_windows
 
 cdef Size WORDS_BEFORE_TEST, FIRST_PASS_FROM, PRUNED_FROM
 

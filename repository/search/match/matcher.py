@@ -26,7 +26,7 @@ if not cython.compiled:
     from repository.search.match.peaks import FLOAT_ROUNDING, count_ranges
     from repository.search.match.scoring import Boosts, Scorer
     from repository.search.match.sections import Sections
-    from repository.search.match.window import SATURATION, WINDOW, Floats, Window
+    from repository.search.match.window import SATURATION, WINDOW, Floats, Window, count_windows
     from repository.segment.table import PageTable
 
     TermScorer: TypeAlias = cython.struct
@@ -96,7 +96,8 @@ class Matcher:
         self._collector, self._window, self._checker, self._segment = collector, window, checker, number
 
     def run(self) -> None:
-        for start in range(0, self._pages, 4096):
+        for number in range(count_windows(self._pages)):
+            start = number * WINDOW
             if self._may_skip() and self._collector.threshold == INFINITY:
                 break
             if self._may_skip() and self._by_score and self._pages - start >= PRUNED_FROM:
@@ -140,7 +141,8 @@ class Matcher:
 
     def _pass(self, bounds: Floats, start: Size, cut: float) -> None:
         """Search the ranges whose bounds reach `cut` and the score to beat, and strike them out."""
-        for window in range(start, self._pages, 4096):
+        for number in range(start // WINDOW, count_windows(self._pages)):
+            window = number * WINDOW
             first, threshold = window >> 6, self._collector.threshold
             ranges = _reaching(bounds + first, max(cut, threshold))
             if not ranges:

@@ -2,6 +2,7 @@ cimport cython
 from repository.codec.bits cimport BitWriter
 from repository.codec.memory cimport Arena
 from repository.native cimport *
+from repository.search.match.checker cimport Checker
 from repository.search.match.cursors cimport END, Cursor, Occurrences
 from repository.search.match.lexicon cimport UNSCORED, Lexicon
 from repository.search.match.peaks cimport count_ranges
@@ -17,6 +18,7 @@ cdef class Opening:
     cdef Numbers _before
     cdef bint _is_tried
     cdef Cursor _source
+    cdef Checker _checker
     cdef BitWriter _pages, _ends, _places
     cdef Cursor cursor(self)
     cdef int _record(self, Occurrences occurrences) except -1

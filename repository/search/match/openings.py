@@ -12,6 +12,7 @@ if not cython.compiled:
     from repository.codec.bits import BitWriter
     from repository.codec.memory import Arena
     from repository.native import Numbers, Size, count_ones, low_bits, memcpy, u32, u64
+    from repository.search.match.checker import Checker
     from repository.search.match.cursors import END, Cursor, Occurrences
     from repository.search.match.lexicon import UNSCORED, Lexicon
     from repository.search.match.peaks import count_ranges
@@ -23,9 +24,9 @@ MAX_PLACES = 1 << 20  # In one segment. An opening with more is read from the po
 class Opening:
     """In one segment, for one request. It is recorded once the endings that were tried have cost as much as that."""
 
-    def __init__(self, lexicon: Lexicon, terms: Variant, field: Field) -> None:
-        source = lexicon.sequence(terms, field, UNSCORED) if len(terms) > 1 else lexicon.exact(terms[0], field)
-        self._source = Cursor() if source is None else source
+    def __init__(self, lexicon: Lexicon, terms: Variant, field: Field, checker: Checker) -> None:
+        source = lexicon.sequence(terms, field, UNSCORED, checker) if len(terms) > 1 else lexicon.exact(terms[0], field)
+        self._source, self._checker = Cursor() if source is None else source, checker
         self._pages, self._ends, self._places = BitWriter(), BitWriter(), BitWriter()
         self._is_tried, self._ranges = False, count_ranges(lexicon.postings.pages)
         self.spent: Size = 0
@@ -44,6 +45,7 @@ class Opening:
             self._ends.raw(cython.address(end), 4)
             page: u32 = self._source.seek(0)
             while page != END and end <= MAX_PLACES:
+                self._checker.step()
                 count = self._source.read_positions(occurrences)
                 end += count
                 self._places.raw(occurrences.positions, 4 * count)

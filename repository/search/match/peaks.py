@@ -13,10 +13,9 @@ import cython
 
 if not cython.compiled:
     from repository.native import Buffer, Bytes, Size, u8
-    from repository.search.match.memo import remember
-    from repository.search.match.window import Floats
+    from repository.search.match.window import WINDOW, Floats, count_windows
     from repository.segment.blocks import BLOCK_BITS, BLOCK_POSTINGS, PEAK_STEPS, PostingBlock, Postings, weigh
-    from repository.segment.postings import COUNTS, MixedList, recycle
+    from repository.segment.postings import COUNTS, MixedList
 
     Strengths = cython.struct
 
@@ -27,26 +26,18 @@ FLOAT_ROUNDING = 1e-5  # Slack for bounds, which have single precision and must 
 
 def count_ranges(pages: Size) -> Size:
     """Up to the end of the last window."""
-    return (pages + 4095) >> 12 << 6
+    return count_windows(pages) * WINDOW >> 6
 
 
-def peaks_of(postings: MixedList, start: Size, end: Size) -> bytes:
-    """For a range of postings, which is one term's. They are kept for later queries."""
-    peaks: bytes | None = postings.memo.get(start)
-    if peaks is None:
-        peaks, block = bytes(count_ranges(postings.pages)), postings.new_block()
-        out = cython.cast(Buffer, cython.cast(Bytes, peaks))
-        with cython.nogil:
-            for number in range(start >> BLOCK_BITS, (end + BLOCK_POSTINGS - 1) >> BLOCK_BITS):
-                base = number << BLOCK_BITS
-                if 2 * (end - start) > postings.pages and start <= base and base + BLOCK_POSTINGS < end:
-                    _spread_block(postings, number, out)  # It spans a few ranges only, so decoding would tell little.
-                else:
-                    postings.decode(block, number, COUNTS)
-                    _read_block(block, max(0, start - base), min(BLOCK_POSTINGS, end - base), postings.average, out)
-        recycle((block,))
-        remember(postings.memo, start, peaks)
-    return peaks
+def find_peaks(postings: MixedList, start: Size, end: Size, block: PostingBlock, out: Buffer) -> None:
+    """For a range of postings, which is one term's. `out` has a zero for each range."""
+    for number in range(start >> BLOCK_BITS, (end + BLOCK_POSTINGS - 1) >> BLOCK_BITS):
+        base = number << BLOCK_BITS
+        if 2 * (end - start) > postings.pages and start <= base and base + BLOCK_POSTINGS < end:
+            _spread_block(postings, number, out)  # It spans a few ranges only, so decoding would tell little.
+        else:
+            postings.decode(block, number, COUNTS)
+            _read_block(block, max(0, start - base), min(BLOCK_POSTINGS, end - base), postings.average, out)
 
 
 def raise_bounds(peaks: Bytes, step: cython.float, bounds: Floats, count: Size) -> None:

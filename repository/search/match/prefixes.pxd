@@ -4,6 +4,7 @@ from repository.codec.columns cimport live_bytes
 from repository.codec.memory cimport Arena
 from repository.segment.postings cimport COUNTS, MixedList
 from repository.native cimport *
+from repository.search.match.checker cimport Checker
 from repository.search.match.cursors cimport END, Cursor, Occurrences
 from repository.search.match.window cimport Floats, Window
 

@@ -9,6 +9,7 @@ if not cython.compiled:
     from repository.codec.columns import live_bytes
     from repository.codec.memory import Arena
     from repository.native import Size, u32
+    from repository.search.match.checker import Checker
     from repository.search.match.cursors import END, Cursor, Occurrences
     from repository.search.match.window import Floats, Window
     from repository.segment.blocks import BLOCK_BITS, BLOCK_POSTINGS, NAVIGATION_THIRDS, PostingBlock, strength
@@ -18,7 +19,7 @@ if not cython.compiled:
 class Expansion:
     """All terms with a prefix as if they were one. They lie side by side in the list, so none has to be left out."""
 
-    def __init__(self, postings: MixedList, start: Size, end: Size, field: u32) -> None:
+    def __init__(self, postings: MixedList, start: Size, end: Size, field: u32, checker: Checker) -> None:
         self.postings = postings
         self.size = end - start
         self._arena = Arena()
@@ -31,6 +32,7 @@ class Expansion:
             for posting in range(start, end):
                 index = posting & (BLOCK_POSTINGS - 1)
                 if posting == start or not index:
+                    checker.poll()
                     postings.decode(block, posting >> BLOCK_BITS, COUNTS)
                 if block.fields[index] & field == field:
                     self._add(block, index, posting)

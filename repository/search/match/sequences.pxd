@@ -2,6 +2,7 @@ cimport cython
 from repository.codec.bits cimport BitWriter
 from repository.codec.columns cimport live_bytes
 from repository.native cimport *
+from repository.search.match.checker cimport Checker
 from repository.search.match.conditions cimport HasPhrase
 from repository.search.match.cursors cimport END, LONG_WORK, Cursor, Occurrences
 from repository.search.match.memo cimport remember
@@ -13,6 +14,7 @@ from repository.segment.postings cimport MixedList
 @cython.final
 cdef class SequenceCursor(Cursor):
     cdef HasPhrase _phrase
+    cdef Checker _checker
     cdef MixedList _postings
     cdef void** _terms
     cdef Size _length

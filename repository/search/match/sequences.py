@@ -10,6 +10,7 @@ if not cython.compiled:
     from repository.codec.bits import BitWriter
     from repository.codec.columns import live_bytes
     from repository.native import Bytes, Numbers, Size, memcpy, u32
+    from repository.search.match.checker import Checker
     from repository.search.match.conditions import HasPhrase
     from repository.search.match.cursors import END, LONG_WORK, Cursor, Occurrences
     from repository.search.match.memo import remember
@@ -22,10 +23,12 @@ if not cython.compiled:
 class SequenceCursor(Cursor):
     """`phrase` tests the terms, and owns their cursors. The sequence is never stronger than its weakest term."""
 
-    def __init__(self, phrase: HasPhrase, name: object, postings: MixedList, average: float, scale: float) -> None:
+    def __init__(
+        self, phrase: HasPhrase, name: object, postings: MixedList, average: float, scale: float, checker: Checker
+    ) -> None:
         """Once a rare sequence has been counted, the segment keeps its pages under `name`."""
         self._phrase, self._postings, self._average, self._scale = phrase, postings, average or postings.average, scale
-        self._terms, self._length = phrase._cursors, phrase._length
+        self._terms, self._length, self._checker = phrase._cursors, phrase._length, checker
         self._name, self._owned = name, postings.memo.get(name)
         self.cost, self.page = cython.cast(Cursor, self._terms[0]).cost, -1
         if self._owned is not None:
@@ -67,6 +70,7 @@ class SequenceCursor(Cursor):
 
     def seek(self, target: Size) -> Size:
         while self.page < target:
+            self._checker.step()
             if self._pages:
                 page = target = self._pages[first_from(self._pages, 0, self.cost, target)]
             else:

@@ -9,6 +9,7 @@ ctypedef float* Floats
 cdef Size WINDOW, GATHERED
 cdef double SATURATION, _COARSE
 
+cdef Size count_windows(Size pages) noexcept nogil
 cdef double saturate(double weight, double strength) noexcept nogil
 cdef double strength_for(double weight, double score) noexcept nogil
 cdef Size first_soon(Numbers pages, Size first, Size last, Size page) noexcept nogil

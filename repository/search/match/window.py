@@ -27,6 +27,10 @@ SATURATION = 1.2  # BM25's k1
 _COARSE = 8192.0  # More than any sum of words' scores.
 
 
+def count_windows(pages: Size) -> Size:
+    return (pages + WINDOW - 1) // WINDOW
+
+
 def saturate(weight: float, strength: float) -> float:
     """What a word earns. It is rounded, so that sums are exact and do not depend on the order of the words."""
     return (weight * (1 + SATURATION) * strength / (strength + SATURATION) + _COARSE) - _COARSE
@@ -239,7 +243,7 @@ class Window:
 
     def note(self, page: Size, strength: float) -> None:
         """Of a word's forms, the strongest counts. The page must be a wanted one."""
-        offset = page & 4095
+        offset = page & (WINDOW - 1)
         known = self._strengths[offset]
         self._found[self._found_count] = offset
         self._found_count += (known == 0) & (strength > 0)

@@ -1,5 +1,6 @@
 cimport cython
 from repository.native cimport *
+from repository.search.match.checker cimport Checker
 from repository.search.match.memo cimport remember
 
 @cython.final
@@ -21,6 +22,7 @@ cdef class TermTable:
 cdef class QueryWord:
     cdef object word
     cdef NodeTerm term
+    cdef Checker checker
     cdef bint is_prefix, has_variants
     cdef list expansions, sequences
     cdef list[NodeTerm] variants
@@ -28,5 +30,6 @@ cdef class QueryWord:
 @cython.final
 cdef class QueryWords:
     cdef TermTable _table
+    cdef Checker checker
     cdef dict _words, openings
     cdef QueryWord get(self, word)

@@ -13,6 +13,7 @@ from repository.segment.blocks import FIELDS
 
 if not cython.compiled:
     from repository.native import Size
+    from repository.search.match.checker import Checker
     from repository.search.match.forms import SegmentWord, WordForm
     from repository.search.match.memo import remember
     from repository.search.match.prefixes import Expansion
@@ -50,9 +51,9 @@ class TermTable:
 class QueryWord:
     """It lasts for one request, since a prefix's expansions are too large to keep."""
 
-    def __init__(self, word: Word, table: TermTable) -> None:
+    def __init__(self, word: Word, table: TermTable, checker: Checker) -> None:
         term, form, field, variants = word
-        self.word, self.is_prefix = word, form == "prefix"
+        self.word, self.is_prefix, self.checker = word, form == "prefix", checker
         self.term = table.get(term, form == "stem", field)
         self.has_variants = bool(variants)
         if self.is_prefix:
@@ -70,8 +71,8 @@ class QueryWord:
 class QueryWords:
     """Those of one request."""
 
-    def __init__(self, table: TermTable) -> None:
-        self._table = table
+    def __init__(self, table: TermTable, checker: Checker) -> None:
+        self._table, self.checker = table, checker
         self._words: dict[Word, QueryWord] = {}
         self.openings: dict[object, Any] = {}
         """Of the phrases that were counted, by the number of a segment and the words."""
@@ -79,5 +80,5 @@ class QueryWords:
     def get(self, word: Word) -> QueryWord:
         found: QueryWord | None = self._words.get(word)
         if found is None:
-            found = self._words[word] = QueryWord(word, self._table)
+            found = self._words[word] = QueryWord(word, self._table, self.checker)
         return found

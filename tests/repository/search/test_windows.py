@@ -12,7 +12,7 @@ from repository.model import MAX_BATCH_PAGES
 from repository.search import protocol
 from repository.search.coordinator import complete
 from repository.search.parse.parser import parse
-from repository.search.parse.syntax import words_of
+from repository.search.parse.syntax import Word, words_of
 from repository.search.plan.planner import make_plan
 from repository.search.plan.statistics import GlobalStats
 from repository.search.protocol import EXACT_TOTAL
@@ -103,3 +103,12 @@ def test_a_request_can_be_ended_within_a_segment_and_leaves_later_ones_unharmed(
         with pytest.raises(DeadlineError):
             top(Mock(side_effect=[None] * passed + [DeadlineError("late")]))
         assert top(Mock()) == expected
+
+
+@pytest.mark.parametrize("word", [Word("ka", "prefix"), Word("kaakab", variants=(("kaa", "kab"),))])
+def test_a_request_can_be_ended_while_one_word_is_counted(segments, monkeypatch, word):
+    monkeypatch.setattr(protocol, "CHECK_SECONDS", 0)
+    snapshot = node(merged(segments))
+    with pytest.raises(DeadlineError):
+        Searcher(snapshot, Mock(side_effect=[None] * 3 + [DeadlineError("late")])).statistics([word])
+    assert Searcher(snapshot).statistics([word]) == Searcher(node(merged(segments))).statistics([word])
