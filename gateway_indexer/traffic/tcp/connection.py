@@ -352,7 +352,7 @@ class TcpConnection:
             self._consumer = consumer.latest()
         chunk.data, chunk.offset, chunk.size, chunk.owner = data, start, stream.next - start, owner
         if was_used and stream.next > stream.acked:
-            stream.remember(chunk if owner is not None else chunk.copy(start, stream.next))
+            stream.remember(chunk)
 
     def _opened(self) -> StreamConsumer:
         if self._consumer is None:

@@ -1,9 +1,11 @@
 cimport cython
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from libc.string cimport memcpy
 
 @cython.final
 cdef class Chunk:
     cdef const unsigned char* data
-    cdef Py_ssize_t size
+    cdef Py_ssize_t size, room
     cdef long long offset, ack, time
     cdef bytes owner
 
@@ -13,6 +15,10 @@ cdef class Chunk:
     cdef hold(self, bytes data)
     cdef prepend(self, bytes data)
     cdef Chunk copy(self, long long start, long long end)
+    @staticmethod
+    cdef Chunk empty(long long offset, Py_ssize_t room)
+    cdef Py_ssize_t capacity(self) except -1
+    cdef bint extend(self, Chunk other) noexcept
 
 cdef class StreamConsumer:
     cdef StreamConsumer successor

@@ -1,15 +1,25 @@
 # cython: boundscheck=True, wraparound=False, nonecheck=True, auto_pickle=False, binding=False
 """The contract between a pair of byte streams and the layer that reads them."""
 
+from __future__ import annotations
+
 import cython
 
+if not cython.compiled:
+    from cpython.bytes import PyBytes_FromStringAndSize
+    from libc.string import memcpy
 
+
+@cython.no_gc
+@cython.freelist(64)
+@cython.cclass
 class Chunk:
     """Bytes of a stream, and a cursor over them. Unless it has an `owner`, it is valid only during the call."""
 
     if not cython.compiled:
         data: cython.p_const_uchar
         size: int
+        room: int
         offset: int
         """The place of `data` in its stream."""
         ack: int
@@ -41,7 +51,7 @@ class Chunk:
         self.hold(data + self.data[: self.size])
         self.offset -= len(data)
 
-    def copy(self, start: cython.longlong, end: cython.longlong) -> "Chunk":
+    def copy(self, start: cython.longlong, end: cython.longlong) -> Chunk:
         """The part between two places in the stream, in memory of its own."""
         if not self.offset <= start <= end <= self.end():
             raise IndexError("outside the chunk")
@@ -49,6 +59,26 @@ class Chunk:
         part.hold(self.data[start - self.offset : end - self.offset])
         part.offset, part.ack, part.time = start, self.ack, self.time
         return part
+
+    @staticmethod
+    def empty(offset: cython.longlong, room: cython.Py_ssize_t) -> Chunk:
+        """In memory of its own, for `extend` to fill."""
+        chunk: Chunk = Chunk.__new__(Chunk)
+        chunk.hold(PyBytes_FromStringAndSize(cython.NULL, room))
+        chunk.offset, chunk.size, chunk.room = offset, 0, room
+        return chunk
+
+    def capacity(self) -> cython.Py_ssize_t:
+        return 0 if self.owner is None else len(self.owner)
+
+    def extend(self, other: Chunk) -> cython.bint:
+        """Add the bytes that follow these, if they do and there is room."""
+        if other.offset != self.end() or other.size > self.room:
+            return False
+        memcpy(cython.cast(cython.p_uchar, self.data + self.size), other.data, other.size)
+        self.size += other.size
+        self.room -= other.size
+        return True
 
 
 class StreamConsumer:
@@ -59,7 +89,7 @@ class StreamConsumer:
     """
 
     if not cython.compiled:
-        successor: "StreamConsumer | None"
+        successor: StreamConsumer | None
         """Set to hand over the rest of the connection, and of the current chunk, to another layer."""
 
     def deliver(self, side: cython.int, chunk: Chunk) -> cython.bint:
@@ -69,7 +99,7 @@ class StreamConsumer:
             was_used |= self.successor.deliver(side, chunk)
         return was_used
 
-    def latest(self) -> "StreamConsumer":
+    def latest(self) -> StreamConsumer:
         return self if self.successor is None else self.successor.latest()
 
     def data(self, side: cython.int, chunk: Chunk) -> cython.bint:
@@ -96,7 +126,7 @@ class StreamConsumer:
         """All that an idle layer knows, as a positive number, or 0 if it knows more. Side 1's stream is at `end`."""
         return 0
 
-    def unfold(self, state: cython.longlong, end: cython.longlong) -> "StreamConsumer":
+    def unfold(self, state: cython.longlong, end: cython.longlong) -> StreamConsumer:
         """Asked of a connection's first layer, newly made. Gives the layer that `fold` gave this state for."""
         raise NotImplementedError
 

@@ -4,7 +4,7 @@ from libc.string cimport memcmp
 from gateway_indexer.traffic.tcp.consumer cimport Chunk
 
 cdef long long WINDOW
-cdef int MAX_UNACKED_CHUNKS, _CHUNK_OVERHEAD
+cdef int MAX_UNACKED_CHUNKS, _CHUNK_OVERHEAD, _MOST_ROOM
 
 @cython.final
 cdef class TcpStream:

@@ -15,9 +15,10 @@ if not cython.compiled:
 
 
 WINDOW = 64 << 20
-MAX_UNACKED_CHUNKS = 2048
+MAX_UNACKED_CHUNKS = 256
 
 _CHUNK_OVERHEAD = 160
+_MOST_ROOM = 16 << 10
 
 
 @cython.no_gc
@@ -113,10 +114,20 @@ class TcpStream:
         return chunk
 
     def remember(self, chunk: Chunk) -> None:
+        """Copy it. Neighbours share a chunk, with room for twice as much as the one before."""
         if self._unacked is None:
             self._unacked = []
-        self._unacked.append(chunk)
-        self.footprint += chunk.size + _CHUNK_OVERHEAD
+        room: cython.Py_ssize_t = 0
+        if self._unacked:
+            last: Chunk = self._unacked[len(self._unacked) - 1]
+            if last.extend(chunk):
+                return
+            if last.end() == chunk.offset:
+                room = min(2 * last.capacity(), _MOST_ROOM)
+        last = Chunk.empty(chunk.offset, chunk.size + room)
+        last.extend(chunk)
+        self._unacked.append(last)
+        self.footprint += last.capacity() + _CHUNK_OVERHEAD
         if len(self._unacked) > MAX_UNACKED_CHUNKS:
             self.forget_before(self._unacked[MAX_UNACKED_CHUNKS // 2].offset)
 
@@ -132,9 +143,10 @@ class TcpStream:
         chunk: Chunk
         for count, chunk in enumerate(self._unacked):
             if chunk.end() > offset:
+                chunk.skip(max(offset - chunk.offset, 0))
                 del self._unacked[:count]
                 return
-            self.footprint -= chunk.size + _CHUNK_OVERHEAD
+            self.footprint -= chunk.capacity() + _CHUNK_OVERHEAD
         self._unacked = None
 
     def release(self) -> None:

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -171,6 +173,23 @@ def test_two_versions_of_a_body_are_not_indexed(delivered):
     other = replace(second, payload=b"x" * 10)
     middle = [first, other, second] if delivered else [first.part(0, 75), other, second, first]
     assert outcomes(read([*before, *middle, third])) == [("/a", "conflicting_data")]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_resent_byte_is_compared_until_it_is_acknowledged(seed):
+    chance, talk = Random(seed), Talk()
+    talk.client(get("/a"))
+    body = chance.randbytes(chance.choice([300, 90_000]))
+    message = ok(body)
+    cuts = sorted({0, *chance.sample(range(len(message) - 1), 150), len(message) - 1})
+    parts = [talk.server(message[start:end]) for start, end in pairwise(cuts)]
+    acked = chance.randrange(len(message) - 1)
+    talk.packets.append(replace(talk.client(), ack=parts[0].seq + acked))
+    del talk.packets[-2]
+    changed = chance.choice([chance.randrange(len(message) - 1), acked, max(acked - 1, 0)])
+    talk.packets.append(replace(parts[0], seq=parts[0].seq + changed, payload=bytes([message[changed] ^ 1])))
+    talk.server(message[-1:])
+    assert outcomes(read(talk.packets)) == [("/a", body if changed < acked else "conflicting_data")]
 
 
 def test_a_hole_is_given_up_only_once_the_other_side_has_it():
