@@ -11,7 +11,7 @@ import socket
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain, count
+from itertools import count
 from typing import NoReturn, TypeVar
 
 from repository.errors import Error
@@ -46,11 +46,10 @@ def _send(items: Iterator[object], slots: list[memoryview], parent: socket.socke
     """It never returns into the parent's code, which would clean up what is the parent's."""
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        for number, piece in enumerate(chain.from_iterable(map(_pieces, _with_ending(items)))):
-            if number >= SLOTS and not parent.recv(1):
-                break
-            slots[number % SLOTS][: len(piece)] = piece
-            parent.sendall(len(piece).to_bytes(4))
+        writer = _SlotWriter(slots, parent)
+        for item in _with_ending(items):
+            pickle.dump(item, writer, pickle.HIGHEST_PROTOCOL)
+            writer.hand_over()
         while parent.recv(SLOTS):  # To close with these unread would reset the socket.
             pass
     except ConnectionError:  # The parent has gone.
@@ -69,10 +68,27 @@ def _with_ending(items: Iterator[object]) -> Iterator[object]:
         yield error
 
 
-def _pieces(item: object) -> list[memoryview]:
-    """Only the last is shorter than a slot."""
-    data = memoryview(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
-    return [data[start : start + SLOT_BYTES] for start in range(0, len(data) + 1, SLOT_BYTES)]
+class _SlotWriter:
+    """Only an item's last slot is not full."""
+
+    def __init__(self, slots: list[memoryview], parent: socket.socket) -> None:
+        self._slots, self._parent = slots, parent
+        self._number = self._filled = 0
+
+    def write(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while part := rest[: SLOT_BYTES - self._filled]:
+            self._slots[self._number % SLOTS][self._filled : self._filled + len(part)] = part
+            self._filled, rest = self._filled + len(part), rest[len(part) :]
+            if self._filled == SLOT_BYTES:
+                self.hand_over()
+
+    def hand_over(self) -> None:
+        """Give the parent this slot, and wait until the next is free."""
+        self._parent.sendall(self._filled.to_bytes(4))
+        self._number, self._filled = self._number + 1, 0
+        if self._number >= SLOTS and not self._parent.recv(1):
+            raise ConnectionError
 
 
 def _receive(slots: list[memoryview], child: socket.socket) -> Iterator[_T]:
