@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from gateway_indexer.admission.cookie_header import split_cookies
 from gateway_indexer.admission.forwarding import header_chains
 from gateway_indexer.admission.observation import Observation
 from gateway_indexer.config import urls
 from gateway_indexer.config.addresses import unmapped
-from gateway_indexer.config.cookies import split_cookies
 
 _SHORTEST_TELLING_COOKIE = 16
 _MOST_NEEDLES = 128

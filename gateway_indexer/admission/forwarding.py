@@ -1,3 +1,4 @@
+# cython: nonecheck=True, binding=False
 """What a proxy says of the request that it passed on."""
 
 import re
@@ -74,7 +75,7 @@ def _values(header: str) -> list[str]:
 
 
 def _address(text: str) -> bytes:
-    if with_port := _PORT.fullmatch(text):
+    if ":" in text and (with_port := _PORT.fullmatch(text)):
         text = with_port[1] or with_port[2] or ""
     try:
         return unmapped(socket.inet_pton(socket.AF_INET6 if ":" in text else socket.AF_INET, text))

@@ -5,10 +5,10 @@ import re
 from typing import NamedTuple
 
 from gateway_indexer.admission import references, rules
+from gateway_indexer.admission.cookie_header import split_cookies, telling_cookie
 from gateway_indexer.admission.facts import SiteFacts
 from gateway_indexer.admission.observation import Observation, PageAddress
 from gateway_indexer.config import urls
-from gateway_indexer.config.cookies import split_cookies, telling_cookie
 from gateway_indexer.traffic.http.dates import SECOND
 from repository.model import page_key
 

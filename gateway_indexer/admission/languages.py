@@ -2,9 +2,10 @@
 
 import re
 
+from gateway_indexer.admission.cookie_header import split_cookies
 from gateway_indexer.admission.observation import Observation
 from gateway_indexer.config import urls
-from gateway_indexer.config.cookies import is_language_cookie, split_cookies
+from gateway_indexer.config.cookies import is_language_cookie
 
 _TAG = re.compile(r"(?<![a-z])([a-z]{2,3})(?:[-_][a-z0-9]{2,4}(?![a-z]))?(?![a-z])")
 _LONGEST_HEADER = 256

@@ -4,6 +4,8 @@
 import re
 from dataclasses import dataclass
 
+import cython
+
 from gateway_indexer.admission.forwarding import UNKNOWN, forwarded_clients, forwarded_origin
 from gateway_indexer.config import hosts, urls
 from gateway_indexer.config.crawlers import crawler_name
@@ -54,6 +56,9 @@ class FetchOrigin:
     """The text is the publisher's own, and the server need not give it."""
 
 
+@cython.no_gc
+@cython.freelist(256)
+@cython.cclass
 @dataclass
 class Observation:
     captured: Exchange

@@ -27,7 +27,7 @@ _NOT_INDEXABLE = frozenset(
 )
 _ACCEPTS_PAGES = re.compile(r"\s*(text/html|application/xhtml\+xml|\*/\*|$)", re.IGNORECASE)
 # No browser sends these, and firewalls answer them with 403.
-_LOOKS_HOSTILE = re.compile(r"[<>'`\\]|\$\{|\.\./|%3c|%27|sqlmap|nikto|nmap|nuclei|masscan|zgrab", re.IGNORECASE)
+_LOOKS_HOSTILE = re.compile(r"[<>'`\\]|\$\{|\.\./|%3c|%27|sqlmap|nikto|nmap|nuclei|masscan|zgrab")
 _LONGEST_USUAL_HEADER = 4096
 
 
@@ -110,6 +110,7 @@ def _is_odd(observation: Observation) -> bool:
         return True
     if exchange.status in rules.REDIRECTS and "mobile" in asked.get("user-agent").lower():
         return "user-agent" in exchange.response_headers.get("vary").lower()
-    return not _ACCEPTS_PAGES.match(asked.get("accept")) or any(
-        len(value) > _LONGEST_USUAL_HEADER or _LOOKS_HOSTILE.search(value) for value in asked.as_dict().values()
-    )
+    values = asked.as_dict().values()
+    if not _ACCEPTS_PAGES.match(asked.get("accept")) or max(map(len, values), default=0) > _LONGEST_USUAL_HEADER:
+        return True
+    return _LOOKS_HOSTILE.search("\n".join(values).lower()) is not None

@@ -1,3 +1,4 @@
+from gateway_indexer.admission cimport cookie_header
 from gateway_indexer.admission.facts cimport SiteFacts
 from gateway_indexer.admission.observation cimport Observation
 from gateway_indexer.admission.sniffing cimport may_be_document

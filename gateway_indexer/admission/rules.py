@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import cython
 
-from gateway_indexer.admission import echoes
+from gateway_indexer.admission import cookie_header, echoes
 from gateway_indexer.admission.cache_marks import cache_marks
 from gateway_indexer.admission.directives import AGENT, Directive, addressed_to_us, parse_directives
 from gateway_indexer.admission.facts import SiteFacts
@@ -18,7 +18,7 @@ from gateway_indexer.admission.observation import Observation
 from gateway_indexer.admission.sniffing import READABLE_TYPES, sniff
 from gateway_indexer.admission.verdicts import Verdict
 from gateway_indexer.config import urls
-from gateway_indexer.config.cookies import telling_cookie
+from gateway_indexer.config.cookies import HarmlessCookies
 from gateway_indexer.config.headers import FORWARDING_HEADERS, OTHER_ANSWER_HEADERS, carries_identity, shown_name
 from gateway_indexer.traffic.http.model import Exchange
 
@@ -26,6 +26,7 @@ if not cython.compiled:
     from gateway_indexer.admission.sniffing import may_be_document
 
 REDIRECTS = frozenset((301, 302, 303, 307, 308))
+_WELL_KNOWN_COOKIES = HarmlessCookies()
 
 
 Rule = Callable[[Observation, SiteFacts], object]
@@ -176,7 +177,7 @@ def cookie(observation: Observation, facts: SiteFacts) -> object:
     header, site = observation.exchange.request_headers.get("cookie"), observation.address.site
     if observation.cookie_source and facts.is_listed(observation.cookie_source):
         return False
-    return header and telling_cookie(header, site.harmless_cookies if site else None)
+    return header and cookie_header.telling_cookie(header, site.harmless_cookies if site else _WELL_KNOWN_COOKIES)
 
 
 def identity_header(observation: Observation, facts: SiteFacts) -> object:

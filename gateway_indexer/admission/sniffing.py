@@ -3,6 +3,8 @@
 
 import re
 
+import cython
+
 from gateway_indexer.traffic.http.fields import Fields
 from gateway_indexer.traffic.http.model import Exchange
 from repository.media_types import MEDIA_TYPES
@@ -51,8 +53,21 @@ def may_be_document(url: str, media_type: str | None, headers: Fields) -> bool:
 def may_be_sitemap(exchange: Exchange) -> bool:
     """A script that writes a sitemap often leaves the type at HTML."""
     if exchange.media_type == "text/html":
-        return exchange.url.endswith(".xml") or "sitemap" in exchange.url.lower()
+        return exchange.url.endswith(".xml") or _says_sitemap(exchange.url)
     return exchange.media_type not in _NEVER_SITEMAPS
+
+
+def _says_sitemap(url: str) -> bool:
+    """In any case of letters. `lower` would make a string at every visit."""
+    word: cython.p_const_char = b"sitemap"
+    matched: cython.int = 0
+    character: cython.Py_UCS4
+    for character in url:
+        letter: cython.int = ord(character) | 0x20
+        matched = matched + 1 if letter == word[matched] else letter == word[0]
+        if not word[matched]:
+            return True
+    return False
 
 
 def sniff(body: bytes) -> str | None:

@@ -48,8 +48,9 @@ _SESSION_COOKIE_NAMES = """
     wp-postpass_0 ssess0 _shibsession_0 moodlesession _oauth2_proxy cf_authorization awselbauthsessioncookie-0
     fe_typo_user token"""
 
-# Some servers also split at commas and spaces, and would find a second cookie inside a harmless one.
-_INNER_COOKIE = re.compile(r"[,\s]([\w.-]+)=(?=[^=])")
+MAX_CACHED_NAMES = 128
+"""For each site."""
+_LONGEST_CACHED_NAME = 64
 
 
 def plain_cookie_name(name: str) -> str:
@@ -61,7 +62,7 @@ def name_matcher(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(translate(plain_cookie_name(pattern)) for pattern in patterns) or "(?!)")
 
 
-def declared_cookies(patterns: tuple[str, ...]) -> re.Pattern[str]:
+def _declared_cookies(patterns: tuple[str, ...]) -> re.Pattern[str]:
     """As `name_matcher`, but a cookie that looks like a login matches only its full name."""
     full = (pattern for pattern in patterns if not is_pattern(pattern))
     others = rf"(?!.*?(?:{_SESSION_COOKIE.pattern}))(?:{name_matcher(patterns).pattern})"
@@ -82,27 +83,21 @@ def is_language_cookie(name: str) -> bool:
     return plain_cookie_name(name) in _LANGUAGE_NAMES
 
 
-def split_cookies(header: str) -> list[tuple[str, str]]:
-    """Names and values. A cookie with no `=` is a value without a name."""
-    pairs = (cookie.partition("=") for cookie in header.split(";") if cookie.strip())
-    return [(name.strip(), value.strip()) if equals else ("", name.strip()) for name, equals, value in pairs]
+class HarmlessCookies(dict[str, bool]):
+    """Whether a name is well known as harmless, or is one that a site has declared. Recent answers are kept."""
 
+    def __init__(self, declared: tuple[str, ...] = ()) -> None:
+        self._declared = _declared_cookies(declared)
 
-def telling_cookie(header: str, harmless: re.Pattern[str] | None) -> str | None:
-    """The name of the first cookie that may change what a page shows. `harmless` matches a site's own names."""
-    for name, value in split_cookies(header):
-        if not _is_harmless(name, harmless):
-            return name or "(unnamed)"
-        if "=" in value and not all(_is_harmless(inner, harmless) for inner in _INNER_COOKIE.findall(value)):
-            return name  # The inner name is part of a value, so it is not ours to repeat.
-    return None
-
-
-def _is_harmless(name: str, harmless: re.Pattern[str] | None) -> bool:
-    name = plain_cookie_name(name)
-    if name in _WELL_KNOWN_NAMES or _WELL_KNOWN_PATTERNS.match(name) or (harmless and harmless.match(name)):
-        return True
-    return name.startswith(_PUBLIC_PREFIXES) and not _is_session(name)
+    def __missing__(self, name: str) -> bool:
+        plain = plain_cookie_name(name)
+        is_named = plain in _WELL_KNOWN_NAMES or _WELL_KNOWN_PATTERNS.match(plain) or self._declared.match(plain)
+        is_harmless = bool(is_named) or (plain.startswith(_PUBLIC_PREFIXES) and not _is_session(plain))
+        if len(self) >= MAX_CACHED_NAMES:
+            self.clear()
+        if len(name) <= _LONGEST_CACHED_NAME:
+            self[name] = is_harmless
+        return is_harmless
 
 
 def _is_session(name: str) -> bool:

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from gateway_indexer.config import hosts, urls
 from gateway_indexer.config.addresses import NOT_THE_INTERNET, Addresses
-from gateway_indexer.config.cookies import declared_cookies
+from gateway_indexer.config.cookies import HarmlessCookies
 from repository.model import Audience
 from repository.runtime.times import DAY
 
@@ -39,7 +39,7 @@ class SiteScope:
         self.proxies = Addresses(site.proxy.addresses if site.proxy else ())
         name, _, value = ((site.proxy and site.proxy.anonymous_header) or "").partition(":")
         self.anonymous_header = (name.strip().lower(), value.strip())
-        self.harmless_cookies = declared_cookies(site.harmless_cookies)
+        self.harmless_cookies = HarmlessCookies(site.harmless_cookies)
         self.harmless_headers = frozenset(filter(None, (*map(str.lower, site.harmless_headers), name.strip().lower())))
         starts = (urls.resolve("http://host/", page) for page in ("/", *site.start_pages))
         self.start_pages = {urls.split(url)[2] for url in starts if url}

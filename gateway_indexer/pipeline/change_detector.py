@@ -21,6 +21,8 @@ _LINKS_A_FAILURE = 50
 _SCREEN = rules.KIND + rules.REQUEST
 
 
+@cython.freelist(8)
+@cython.cclass
 @dataclass
 class QueuedExchange:
     observation: Observation
@@ -40,7 +42,8 @@ class ChangeDetector:
         self._state, self._ledger = state, state.ledger
         self._being_read: set[tuple[int, int]] = set()
         # A body that gave no page, or hung a parser, is not read again at each visit.
-        self._failures: dict[tuple[int, int], str | LinksOnly] = {}
+        self._failures: dict[int, dict[int, str | LinksOnly]] = {}
+        """By the page's key, and then by the body's hash."""
         self._failures_weight = 0
 
     def screen(self, observation: Observation) -> QueuedExchange:
@@ -74,12 +77,13 @@ class ChangeDetector:
         ):
             result = "unavailable_after"
         if result is not None and isinstance(result, (str, LinksOnly)):
-            self._remember_failure(_body_of(queued), result)
-        if self._failures and (failure := self._failures.get(_body_of(queued))):
+            self._remember_failure(queued, result)
+        if (failures := self._failures.get(observation.address.key)) and (failure := failures.get(coded)):
             return Verdict(failure) if isinstance(failure, str) else failure
         held = self._held_hashes(observation)
         if held and coded in (held.coded, held.body):
-            return held if coded == held.coded else Hashes(coded, held.body, held.content)
+            held.coded = coded
+            return held
         if isinstance(result, Reading):
             if held and (0 != result.body_hash == held.body or 0 != result.content_hash == held.content):
                 return Hashes(coded, result.body_hash, held.content)
@@ -107,14 +111,14 @@ class ChangeDetector:
         content = held.content if held and may_skip_nonces else 0
         return PageJob(address.url, label, headers, coding, exchange.body, known, wants_links, site_rules, content)
 
-    def _remember_failure(self, body: tuple[int, int], failure: str | LinksOnly) -> None:
+    def _remember_failure(self, queued: QueuedExchange, failure: str | LinksOnly) -> None:
         if self._failures_weight >= MAX_REMEMBERED_FAILURES:
             self._failures.clear()
             self._failures_weight = 0
         if isinstance(failure, LinksOnly):
             failure = LinksOnly(failure.reason, failure.links, [])
             self._failures_weight += len(failure.links) // _LINKS_A_FAILURE
-        self._failures[body] = failure
+        self._failures.setdefault(queued.observation.address.key, {})[queued.coded_hash] = failure
         self._failures_weight += 1
 
     def _held_hashes(self, observation: Observation) -> Hashes | None:

@@ -153,7 +153,7 @@ class ChangeWriter:
     def confirm(self, observation: Observation, hashes: Hashes | None) -> None:
         """The repository's version is still the current one."""
         key, exchange = observation.address.key, observation.exchange
-        entry = self._ledger.edit(key)
+        entry = self._ledger.edit_times(key)
         if exchange.time < entry.decided_at:
             return
         entry.decided_at = exchange.time
@@ -163,7 +163,8 @@ class ChangeWriter:
         if entry.edited_at and versions.was_just_edited(entry, exchange.time):
             self._steadiness.see(key, entry.content_hash, exchange.time)
         if hashes:
-            if hashes.body:  # Or it was not parsed, and a 304 for its validators must not confirm our version.
+            # A body without that hash was not parsed, and a 304 for its validators must not confirm our version.
+            if hashes.body and not versions.is_recorded(entry, hashes, exchange.response_headers):
                 # Text that the server gives too is the server's to take back.
                 self._record_hashes(observation, hashes, may_be_published=entry.is_published)
             self.lister.confirm_links(observation)

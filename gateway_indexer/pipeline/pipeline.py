@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False
 """Joins the stages, and drives them. `feed` is the way of a captured page."""
 
 from collections.abc import Iterable
@@ -59,10 +60,12 @@ class Pipeline:
 
     def feed(self, exchanges: Iterable[Exchange], now: int) -> list[Observation]:
         """Take captured exchanges, and give those that are about our sites. None counts as captured after `now`."""
-        ours, screen, add = [], self.intake.screen, self.queue.add
-        for observation in self.intake.observe(exchanges, now):
-            queued = screen(observation)
-            add(queued)  # It goes on to `Decider.settle`, now or when its turn comes.
+        intake: Intake = self.intake
+        queue: ExchangeQueue = self.queue
+        ours = []
+        for observation in intake.observe(exchanges, now):
+            queued = intake.screen(observation)
+            queue.add(queued)  # It goes on to `Decider.settle`, now or when its turn comes.
             if queued.is_ours:
                 ours.append(observation)
         self._advance()

@@ -27,10 +27,10 @@ class Recorder:
         self.record(observation, verdict)
         self._tally.verdict(observation, verdict)
         exchange, key = observation.exchange, observation.address.key
-        entry = self._ledger.edit(key)
+        entry = self._ledger.get(key)
         is_broken = exchange.status in (404, 410)
         if (is_broken or entry.is_broken) and self._is_latest_word(observation):
-            entry.is_broken = is_broken
+            self._ledger.edit(key).is_broken = is_broken
             self._batcher.add_link_state(key, is_broken)
         if (
             exchange.status in (200, 304)
@@ -45,12 +45,14 @@ class Recorder:
 
     def record(self, observation: Observation, verdict: Verdict) -> None:
         """Keep the verdict for `explain`."""
-        entry = self._ledger.edit(observation.address.key)
+        entry = self._ledger.edit_times(observation.address.key)
         reason: str = verdict.reason
         is_news = observation.exchange.time >= entry.seen_at and reason not in _UNTELLING
         is_news = is_news and not (entry.is_withheld and verdict == UNCHECKED)
         if is_news or not entry.verdict or reason == INDEXED:
-            entry.verdict, entry.detail = reason, verdict.detail
+            if entry.verdict != reason or entry.detail != verdict.detail:
+                entry = self._ledger.edit(observation.address.key)
+                entry.verdict, entry.detail = verdict
             if not entry.url and observation.address.site:
                 self.coverage.note(observation, verdict)
             elif entry.url and reason == INDEXED:

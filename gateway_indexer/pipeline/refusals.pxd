@@ -2,6 +2,7 @@ cimport cython
 
 from gateway_indexer.admission cimport removal, requests
 from gateway_indexer.admission.observation cimport Observation
+from gateway_indexer.pipeline cimport versions
 from gateway_indexer.pipeline.change_writer cimport ChangeWriter
 from gateway_indexer.state.ledger cimport Ledger
 from gateway_indexer.state.site_state cimport SiteState

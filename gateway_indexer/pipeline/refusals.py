@@ -22,7 +22,7 @@ class Refusals:
         self._state, self._ledger, self._writer, self._lister = state, state.ledger, writer, writer.lister
 
     def apply(self, observation: Observation, outcome: Verdict | LinksOnly) -> Verdict:
-        if isinstance(outcome, LinksOnly):
+        if not isinstance(outcome, Verdict):
             return self._writer.recorder.conclude(observation, self._pass_through(observation, outcome))
         self._refuse(observation, outcome)
         return self._writer.recorder.conclude(observation, outcome)

@@ -11,9 +11,9 @@ cdef class _Answers:
 
 @cython.final
 cdef class Tally:
-    cdef readonly object verdicts, names, totals
+    cdef readonly object names, totals
     cdef object _listener, _reported
-    cdef dict _answers
+    cdef dict _verdicts, _answers
 
     cpdef verdict(self, Observation observation, verdict)
     cpdef answer(self, Observation observation)

@@ -26,8 +26,7 @@ class _Answers:
 
 class Tally:
     def __init__(self, listener: Listener | None = None) -> None:
-        self.verdicts: Counter[str] = Counter()
-        """Each exchange counts once, when its verdict is final."""
+        self._verdicts: dict[str, _Answers] = {}
         self.names: Counter[Verdict] = Counter()
         """The refusals that name a cookie, a header or a status."""
         self.totals: Counter[str] = Counter()
@@ -37,13 +36,18 @@ class Tally:
         self._reported: Counter[str] = Counter()
 
     @property
+    def verdicts(self) -> Counter[str]:
+        """Each exchange counts once, when its verdict is final."""
+        return Counter({reason: answers.count for reason, answers in self._verdicts.items()})
+
+    @property
     def skipped(self) -> dict[str, int]:
         return {name: count for name, count in self.verdicts.most_common() if name not in (INDEXED, UNCHANGED)}
 
     def verdict(self, observation: Observation, verdict: Verdict) -> None:
         reason, detail = verdict.reason, verdict.detail
-        counts = cython.cast(dict, self.verdicts)  # Several times faster than through the subclass.
-        counts[reason] = counts.get(reason, 0) + 1
+        answers: _Answers = self._verdicts.get(reason) or self._verdicts.setdefault(reason, _Answers())
+        answers.count += 1
         if detail and (verdict in self.names or len(self.names) < MAX_NAMES):
             self.names[verdict] += 1
         if self._listener:

@@ -4,6 +4,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cython
 from msgspec.structs import replace
 
 from gateway_indexer.admission.observation import Observation, PageAddress
@@ -20,9 +21,13 @@ EDIT_INTERVAL = 60_000_000
 TRIMMED = -1
 """In place of the extractor's version: the repository has cut its version down to the content with this hash."""
 _LONGEST_VALIDATOR = 256
+_WEAK = "W/"
+"""Servers put it before an entity tag when they compress."""
 _FRAGMENT_BYTES = 150
 
 
+@cython.freelist(8)
+@cython.cclass
 @dataclass
 class Hashes:
     """Of a body as it was sent, once decoded, and of the content read from it. Each is dearer than the one before."""
@@ -99,8 +104,22 @@ def record(entry: Entry, hashes: Hashes, headers: Fields) -> None:
     entry.etag, entry.last_modified = _validators(headers)
 
 
+def is_recorded(entry: Entry, hashes: Hashes, headers: Fields) -> bool:
+    """Whether the entry surely has all that this answer could tell it."""
+    return (
+        entry.extractor == EXTRACTOR_VERSION
+        and not entry.is_published
+        and hashes.coded in (entry.coded_hash, entry.body_hash)
+        and hashes.body == entry.body_hash
+        and hashes.content == entry.content_hash
+        and _has_validators(entry, headers)
+    )
+
+
 def confirms(entry: Entry, headers: Fields) -> bool:
     """Whether a 304 is about the version that we hold: the client's copy may be a newer one."""
+    if _has_validators(entry, headers):
+        return bool(entry.etag or entry.last_modified)
     etag, last_modified = _validators(headers)
     return etag == entry.etag if etag else bool(last_modified) and last_modified == entry.last_modified
 
@@ -129,6 +148,12 @@ def stamp(entry: Entry, time: int) -> int:
     return entry.sent_at
 
 
+def _has_validators(entry: Entry, headers: Fields) -> bool:
+    """The usual case, in which no string need be made."""
+    has_etag = headers.equals("etag", entry.etag) or headers.equals("etag", entry.etag, _WEAK)
+    return has_etag and headers.equals("last-modified", entry.last_modified)
+
+
 def _validators(headers: Fields) -> tuple[str, str]:
-    etag = headers.get("etag").removeprefix("W/")  # Servers weaken it when they compress.
+    etag = headers.get("etag").removeprefix(_WEAK)
     return etag[:_LONGEST_VALIDATOR], headers.get("last-modified")[:_LONGEST_VALIDATOR]

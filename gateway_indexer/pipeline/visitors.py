@@ -5,13 +5,17 @@ import os
 from array import array
 
 import cython
-from xxhash import xxh3_64_intdigest
 
 from gateway_indexer.traffic.http.dates import DAY
 
+if not cython.compiled:
+    from repository.native import memcpy
+
 MAX_REMEMBERED = 100_000
+_DAY = DAY
 _SLOTS = 1 << 17
 _IPV6_NETWORK_BYTES = 8
+_MIXER = 0x9E37_79B9_7F4A_7C15
 
 
 class _Marks:
@@ -46,12 +50,19 @@ class Visitors:
         self._newer, self._older = _Marks(), _Marks()
 
     def is_first(self, client: bytes, key: cython.ulonglong, time: cython.longlong) -> cython.bint:
-        day: cython.ulonglong = time // DAY
-        # One IPv6 household has a whole /64 to choose addresses from.
-        mark: cython.ulonglong = xxh3_64_intdigest(client[:_IPV6_NETWORK_BYTES], key ^ self._salt ^ day) or 1
+        network: cython.ulonglong = 0  # One IPv6 household has a whole /64 to choose addresses from.
+        memcpy(cython.address(network), cython.cast(cython.p_const_char, client), min(len(client), _IPV6_NETWORK_BYTES))
+        mark: cython.ulonglong = _mixed(_mixed(key ^ self._salt ^ time // _DAY) ^ network) or 1
         if self._newer.has(mark) or self._older.has(mark):
             return False
-        if self._newer.count >= MAX_REMEMBERED // 2:
+        if 2 * self._newer.count >= cython.cast(cython.Py_ssize_t, MAX_REMEMBERED):
             self._older, self._newer = self._newer, _Marks()
         self._newer.add(mark)
         return True
+
+
+def _mixed(number: cython.ulonglong) -> cython.ulonglong:
+    """Each bit of the result depends on every bit of the number."""
+    for _ in range(2):
+        number = (number ^ number >> 32) * _MIXER
+    return number ^ number >> 32

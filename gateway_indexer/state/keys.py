@@ -1,3 +1,4 @@
+# cython: binding=False
 """Page keys are unsigned, and SQLite's integers are not."""
 
 from repository.model import page_key

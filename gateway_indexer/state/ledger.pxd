@@ -16,7 +16,8 @@ cdef class Entry:
 cdef class Ledger:
     cdef readonly object pages
     cdef object _db
-    cdef dict _cache, _changed, _sealed, _new, _sealed_new, _as_stored, _sealed_times, _names
+    cdef dict _cache, _changed, _sealed, _new, _sealed_new, _sealed_times, _names
+    cdef set _edited
     cdef long long _rows
     cdef object _latest_key
     cdef Entry _latest
@@ -24,5 +25,6 @@ cdef class Ledger:
 
     cpdef Entry get(self, key)
     cpdef Entry edit(self, key)
+    cpdef Entry edit_times(self, key)
     cdef _clear_cache(self)
     cdef Entry _entry_from(self, key, list row)

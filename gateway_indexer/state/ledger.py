@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from msgspec import json
@@ -69,7 +69,6 @@ class Entry:
 
 _COLUMNS = [field.name for field in fields(Entry)]
 _row_of = attrgetter(*_COLUMNS)
-_all_but_times = attrgetter(*(name for name in _COLUMNS if name not in ("seen_at", "decided_at")))
 # As one JSON text, since `sqlite3` gives up the GIL and takes a lock for each value that it fetches.
 _SELECT = (
     f"SELECT json_group_array(json_array({', '.join(_COLUMNS)}, ledger.key))"
@@ -98,9 +97,9 @@ class Ledger:
         """An exchange has its entry asked for many times in a row, so the latest is kept at hand."""
         self._changed: dict[int, Entry] = {}
         self._sealed: dict[int, Entry] = {}
-        self._as_stored: dict[int, tuple[object, ...]] = {}
-        """What changed entries held before, to tell those of which only the times have changed. Most are such."""
-        self._sealed_times: dict[int, tuple[int, int]] = {}
+        self._edited: set[int] = set()
+        """The changed entries of which more than the times may have changed."""
+        self._sealed_times: dict[int, tuple[int, int, int]] = {}
         self._names: dict[Any, Any] = {}
         self._new: dict[str, list[int]] = {}
         self._sealed_new: dict[str, list[int]] = {}
@@ -132,20 +131,24 @@ class Ledger:
         if len(self._cache) + len(missing) > MAX_CACHED_ENTRIES:
             self._clear_cache()
             missing = {key for key in keys if key not in self._changed}
-        (text,) = self._db.execute(_SELECT, (str([signed(key) for key in missing]),)).fetchone()
+        (text,) = self._db.execute(_SELECT, (json.encode(sorted(map(signed, missing))).decode(),)).fetchone()
         rows = {unsigned(row.pop()): row for row in json.decode(text)}
         for key in missing:
             self._cache[key] = self._entry_from(key, rows.get(key))
 
     def edit(self, key: int) -> Entry:
         """The entry, to change."""
+        self._edited.add(key)
+        return self.edit_times(key)
+
+    def edit_times(self, key: int) -> Entry:
+        """The entry, to change `seen_at` and `decided_at` alone. Most visits change no more, and cost less so."""
         entry = self.get(key)
         if not self._is_latest_changed:
             self._changed[key], self._is_latest_changed = entry, True
-            if entry.verdict:
-                self._as_stored[key] = _all_but_times(entry)
-            else:
+            if not entry.verdict:
                 self._rows += 1
+                self._edited.add(key)
         return entry
 
     def set_indexed(self, key: int, url: str | None, host: str | None) -> None:
@@ -183,7 +186,7 @@ class Ledger:
         else:
             keys = list(keys)
             self._db.executemany("UPDATE ledger SET extractor = 0 WHERE key = ?", ((signed(key),) for key in keys))
-        self._as_stored.clear()
+        self._edited.update(self._changed)
         for entries in (self._cache, self._changed, self._sealed):
             for key in entries.keys() & keys:
                 entries[key].extractor = 0
@@ -193,8 +196,8 @@ class Ledger:
         self._clear_cache()
         for entry in (*self._changed.values(), *self._sealed.values()):
             entry.seen_at, entry.decided_at = min(entry.seen_at, now), min(entry.decided_at, now)
-        for key, (seen_at, decided_at) in self._sealed_times.items():
-            self._sealed_times[key] = min(seen_at, now), min(decided_at, now)
+        for key, (row, seen_at, decided_at) in self._sealed_times.items():
+            self._sealed_times[key] = row, min(seen_at, now), min(decided_at, now)
 
     def prune(self) -> list[int]:
         """Past the limit, drop the entries of unindexed URLs that were seen longest ago. Gives their keys."""
@@ -205,24 +208,24 @@ class Ledger:
         dropped = [unsigned(key) for (key,) in self._db.execute(query, (MAX_UNINDEXED_ENTRIES * 9 // 10,))]
         self._rows = self._count_rows()
         self._clear_cache()
-        self._as_stored.clear()
+        self._edited.update(self._changed)
         return dropped
 
     def seal(self) -> None:
         self._sealed, self._sealed_times = {}, {}
         for key, entry in self._changed.items():
-            if key in self._as_stored and self._as_stored[key] == _all_but_times(entry):
-                self._sealed_times[key] = entry.seen_at, entry.decided_at
-            else:
+            if key in self._edited:
                 self._sealed[key] = Entry(*_row_of(entry))
+            else:
+                self._sealed_times[key] = signed(key), entry.seen_at, entry.decided_at
         self._changed.clear()
         self._latest_key = None
-        self._as_stored.clear()
+        self._edited.clear()
         self._sealed_new, self._new = self._new, {}
 
     def write(self) -> None:
         self._db.executemany(_UPSERT, sorted((signed(key), *_row_of(entry)) for key, entry in self._sealed.items()))
-        self._db.executemany(_UPDATE_TIMES, sorted((signed(key), *times) for key, times in self._sealed_times.items()))
+        self._db.executemany(_UPDATE_TIMES, sorted(self._sealed_times.values(), key=itemgetter(0)))
 
     def written(self) -> None:
         self._sealed, self._sealed_times, self._sealed_new = {}, {}, {}
@@ -240,7 +243,7 @@ class Ledger:
             return Entry()
         entry = Entry(*row)
         if times := self._sealed_times.get(key):
-            entry.seen_at, entry.decided_at = times
+            _, entry.seen_at, entry.decided_at = times
         share = self._names.setdefault  # Many entries have the same.
         entry.host, entry.verdict = share(entry.host, entry.host), share(entry.verdict, entry.verdict)
         entry.language = share(entry.language, entry.language)

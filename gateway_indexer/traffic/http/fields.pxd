@@ -22,6 +22,7 @@ cdef class Fields:
     cdef unfold(self, const unsigned char* line, Size size)
     cpdef bint has(self, str name) except -1
     cpdef str get(self, str name)
+    cpdef bint equals(self, str name, str text, str prefix=*) except -1
     cpdef frozenset names_outside(self, frozenset[str] known)
     cpdef bint has_any(self, frozenset[str] names) except -1
 
@@ -34,4 +35,5 @@ cdef class Fields:
 cdef Size _number(Bytes data) noexcept
 cdef u64 _bit(Bytes name, Size size) noexcept
 cdef u64 _bit_of(str name) except? 0
+cdef bint _is_latin1(str text) except -1
 cpdef str media_type_of(Fields fields)

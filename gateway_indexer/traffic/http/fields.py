@@ -27,7 +27,7 @@ _strings = StringPool()
 
 
 @cython.no_gc
-@cython.freelist(64)
+@cython.freelist(512)
 @cython.cclass
 class Fields:
     """Lower-case names to values read as Latin-1. Repeated fields are joined with ", ", and cookies with "; "."""
@@ -109,6 +109,18 @@ class Fields:
             at = self._find(name, self._next(at))
         return _joined(name, values)
 
+    def equals(self, name: str, text: str, prefix: str = "") -> cython.bint:
+        """Whether `get` would give `prefix + text`, without making either string."""
+        at: Size = self._find(name, 0)
+        if at == self.size or self._shared_bits & _bit_of(name) or not (_is_latin1(text) and _is_latin1(prefix)):
+            return self.get(name) == prefix + text
+        value = self.records + at + _SIZES_BYTES + len(name)
+        return (
+            _number(self.records + at + 4) == len(prefix) + len(text)
+            and not memcmp(value, PyUnicode_1BYTE_DATA(prefix), len(prefix))
+            and not memcmp(value + len(prefix), PyUnicode_1BYTE_DATA(text), len(text))
+        )
+
     def names_outside(self, known: frozenset[str]) -> frozenset[str]:
         names: list[str] | None = None
         at: Size = 0
@@ -175,8 +187,11 @@ def _bit(name: Bytes, size: Size) -> u64:
 
 def _bit_of(name: str) -> u64:
     """No field has a name that is not Latin-1."""
-    is_latin1: cython.bint = PyUnicode_KIND(name) == PyUnicode_1BYTE_KIND
-    return _bit(PyUnicode_1BYTE_DATA(name), len(name)) if is_latin1 else 0
+    return _bit(PyUnicode_1BYTE_DATA(name), len(name)) if _is_latin1(name) else 0
+
+
+def _is_latin1(text: str) -> cython.bint:
+    return PyUnicode_KIND(text) == PyUnicode_1BYTE_KIND
 
 
 def _joined(name: str, values: list[str]) -> str:

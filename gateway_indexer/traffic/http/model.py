@@ -13,7 +13,7 @@ _OVERHEAD = 512
 
 
 @cython.no_gc
-@cython.freelist(64)
+@cython.freelist(256)
 @cython.cclass
 class Exchange:
     def __init__(

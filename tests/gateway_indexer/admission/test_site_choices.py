@@ -4,9 +4,10 @@ from unittest.mock import Mock
 
 import pytest
 
+from gateway_indexer.admission.cookie_header import telling_cookie
 from gateway_indexer.admission.proxy_headers import MARK, ProxyHeaders
 from gateway_indexer.config import cookie_list
-from gateway_indexer.config.cookies import _PUBLIC_NAMES, covers_session_cookie, telling_cookie
+from gateway_indexer.config.cookies import _PUBLIC_NAMES, HarmlessCookies, covers_session_cookie
 from gateway_indexer.config.scope import Scope
 from gateway_indexer.config.warnings import warnings_about
 from gateway_indexer.traffic.http.fields import Fields
@@ -102,14 +103,14 @@ def test_a_proxys_word_on_who_is_asking_is_harmless_only_as_it_is_for_a_stranger
     "name", "wordpress_test_cookie has_js li_fat_id monsido TS01a2b3c4 ai_session __stripe_sid __qca _sp_id.1f".split()
 )
 def test_cookies_of_anonymous_visitors(name):
-    assert telling_cookie(f"{name}=1", None) is None
+    assert telling_cookie(f"{name}=1", HarmlessCookies()) is None
 
 
 def test_the_public_list_holds_nothing_that_could_be_a_login():
     assert len(_PUBLIC_NAMES) > 300
     assert not any(map(covers_session_cookie, _PUBLIC_NAMES))
     for name in "prism_session", "uid", "id", "user_id", "wordpress_logged_in_1", "wikiUserName":
-        assert telling_cookie(f"{name}=1", None) == name
+        assert telling_cookie(f"{name}=1", HarmlessCookies()) == name
 
 
 def test_an_update_takes_only_distinctive_first_party_trackers():

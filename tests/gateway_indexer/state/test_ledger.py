@@ -17,12 +17,12 @@ def test_random_histories_agree_with_a_dictionary_and_only_sealed_changes_are_st
         for _ in range(5000):
             key, action = chance.choice(KEYS), chance.randrange(6)
             if action < 2:
-                changes = {"seen_at": chance.getrandbits(63), "decided_at": chance.getrandbits(63), "verdict": "seen"}
-                if action:
-                    changes |= {"etag": chance.choice(TEXTS), "is_broken": chance.random() < 0.5}
+                changes = {"seen_at": chance.getrandbits(63), "decided_at": chance.getrandbits(63)}
+                if is_edit := action or key not in model:
+                    changes |= {"verdict": "seen", "etag": chance.choice(TEXTS), "is_broken": chance.random() < 0.5}
                 model[key] = replace(model.get(key, Entry()), **changes)
                 for name, value in changes.items():
-                    setattr(ledger.edit(key), name, value)
+                    setattr(ledger.edit(key) if is_edit else ledger.edit_times(key), name, value)
             elif action == 2:
                 ledger.load(chance.sample(KEYS, 4))
             elif action == 3 and sealed is None:

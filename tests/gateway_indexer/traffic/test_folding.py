@@ -59,7 +59,7 @@ def test_a_login_outlasts_a_pause():
 
 
 def test_an_idle_connection_takes_little_memory():
-    frames = block([packet for port in range(2000, 3000) for packet in first_turn("", port=port).packets])
+    frames = block([packet for port in range(2000, 7000) for packet in first_turn("", port=port).packets])
     reader = TrafficReader(want_all, Counter())
     tracemalloc.start()
     try:
@@ -68,5 +68,5 @@ def test_an_idle_connection_takes_little_memory():
         size, _ = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert reader.totals.connections == 1000
-    assert size < 1000 * 250
+    assert reader.totals.connections == 5000
+    assert size < 5000 * 250

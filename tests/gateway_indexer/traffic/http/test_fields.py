@@ -34,6 +34,10 @@ def test_fields_answer_as_a_dictionary_would(seed):
     assert [(fields.has(name), fields.get(name)) for name in names] == [
         (name in expected, expected.get(name, "")) for name in names
     ]
+    for name in names:
+        value, cut = expected.get(name, ""), chance.randrange(3)
+        assert fields.equals(name, value[cut:], value[:cut])
+        assert not any(fields.equals(name, other) for other in {value[:-1], value[::-1], value + "\u6161"} - {value})
     assert fields.names_outside(some) == expected.keys() - some
     assert fields.has_any(some) == bool(expected.keys() & some)
     assert fields.replacing({"cookie": "x"}).as_dict() == expected | {"cookie": "x"}

@@ -1,0 +1,2 @@
+from gateway_indexer.pipeline.exchange_queue cimport ExchangeQueue
+from gateway_indexer.pipeline.intake cimport Intake
