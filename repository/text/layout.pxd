@@ -10,15 +10,14 @@ cdef Size LONG_BYTES
 
 @cython.final
 cdef class Layout:
-    cdef readonly bytes traits, item_traits, digests
-    cdef readonly object starts, targets
+    cdef Bytes text
+    cdef Size count
+    cdef Numbers starts, digests, _marked, _linked, _longest_link
+    cdef Buffer traits, item_traits
+    cdef Longs targets
     cdef Arena _arena
     cdef bytes _owner
-    cdef Bytes _text
-    cdef Size _count
-    cdef Numbers _starts, _marked, _linked, _longest_link, _digests
-    cdef Buffer _traits
-    cdef Longs _targets
+    cdef bytes hashes(self)
     cdef int _read_spans(self, Numbers spans, Size count, Longs links, Size link_count) except -1
     cdef void _find_menus(self, Numbers spans, Size count) noexcept
     cdef Size _block_at(self, Size offset, Size first) noexcept

@@ -45,7 +45,7 @@ block_hash = xxh3_64_intdigest
 
 
 class Layout:
-    """For each line of the text: its `traits`, and in `targets` the link of its first anchor with words, or 0.
+    """For each of the text's `count` lines: its `traits`, and in `targets` its first link with words, or 0.
 
     In `item_traits` a block is a link only if one link is two thirds of it, as in a listing's title.
     `digests` stand for the lines' spans and links. `starts` has one more entry, which lies a byte past the text.
@@ -53,73 +53,68 @@ class Layout:
 
     def __init__(self, text: bytes, spans: array[int], links: array[int]) -> None:
         self._arena = Arena()
-        self._owner, self._text = text, cython.cast(Bytes, text)
-        self._count = count_lines(text)
-        self._starts = self._arena.numbers(self._count + 1)
-        self._marked, self._linked = self._arena.numbers(self._count), self._arena.numbers(self._count)
-        self._traits, self._targets = self._arena.buffer(self._count), self._arena.longs(self._count)
-        self._digests, self._longest_link = self._arena.numbers(self._count), self._arena.numbers(self._count)
-        item_traits = self._arena.buffer(self._count)
-        for block in range(1, self._count):
-            self._starts[block] = _line_end(self._text, self._starts[block - 1], len(text)) + 1
-        self._starts[self._count] = len(text) + 1
+        self._owner, self.text = text, cython.cast(Bytes, text)
+        self.count = count_lines(text)
+        self.starts = self._arena.numbers(self.count + 1)
+        self.targets, self.digests = self._arena.longs(self.count), self._arena.numbers(self.count)
+        self.traits, self.item_traits = self._arena.buffer(self.count), self._arena.buffer(self.count)
+        self._marked, self._linked = self._arena.numbers(self.count), self._arena.numbers(self.count)
+        self._longest_link = self._arena.numbers(self.count)
+        for block in range(1, self.count):
+            self.starts[block] = _line_end(self.text, self.starts[block - 1], len(text)) + 1
+        self.starts[self.count] = len(text) + 1
 
         span_view, link_view = View(spans), View(links)
         numbers = cython.cast(Numbers, span_view.data)
         self._read_spans(numbers, span_view.size // 16, cython.cast(Longs, link_view.data), link_view.size // 8)
-        for block in range(self._count):
-            start: Size = self._starts[block]
-            end: Size = self._starts[block + 1] - 1
-            self._traits[block] |= IS_LONG * (end - start >= LONG_BYTES)
-            if _ends_in_ellipsis(self._text, start, end):
-                self._traits[block] |= IS_CUT_SHORT
-            while start < end and not _is_letter(self._text[start]):
+        for block in range(self.count):
+            start: Size = self.starts[block]
+            end: Size = self.starts[block + 1] - 1
+            self.traits[block] |= IS_LONG * (end - start >= LONG_BYTES)
+            if _ends_in_ellipsis(self.text, start, end):
+                self.traits[block] |= IS_CUT_SHORT
+            while start < end and not _is_letter(self.text[start]):
                 start += 1
             if start == end:
-                self._traits[block] |= IS_WORDLESS
+                self.traits[block] |= IS_WORDLESS
             elif self._marked[block] or self._linked[block]:
-                letters = _letters(self._text, start, end)
-                self._traits[block] |= IS_LINK * (2 * self._linked[block] >= letters)
-                self._traits[block] |= IS_MARKED * (self._marked[block] >= letters)
-                item_traits[block] = IS_LINK * (3 * self._longest_link[block] >= 2 * letters)
-            item_traits[block] |= self._traits[block] & ~IS_LINK
+                letters = _letters(self.text, start, end)
+                self.traits[block] |= IS_LINK * (2 * self._linked[block] >= letters)
+                self.traits[block] |= IS_MARKED * (self._marked[block] >= letters)
+                self.item_traits[block] = IS_LINK * (3 * self._longest_link[block] >= 2 * letters)
+            self.item_traits[block] |= self.traits[block] & ~IS_LINK
         self._find_menus(numbers, span_view.size // 16)
-        self.traits: bytes = to_bytes(self._traits, self._count)
-        self.item_traits: bytes = to_bytes(item_traits, self._count)
-        self.starts = array("I", to_bytes(self._starts, 4 * (self._count + 1)))
-        self.digests: bytes = to_bytes(self._digests, 4 * self._count)
-        self.targets = array("Q", to_bytes(self._targets, 8 * self._count))
 
     def hashes(self) -> bytes:
         """Each line's `block_hash`, in eight bytes."""
-        hashes, starts, hash_of = self._arena.longs(self._count), self._starts, block_hash
-        for block in range(self._count):
-            hashes[block] = hash_of(self._text[starts[block] : starts[block + 1] - 1])
-        return to_bytes(hashes, 8 * self._count)
+        hashes, starts, hash_of = self._arena.longs(self.count), self.starts, block_hash
+        for block in range(self.count):
+            hashes[block] = hash_of(self.text[starts[block] : starts[block + 1] - 1])
+        return to_bytes(hashes, 8 * self.count)
 
     def _read_spans(self, spans: Numbers, count: Size, links: Longs, link_count: Size) -> None:
         first: Size = 0
         for i in range(count):
             span = spans + 4 * i
-            if span[2] >= self._starts[self._count] or (span[0] >= ANCHOR and span[3] >= link_count):
+            if span[2] >= self.starts[self.count] or (span[0] >= ANCHOR and span[3] >= link_count):
                 raise ValueError("a span does not fit its page")
             block = first = self._block_at(span[1], first)
             link: u64 = links[span[3]] if span[0] >= ANCHOR else 0
-            while block < self._count and (block == first or self._starts[block] < span[2]):
-                start, end = max(span[1], self._starts[block]), min(span[2], self._starts[block + 1] - 1)
+            while block < self.count and (block == first or self.starts[block] < span[2]):
+                start, end = max(span[1], self.starts[block]), min(span[2], self.starts[block + 1] - 1)
                 if span[0] != NAVIGATION:
-                    place: u64 = cython.cast(u64, start - self._starts[block]) << 32 | (end - start) << 3 | span[0]
-                    self._digests[block] += cython.cast(u32, mix(mix(place) ^ link))
+                    place: u64 = cython.cast(u64, start - self.starts[block]) << 32 | (end - start) << 3 | span[0]
+                    self.digests[block] += cython.cast(u32, mix(mix(place) ^ link))
                 if span[0] == HEADING:
-                    self._traits[block] |= IS_HEADING
+                    self.traits[block] |= IS_HEADING
                 elif span[0] == NAVIGATION:
-                    self._marked[block] += _letters(self._text, start, end)
-                elif span[0] >= ANCHOR and (letters := _letters(self._text, start, end)):
+                    self._marked[block] += _letters(self.text, start, end)
+                elif span[0] >= ANCHOR and (letters := _letters(self.text, start, end)):
                     self._linked[block] += letters
                     self._longest_link[block] = max(self._longest_link[block], cython.cast(u32, letters))
-                    self._targets[block] = self._targets[block] or link
-                    if _ends_in_ellipsis(self._text, self._starts[block], start):
-                        self._traits[block] |= IS_CUT_SHORT
+                    self.targets[block] = self.targets[block] or link
+                    if _ends_in_ellipsis(self.text, self.starts[block], start):
+                        self.traits[block] |= IS_CUT_SHORT
                 block += 1
 
     def _find_menus(self, spans: Numbers, count: Size) -> None:
@@ -134,11 +129,11 @@ class Layout:
             for block in range(first, end):
                 balance += 2 * cython.cast(Size, min(self._linked[block], self._marked[block])) - self._marked[block]
             for block in range(first, end):
-                if self._traits[block] & IS_MARKED and (balance >= 0 or self._traits[block] & IS_LINK):
-                    self._traits[block] |= IN_MENU
+                if self.traits[block] & IS_MARKED and (balance >= 0 or self.traits[block] & IS_LINK):
+                    self.traits[block] |= IN_MENU
 
     def _block_at(self, offset: Size, first: Size) -> Size:
-        while first + 1 < self._count and self._starts[first + 1] <= offset:
+        while first + 1 < self.count and self.starts[first + 1] <= offset:
             first += 1
         return first
 

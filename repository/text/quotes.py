@@ -75,8 +75,8 @@ class PageBlocks:
 
     def __init__(self, text: bytes, spans: array[int], links: array[int]) -> None:
         self._layout = layout = Layout(text, spans, links)  # It also checks that the spans fit.
-        self.text, self.count = text, layout._count
-        self.traits, self.starts, self.targets = layout._traits, layout._starts, layout._targets
+        self.text, self.count = text, layout.count
+        self.traits, self.starts, self.targets = layout.traits, layout.starts, layout.targets
         self.title = self.line(0)
         self._arena, self._hashes = Arena(), BitWriter()
         self._bounds = self._arena.numbers(4 * self.count)  # In `_hashes`, from 1: of each block's runs, and its name.

@@ -1,18 +1,19 @@
 # cython: infer_types=True, binding=False
 """Finding the blocks of a listing that quote the pages that it links to."""
 
-import re
 from array import array
 from collections.abc import Iterable, Iterator
+from itertools import compress
 
 import cython
 
 from gateway_indexer.pipeline.template.selection import EXCERPT
 from gateway_indexer.state.text_blocks import SentBlocks, TemplateCandidate
-from repository.text.layout import Layout, Trait, block_hash
+from repository.text.layout import Trait, block_hash
 
 if not cython.compiled:
-    from repository.native import Bytes, Longs, u64
+    from repository.native import Bytes, Longs, Size, u8, u64
+    from repository.text.layout import Layout
 
 MAX_CANDIDATES = 512
 MIN_PLAIN_ITEMS = 3
@@ -31,43 +32,74 @@ def _letter(traits: int) -> int:
 
 
 _LETTERS = bytes(map(_letter, range(256)))
-_HEADED_ITEM = re.compile(rb"H[^H]*")
-_PLAIN_ITEM = re.compile(rb"l\.{0,2}p")
-_PARAGRAPH = re.compile(rb"p")
 
 
-def find_candidates(text: bytes, layout: Layout, root: int, *, is_home: bool) -> list[TemplateCandidate]:
+def find_candidates(text: bytes, layout: Layout, root: u64, is_home: cython.bint) -> list[TemplateCandidate]:
     """The paragraphs under each link that may be an item's title. `root` is the key of the host's `/`."""
-    letters, starts = b"." + layout.item_traits[1:].translate(_LETTERS), layout.starts
-    if b"H" not in letters and len(_PLAIN_ITEM.findall(letters)) < MIN_PLAIN_ITEMS:
-        return []
-    title = text[: starts[1]]
-    items = [item.span() for item in _HEADED_ITEM.finditer(letters)]
-    if items and (layout.targets[items[0][0]] == root or items[0][0] < letters.find(b"h") < items[0][1]):
-        del items[0]  # The site's name, which links to its root or stands above the page's own heading.
-    items = [(lead, end) for lead, end in items if text[starts[lead] : starts[lead + 1] - 1] not in title]
+    items = _headed_items(text, layout, root)
     if len(items) < MIN_PLAIN_ITEMS:
-        plain = [item.span() for item in _PLAIN_ITEM.finditer(letters)]
-        if len({layout.targets[lead] for lead, _ in plain}) >= MIN_PLAIN_ITEMS:
-            items = plain
-    candidates = []
+        items = _plain_items(layout) or items
+    candidates: list[TemplateCandidate] = []
+    lead: Size
+    end: Size
     for lead, end in items:
-        blocks = [found.start() for found in _PARAGRAPH.finditer(letters, lead, end)]
-        # The last item runs into the footer, which the home page keeps.
-        for at in blocks[:1] if is_home and end == len(letters) else blocks:
-            candidates.append(TemplateCandidate(at, lead, layout.targets[lead], _opening(text, starts[at])))
-    return candidates[:MAX_CANDIDATES]
+        at = _find(layout, ord("p"), lead, end)
+        while at < end and len(candidates) < MAX_CANDIDATES:
+            candidates.append(TemplateCandidate(at, lead, layout.targets[lead], _opening(text, layout.starts[at])))
+            # The last item runs into the footer, which the home page keeps.
+            at = end if is_home and end == layout.count else _find(layout, ord("p"), at + 1, end)
+    return candidates
+
+
+def _headed_items(text: bytes, layout: Layout, root: u64) -> list[tuple[int, int]]:
+    """The blocks from each heading that links to the next, unless it is the site's name or the page's."""
+    items: list[tuple[int, int]] = []
+    lead = first = _find(layout, ord("H"), 1, layout.count)
+    while lead < layout.count:
+        end = _find(layout, ord("H"), lead + 1, layout.count)
+        # A site's name links to its root, or stands above the page's own heading.
+        is_name = lead == first and (layout.targets[lead] == root or lead < _find(layout, ord("h"), 1, end) < end)
+        if not is_name and text.find(text[layout.starts[lead] : layout.starts[lead + 1] - 1], 0, layout.starts[1]) < 0:
+            items.append((lead, end))
+        lead = end
+    return items
+
+
+def _plain_items(layout: Layout) -> list[tuple[int, int]]:
+    """The blocks from each link to a paragraph that follows within three, if there are enough for a listing."""
+    items: list[tuple[int, int]] = []
+    targets = set()
+    for lead in range(1, layout.count):
+        if _letter_at(layout, lead) == ord("l"):
+            at = lead + 1
+            while at < lead + 3 and _letter_at(layout, at) == ord("."):
+                at += 1
+            if _letter_at(layout, at) == ord("p"):
+                items.append((lead, at + 1))
+                targets.add(layout.targets[lead])
+    return items if len(targets) >= MIN_PLAIN_ITEMS else []
 
 
 def find_openings(text: bytes, layout: Layout, description: str, candidates: list[TemplateCandidate]) -> list[int]:
     """How an excerpt of this page may begin."""
     quoting = {candidate.block for candidate in candidates}
     openings = [_opening(description.encode(errors="replace"), 0)] if description else []
-    letters, starts, at = layout.item_traits.translate(_LETTERS), layout.starts, 0
-    while len(openings) < _OPENINGS and (at := letters.find(b"p", at + 1)) > 0:
+    at: Size = 0
+    while len(openings) < _OPENINGS and (at := _find(layout, ord("p"), at + 1, layout.count)) < layout.count:
         if at not in quoting:
-            openings.append(_opening(text, starts[at]))
+            openings.append(_opening(text, layout.starts[at]))
     return openings
+
+
+def _find(layout: Layout, letter: u8, at: Size, end: Size) -> Size:
+    """The next block with that letter, or `end`."""
+    while at < end and _letter_at(layout, at) != letter:
+        at += 1
+    return at
+
+
+def _letter_at(layout: Layout, block: Size) -> int:
+    return cython.cast(Bytes, _LETTERS)[layout.item_traits[block]] if block < layout.count else 0
 
 
 def shortened(page: SentBlocks) -> Iterator[TemplateCandidate]:
@@ -81,6 +113,13 @@ def shortened(page: SentBlocks) -> Iterator[TemplateCandidate]:
     ]
     if 2 * len({each.target for each in found}) >= len({each.target for each in page.candidates}):
         yield from found
+
+
+def known(page: SentBlocks, earlier: SentBlocks) -> list[TemplateCandidate]:
+    """The candidates that were excerpts in an earlier version."""
+    excerpts = set(compress(array("Q", earlier.hashes), [traits & EXCERPT for traits in earlier.traits]))
+    hashes = array("Q", page.hashes)
+    return [candidate for candidate in page.candidates if hashes[candidate.block] in excerpts]
 
 
 def unconfirmed_targets(page: SentBlocks) -> set[int]:
@@ -113,5 +152,5 @@ def _is_own(page: SentBlocks, digest: u64) -> bool:
     return bool(places and places.difference([each.block for each in page.candidates]))
 
 
-def _opening(text: bytes, start: int) -> int:
+def _opening(text: bytes, start: Size) -> int:
     return block_hash(text[start : start + OPENING_BYTES])

@@ -1,7 +1,8 @@
 cimport cython
 from repository.codec.interner cimport mix
-from repository.codec.memory cimport Arena, View, to_bytes
+from repository.codec.memory cimport Arena, to_bytes
 from repository.native cimport *
+from repository.text.layout cimport Layout
 
 cdef Size FIRST_BLOCKS, LAST_BLOCKS, MIN_NEW_BYTES, HOME_WEIGHT
 cdef double MIN_PAGES, SITE_SHARE, SECTION_SHARE, MIN_PART_PAGES, MIN_WHOLE_PAGES, WHOLE_SHARE, MARKED_SHARE, MIN_NEW_SHARE

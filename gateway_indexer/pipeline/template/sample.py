@@ -14,8 +14,9 @@ from repository.text.layout import Trait
 
 if not cython.compiled:
     from repository.codec.interner import mix
-    from repository.codec.memory import Arena, View, to_bytes
+    from repository.codec.memory import Arena, to_bytes
     from repository.native import Bytes, Longs, Numbers, Size, bit_length, u8, u64
+    from repository.text.layout import Layout
 
 
 class Spread(IntEnum):
@@ -113,12 +114,11 @@ class Sampler:
     def wants(self, rank: int) -> bool:
         return len(self.stored.pages) < SAMPLE_PAGES or rank <= self._last
 
-    def add(self, rank: int, hashes: bytes, traits: bytes, starts: object, description: u64) -> bool:
+    def add(self, rank: int, hashes: bytes, traits: bytes, layout: Layout, description: u64) -> bool:
         """Take a page's blocks, and the hash of its description or 0. Says whether the sample changed."""
-        pages, view, arena = self.stored.pages, View(starts), Arena()
+        pages, offsets, arena = self.stored.pages, layout.starts, Arena()
         block_hashes, kinds = cython.cast(Longs, cython.cast(Bytes, hashes)), cython.cast(Bytes, traits)
-        offsets = cython.cast(Numbers, view.data)
-        blocks: Size = min(len(traits), len(hashes) // 8, view.size // 4 - 1)
+        blocks: Size = min(len(traits), len(hashes) // 8, layout.count)
         most: Size = min(blocks, FIRST_BLOCKS + LAST_BLOCKS) + 2
         keys, sizes, seen = arena.longs(most * (1 + HOME_WEIGHT)), arena.numbers(most), KeyCounts(most)
         keys[0], keys[1] = block_hashes[0] | TITLE, repeat_key(description, 0)

@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import re
 from enum import IntEnum
 
 import cython
@@ -15,8 +14,9 @@ from repository.text.layout import Trait
 if not cython.compiled:
     from gateway_indexer.pipeline.template.sample import Sampler
     from repository.codec.interner import mix
-    from repository.codec.memory import Arena, View, to_bytes
-    from repository.native import Bytes, Longs, Numbers, Size, u8, u64
+    from repository.codec.memory import Arena, to_bytes
+    from repository.native import Buffer, Bytes, Longs, Numbers, Size, memset, u8, u64
+    from repository.text.layout import Layout
 
 EXCERPT = 128
 """A trait beside the layout's: the block is another page's title or excerpt."""
@@ -31,17 +31,13 @@ class Cut(IntEnum):
 
 # As C numbers, for the loops.
 HEADING, LINK, MARKED, IN_MENU, WORDLESS = Trait.HEADING, Trait.LINK, Trait.MARKED, Trait.IN_MENU, Trait.WORDLESS
-EXCERPT_TRAIT, SITE, PART = EXCERPT, Spread.SITE, Spread.PART
+EXCERPT_TRAIT, SITE, PART, TEMPLATE = EXCERPT, Spread.SITE, Spread.PART, Cut.TEMPLATE
 
 # A letter a block. Template: t, or k if it is a link that no markup sets apart. Not yet: s, a link that a section
 # repeats; l, another link; w, without words; e, an excerpt; n, a block that a part of the site repeats; p, any other.
-_SECTION_MENU = re.compile(rb"[sk](?:w*+[sk]){2,}+")
-_GAP_IN_TEMPLATE = re.compile(
-    rb"[slw](?<=[tk].)"  # A pattern that starts with a set of letters passes quickly over all others.
-    rb"(?:[slw]{0,4}+(?=kk)|(?<=kk.)[slw]{0,4}+(?=[tk])"  # A new entry in a menu, or in a list of recent posts.
-    rb"|(?<=w)w*+(?=[tk]|\Z))"
-)
 _CUTS = bytes(Cut.TEMPLATE if letter in b"tk" else Cut.EXCERPT if letter in b"e" else 0 for letter in range(256))
+MIN_MENU_LINKS = 3
+MAX_GAP_BLOCKS = 5
 
 
 def select(hashes: bytes, traits: bytes, sampler: Sampler, is_home: cython.bint) -> bytes:
@@ -77,17 +73,48 @@ def select(hashes: bytes, traits: bytes, sampler: Sampler, is_home: cython.bint)
     for at in range(count):
         if letters[at] == ord("n"):  # Template stands around a page's own text, and a note within it.
             letters[at] = ord("p") if first_own < at < last_own else ord("t")
-    pattern = _SECTION_MENU.sub(_as_menu, to_bytes(letters, count))
-    cuts: bytes = _GAP_IN_TEMPLATE.sub(_as_menu, pattern).translate(_CUTS)
-    flags = cython.cast(Bytes, cuts)
+    _mark_section_menus(letters, count)
+    cuts, cut_of = arena.buffer(count), cython.cast(Bytes, _CUTS)
+    for at in range(count):
+        cuts[at] = cut_of[letters[at]]
+    _cut_gaps(letters, count, cuts)
     for at in range(1, count):
-        if not flags[at] and not kinds[at] & WORDLESS:
-            return cuts
-    return _with_some_text(cuts, traits)
+        if not cuts[at] and not kinds[at] & WORDLESS:
+            return to_bytes(cuts, count)
+    return _with_some_text(to_bytes(cuts, count), traits)
 
 
-def _as_menu(run: re.Match[bytes]) -> bytes:
-    return b"k" * len(run[0])
+def _mark_section_menus(letters: Buffer, count: Size) -> None:
+    """Repeated links in a row are a menu. The NUL after the letters ends the last row."""
+    first: Size = 0
+    last: Size = 0
+    links: Size = 0
+    for at in range(count + 1):
+        if letters[at] in b"sk":
+            first, last, links = first if links else at, at, links + 1
+        elif letters[at] != ord("w"):
+            if links >= MIN_MENU_LINKS:
+                memset(letters + first, ord("k"), last + 1 - first)
+            links = 0
+
+
+def _cut_gaps(letters: Bytes, count: Size, cuts: Buffer) -> None:
+    """Between template, blocks without words go too. So does a new entry in a menu, or in a list of recent posts."""
+    for first in range(2, count):  # The title is never template.
+        if letters[first - 1] in b"tk" and letters[first] in b"slw":
+            end: Size = first
+            has_link: cython.bint = False
+            while letters[end] in b"slw":
+                has_link |= letters[end] != ord("w")
+                end += 1
+            is_in_menu: cython.bint = _is_menu(letters + end) or _is_menu(letters + (first - 2))
+            is_entry: cython.bint = is_in_menu and end - first <= MAX_GAP_BLOCKS
+            if (letters[end] in b"tk" and (is_entry or not has_link)) or (end == count and not has_link):
+                memset(cuts + first, TEMPLATE, end - first)
+
+
+def _is_menu(pair: Bytes) -> bool:
+    return pair[0] == ord("k") and pair[1] == ord("k")
 
 
 def _with_some_text(cuts: bytes, traits: bytes) -> bytes:
@@ -109,29 +136,23 @@ def own_digest(hashes: bytes, digests: bytes, cuts: bytes) -> int:
     return digest
 
 
-def cut_ranges(cuts: bytes, starts: object) -> list[tuple[int, int]]:
-    """The bytes of the text to cut, given where its lines start."""
-    view = View(starts)
-    if view.size // 4 <= len(cuts):
-        raise ValueError("there are more cuts than lines")
-    offsets, flags = cython.cast(Numbers, view.data), cython.cast(Bytes, cuts)
+def cut_ranges(cuts: bytes, layout: Layout) -> list[tuple[int, int]]:
+    """The bytes of the text to cut."""
+    flags = cython.cast(Bytes, cuts)
     first: Size = 0
     ranges = []
-    for at in range(len(cuts)):
+    for at in range(min(len(cuts), layout.count)):
         if not flags[at]:
             first = at + 1
         elif not flags[at + 1]:  # A NUL follows the last.
-            ranges.append((offsets[first], offsets[at + 1]))
+            ranges.append((layout.starts[first], layout.starts[at + 1]))
     return ranges
 
 
-def repeated_links(hashes: bytes, traits: bytes, targets: object, sampler: Sampler) -> set[int]:
+def repeated_links(hashes: bytes, layout: Layout, sampler: Sampler) -> set[int]:
     """The targets of the links that stand on much of the site."""
-    view = View(targets)
-    block_hashes, kinds = cython.cast(Longs, cython.cast(Bytes, hashes)), cython.cast(Bytes, traits)
-    links = cython.cast(Longs, view.data)
-    found = set()
-    for at in range(min(len(traits), len(hashes) // 8, view.size // 8)):
-        if links[at] and sampler.spread(block_hashes[at], kinds[at]):
-            found.add(links[at])
+    block_hashes, found = cython.cast(Longs, cython.cast(Bytes, hashes)), set()
+    for at in range(min(len(hashes) // 8, layout.count)):
+        if layout.targets[at] and sampler.spread(block_hashes[at], layout.traits[at]):
+            found.add(layout.targets[at])
     return found

@@ -1,3 +1,4 @@
+# cython: nonecheck=True, auto_pickle=False, binding=False, annotation_typing=False
 """Cuts template and excerpts out of the pages that are sent, and out of those that were sent before they were known."""
 
 from array import array
@@ -6,19 +7,25 @@ from functools import lru_cache
 from itertools import compress, islice
 from operator import not_
 
+import cython
+
 from gateway_indexer.admission.observation import PageAddress
 from gateway_indexer.extraction.model import Content
 from gateway_indexer.pipeline.batcher import Batcher
 from gateway_indexer.pipeline.template import excerpts, selection
-from gateway_indexer.pipeline.template.sample import Sampler, rank_of
-from gateway_indexer.pipeline.template.selection import EXCERPT
+from gateway_indexer.pipeline.template.sample import rank_of
 from gateway_indexer.state.keys import host_key, unsigned
 from gateway_indexer.state.site_state import SiteState
 from gateway_indexer.state.text_blocks import HostSample, SentBlocks
 from repository.model import Page, page_key
 from repository.text.blocks import description_hash
 from repository.text.cuts import Cuts
-from repository.text.layout import Layout, Trait, count_lines
+from repository.text.layout import Trait
+
+if not cython.compiled:
+    from gateway_indexer.pipeline.template.sample import Sampler
+    from repository.codec.memory import to_bytes
+    from repository.text.layout import Layout, count_lines
 
 MAX_BLOCKS = 20_000
 """A page with more is sent whole."""
@@ -55,15 +62,15 @@ class Templates:
         """Whether the version differs from the one that was sent only in template. `learns` if it is public."""
         if not (old := self._sent.get(address.key)) or count_lines(content.text) > MAX_BLOCKS:
             return False
-        new, _ = self._read(address, content, page, old, learns=learns)
+        new, _ = self._read(address, content, page, old, learns)
         # As the index will hold it, once any trim that is due has been made.
-        cuts, has_description = self._select(address, old)
+        cuts, has_description = _select(old, self._sampler(address.host), self._is_home(address))
         if cuts != old.cuts:
             cuts = bytes([now or before for now, before in zip(cuts, old.cuts, strict=True)])
         has_description &= old.has_description
         if _digest(old, cuts, has_description) != _digest(new, new.cuts, new.has_description):
             return False
-        if learns and (cuts, has_description) == (old.cuts, old.has_description):
+        if learns and (cuts, has_description) == _selected(old):
             self._sent.set(address.key, new)
         return True
 
@@ -71,7 +78,7 @@ class Templates:
         """The same for two versions that differ only in template."""
         if count_lines(content.text) > MAX_BLOCKS:
             return content.digest()
-        blocks, _ = self._read(address, content, page, self._sent.get(address.key), learns=False)
+        blocks, _ = self._read(address, content, page, self._sent.get(address.key), False)
         return _digest(blocks, blocks.cuts, blocks.has_description)
 
     def own_part(self, address: PageAddress, content: Content, page: Page, *, is_new: bool) -> Page:
@@ -79,16 +86,14 @@ class Templates:
         if "html" not in page.media_type or count_lines(content.text) > MAX_BLOCKS:
             self.forget(address)
             return page
-        blocks, layout = self._read(
-            address, content, page, None if is_new else self._sent.get(address.key), learns=True
-        )
+        blocks, layout = self._read(address, content, page, None if is_new else self._sent.get(address.key), True)
         self._sent.set(address.key, blocks)
         self._await_sources(address.key, blocks)
         if not blocks.has_description:
             page.description = ""
-        if ranges := selection.cut_ranges(blocks.cuts, layout.starts):
+        if ranges := selection.cut_ranges(blocks.cuts, layout):
             # Links such as "Next" and a listing's are the page's own, and count for ranking and the report.
-            links = selection.repeated_links(blocks.hashes, blocks.traits, layout.targets, self._sampler(address.host))
+            links = selection.repeated_links(blocks.hashes, layout, self._sampler(address.host))
             Cuts(page.text, ranges).apply(page, links)
         return page
 
@@ -109,25 +114,28 @@ class Templates:
         host = next(iter(self._sweeps))
         sweep = self._sweeps[host] = self._sweeps[host] or self._state.ledger.indexed_keys(host)
         keys = list(islice(sweep, PAGES_A_STEP))
-        self._state.ledger.load(keys)
-        for key, blocks in self._sent.get_all(keys).items():
-            self._correct(key, blocks, is_listing=False)
+        sampler, pages = self._sampler(host), self._sent.get_all(keys)
+        # Most pages are as they should be, and need nothing from the ledger.
+        keys_to_check = [key for key, sent in pages.items() if _select(sent, sampler, False) != _selected(sent)]
+        self._state.ledger.load(keys_to_check)
+        for key in keys_to_check:
+            self._correct(key, pages[key], is_listing=False)
         if len(keys) < PAGES_A_STEP:
             del self._sweeps[host]
-            sample = self._sampler(host).stored
+            sample = sampler.stored
             sample.is_applied = True
             self._state.text_blocks.hosts.set(_row_key(host), sample)
 
     def _read(
-        self, address: PageAddress, content: Content, page: Page, old: SentBlocks | None, *, learns: bool
+        self, address: PageAddress, content: Content, page: Page, old: SentBlocks | None, learns: bool
     ) -> tuple[SentBlocks, Layout]:
         text, is_home = content.text, self._is_home(address)
         layout = Layout(text, content.spans, content.links)
-        candidates = excerpts.find_candidates(text, layout, _root_key(address), is_home=is_home)
+        candidates = excerpts.find_candidates(text, layout, _root_key(address), is_home)
         blocks = SentBlocks(
             hashes=layout.hashes(),
-            digests=layout.digests,
-            traits=layout.traits,
+            digests=to_bytes(layout.digests, 4 * layout.count),
+            traits=to_bytes(layout.traits, layout.count),
             cuts=b"",
             description=description_hash(page.description) if page.description else 0,
             has_description=False,
@@ -138,31 +146,22 @@ class Templates:
         if candidates:
             excerpts.mark(blocks, excerpts.shortened(blocks))
             if old:  # An excerpt does not become the listing's own text because its page has left.
-                known = set(compress(array("Q", old.hashes), [traits & EXCERPT for traits in old.traits]))
-                hashes = array("Q", blocks.hashes)
-                excerpts.mark(blocks, [candidate for candidate in candidates if hashes[candidate.block] in known])
+                excerpts.mark(blocks, excerpts.known(blocks, old))
             self._mark_confirmed(blocks)
         sampler, rank = self._sampler(address.host), rank_of(address.key, is_home=is_home)
         if learns and sampler.wants(rank):
             size = sampler.size
-            if sampler.add(rank, blocks.hashes, _sampled_traits(blocks), layout.starts, blocks.description):
+            if sampler.add(rank, blocks.hashes, _sampled_traits(blocks), layout, blocks.description):
                 self._cached_slots += sampler.size - size
                 self._note_change(address.host, sampler)
-        blocks.cuts, blocks.has_description = self._select(address, blocks, is_home)
+        blocks.cuts, blocks.has_description = _select(blocks, sampler, is_home)
         return blocks, layout
 
     def _mark_confirmed(self, listing: SentBlocks) -> None:
-        ledger, targets = self._state.ledger, excerpts.unconfirmed_targets(listing)
-        ledger.load(list(targets))
-        sources = self._sent.get_all(key for key in targets if ledger.get(key).url)
-        excerpts.mark(listing, excerpts.confirmed(listing, sources))
-
-    def _select(self, address: PageAddress, blocks: SentBlocks, is_home: bool | None = None) -> tuple[bytes, bool]:
-        """The cuts, and whether the description stays."""
-        is_home = self._is_home(address) if is_home is None else is_home
-        sampler = self._sampler(address.host)
-        has_description = blocks.description != 0 and (is_home or not sampler.spread(blocks.description, 0))
-        return selection.select(blocks.hashes, blocks.traits, sampler, is_home), has_description
+        ledger, sources = self._state.ledger, self._sent.get_all(excerpts.unconfirmed_targets(listing))
+        found = list(excerpts.confirmed(listing, sources))
+        ledger.load([excerpt.target for excerpt in found])
+        excerpts.mark(listing, [excerpt for excerpt in found if ledger.get(excerpt.target).url])
 
     def _correct(self, key: int, blocks: SentBlocks, *, is_listing: bool) -> None:
         address, entry = self._state.indexed_address(key), self._state.entry(key)
@@ -170,8 +169,8 @@ class Templates:
             return
         if is_listing:
             self._mark_confirmed(blocks)
-        cuts, has_description = self._select(address, blocks)
-        if (cuts, has_description) == (blocks.cuts, blocks.has_description):
+        cuts, has_description = _select(blocks, self._sampler(address.host), self._is_home(address))
+        if (cuts, has_description) == _selected(blocks):
             return
         pairs = list(zip(cuts, blocks.cuts, strict=True))
         freed = [traits for (now, before), traits in zip(pairs, blocks.traits, strict=True) if before and not now]
@@ -187,7 +186,7 @@ class Templates:
         has_text = any(
             not (why or traits & Trait.WORDLESS) for why, traits in zip(cuts[1:], blocks.traits[1:], strict=True)
         )
-        if has_text and (cuts, has_description) != (blocks.cuts, blocks.has_description):
+        if has_text and (cuts, has_description) != _selected(blocks):
             blocks.cuts, blocks.has_description = cuts, has_description
             self._sent.set(key, blocks)
             kept = array("Q", compress(array("Q", blocks.hashes), map(not_, cuts)))
@@ -198,7 +197,9 @@ class Templates:
         listings = self._awaited.pop(key, ())
         self._listings.update(listings)
         self._awaited_count -= len(listings)
-        for target in excerpts.unconfirmed_targets(blocks):
+        targets = list(excerpts.unconfirmed_targets(blocks))
+        self._state.ledger.load(targets)
+        for target in targets:
             if not self._state.entry(target).url:
                 self._awaited.setdefault(target, []).append(key)
                 self._awaited_count += 1
@@ -222,6 +223,16 @@ class Templates:
         self._state.text_blocks.hosts.set(_row_key(host), sampler.stored if sampler.stored.pages else None)
         if sampler.take_news():
             self._sweeps[host] = None
+
+
+def _select(blocks: SentBlocks, sampler: Sampler, is_home: bool) -> tuple[bytes, bool]:
+    """The cuts, and whether the description stays."""
+    has_description = blocks.description != 0 and (is_home or not sampler.spread(blocks.description, 0))
+    return selection.select(blocks.hashes, blocks.traits, sampler, is_home), has_description
+
+
+def _selected(blocks: SentBlocks) -> tuple[bytes, bool]:
+    return blocks.cuts, blocks.has_description
 
 
 def _sampled_traits(blocks: SentBlocks) -> bytes:
