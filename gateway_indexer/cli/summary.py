@@ -11,6 +11,10 @@ from repository.runtime.wording import counted
 
 _NAMES_SHOWN = 5
 _LOGINS = ("cookie", "authorization", "connection_login", "identity_header")
+_MARKED_PRIVATE = (
+    "There was little to index: most pages are marked private, as some content systems mark them all.\n"
+    "With --config, a mark that the home page has too keeps no linked page out. `gateway-indexer init` writes the file."
+)
 _RECIPE = """
     Record the plain HTTP between the TLS terminator and the servers, on either machine:
         sudo tcpdump -i any -w site.pcap 'tcp port 80 or tcp port 8080'
@@ -33,16 +37,18 @@ def refusal_lines(skipped: dict[str, int], tally: Tally) -> Iterator[str]:
 
 def advice(tally: Tally, http_bytes: int, encrypted_bytes: int, oddities: Counter[str]) -> str | None:
     """Why there was little to index, and how to record a capture that has more."""
-    admitted = tally.verdicts[INDEXED] + tally.verdicts[UNCHANGED]
-    logged_in = sum(tally.verdicts[reason] for reason in _LOGINS)
+    verdicts = tally.verdicts
+    admitted, logged_in = verdicts[INDEXED] + verdicts[UNCHANGED], sum(verdicts[reason] for reason in _LOGINS)
     cut = oddities["truncated_packet"] + oddities["truncated_header"]
     causes = []
     if encrypted_bytes > http_bytes:
         causes.append(f"{encrypted_bytes / (encrypted_bytes + http_bytes):.0%} of the web traffic is encrypted")
     if logged_in > admitted:
         causes.append(f"{counted(logged_in, 'page')} went to requests with cookies or a login, and may be private")
-    if cut and (not admitted or tally.verdicts["incomplete_body"] > admitted):
+    if cut and (not admitted or verdicts["incomplete_body"] > admitted):
         causes.append(f"the capture holds only the start of {counted(cut, 'packet')} (give tcpdump -s 0)")
-    if not causes and not tally.verdicts:
+    if not causes and not verdicts:
         causes.append("the capture holds no HTTP request with its answer")
+    if not causes and verdicts["private_cache_control"] > admitted:
+        return _MARKED_PRIVATE
     return f"There was little to index: {'; '.join(causes)}.{dedent(_RECIPE)}" if causes else None

@@ -101,6 +101,13 @@ def test_with_little_to_index_it_says_why_and_how_to_do_better(cli, tmp_path, ca
     assert "tcpdump" in advice
 
 
+def test_a_site_that_marks_every_page_private_is_pointed_to_a_configuration(cli, tmp_path):
+    talk = Talk()
+    talk.client(get("/"))
+    talk.server(ok(b"<p>Words").replace(b"\r\n", b"\r\nCache-Control: private\r\n", 1))
+    assert "--config" in cli("replay", "-", "--index", tmp_path, stdin=pcap(talk.packets)).stderr
+
+
 def test_inspect_writes_nothing_and_keeps_escapes_from_the_terminal(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     done = cli("inspect", "-", stdin=capture({"/a": "A"}, "Cookie: \x9b2J=1\r\n"))
