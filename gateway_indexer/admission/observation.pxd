@@ -24,6 +24,7 @@ cdef class Observation:
     cdef public object origin
     cdef public PageAddress cookie_source
     cdef public str crawler
+    cdef public bint is_public_visit
     cdef frozenset _unusual_headers
 
     cpdef frozenset unusual_headers(self)

@@ -78,6 +78,8 @@ class Observation:
     """The URL whose redirect has just set all of the request's cookies that are not known to be harmless."""
     crawler: str = ""
     """The name of the crawler that asked, if one did."""
+    is_public_visit: bool = False
+    """On arrival it was a stranger's request for exactly the page's URL, and was answered with a page."""
     _unusual_headers: frozenset[str] | None = None
 
     def unusual_headers(self) -> frozenset[str]:

@@ -79,7 +79,9 @@ class Intake:
         self._tally.answer(observation)
         if exchange.status == 206 and exchange.body and not rules.first_refusal(rules.REQUEST, observation, state):
             observation.exchange = self._ranges.add(observation.address.key, exchange) or exchange
-        return self._detector.screen(observation)
+        queued = self._detector.screen(observation)
+        observation.is_public_visit = queued.refusal is None and not observation.address.tracking
+        return queued
 
     def screen_fetched(self, exchange: Exchange, origin: FetchOrigin) -> QueuedExchange:
         """The same for an exchange that the gateway made itself."""

@@ -176,6 +176,8 @@ class Hints:
                 self._add(key, cause, FetchOptions(is_changed=True, is_presumed_gone=True), rank)
             else:
                 self.doubt(key, cause, rank)
+        elif observation.is_public_visit:
+            return
         elif exchange.status == 200 and exchange.body and not requests.speaks_for_page(observation, self._state):
             seen = coded_hash(exchange, observation.address)
             entry = self._state.entry(key)
