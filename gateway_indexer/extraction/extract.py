@@ -2,7 +2,6 @@
 
 import re
 from array import array
-from html import unescape
 
 from gateway_indexer.admission.directives import Directive, addressed_to_us, parse_directives, unavailable_after
 from gateway_indexer.admission.sniffing import READABLE_TYPES, sniff
@@ -77,7 +76,7 @@ def extract(
         0 if canonical == own_key else canonical,
         document.media_type,
         description.decode(),
-        _fragments(flat, len(text)),
+        flat.fragments(len(text)),
         metadata.date,
         unavailable_after(robots),
         is_doubtful,
@@ -139,14 +138,6 @@ def _with_lines(text: bytes, lines: list[bytes]) -> bytes:
     """Adds those that the text does not have yet."""
     new = [line for line in dict.fromkeys(lines) if line.rstrip(b".") not in text]
     return b"\n".join([text.removesuffix(b"\n"), *new]) if new else text
-
-
-def _fragments(flat: Flattened, text_size: int) -> list[tuple[int, str]]:
-    found: list[tuple[int, str]] = []
-    for start, name in dict(flat.fragments).items():
-        if start < text_size and (name or (found and found[-1][1])):
-            found.append((start, unescape(name.decode())))
-    return found
 
 
 def _add_link(key: int, at: int, spans: "array[int]", links: "array[int]") -> None:

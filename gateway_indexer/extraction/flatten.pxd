@@ -11,12 +11,15 @@ cdef unsigned int METADATA, ARTICLE, OPENABLE, SELECTED, IMAGE, PIECE, RAISED, T
 cdef unsigned int TARGET, NAME, CLASS, ID, STYLE, ALTERNATIVE, HIDES, EXPANDS, CONTROLS
 cdef unsigned int HEADING_SPAN, NAVIGATION_SPAN, NOSNIPPET_SPAN, ANCHOR_SPAN, NOFOLLOW_SPAN
 cdef int WEAK_SEAM, SEAM, RAISED_SEAM
+cdef Py_ssize_t MAX_HEADINGS
+
+cdef struct Heading:
+    Py_ssize_t start, id_start, id_end
 
 @cython.final
 cdef class Flattened:
     cdef readonly bytes hrefs
     cdef readonly MetaTags meta_tags
-    cdef readonly list fragments
     cdef object _panels
     cdef MarkupReader _reader
     cdef const unsigned char* _source
@@ -27,9 +30,9 @@ cdef class Flattened:
     cdef bint _is_unselected, _follows_toggle
     cdef Py_ssize_t _open_depth[5]
     cdef Py_ssize_t _open_span[5]
-    cdef Py_ssize_t _last_anchor_end, _anchors
+    cdef Py_ssize_t _last_anchor_end, _anchors, _heading_count
     cdef bytearray _buffer
-    cdef BitWriter _span_buffer, _hrefs
+    cdef BitWriter _span_buffer, _hrefs, _headings
     cdef unsigned char* _out
     cdef Numbers _spans
 
@@ -41,7 +44,7 @@ cdef class Flattened:
     cdef bint _can_open(self, unsigned int effects) except -1
     cdef inline void _note_seam(self, unsigned int effects) noexcept
     cdef inline int _note_place(self, unsigned int effects) except? -1
-    cdef bytes _take_place(self)
+    cdef inline Heading* _heading(self, Py_ssize_t number) noexcept
     cdef inline void _end_tag(self, unsigned int effects) noexcept
     cdef int _enter(self, unsigned int effects) except? -1
     cdef void _leave(self, unsigned int effects) noexcept

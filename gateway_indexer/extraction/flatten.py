@@ -2,7 +2,8 @@
 """Walks a parsed page once, and gives its visible text with the spans and links in it."""
 
 from array import array
-from typing import Any
+from html import unescape
+from typing import Any, TypeAlias
 
 import cython
 
@@ -17,6 +18,9 @@ if not cython.compiled:
     from repository.codec.interner import Interner
     from repository.codec.memory import View
     from repository.native import Bytes, Longs, Numbers, load, memcpy, u64
+
+    Heading: TypeAlias = cython.struct
+    """Where one starts in the text, and where the id that leads to it lies in the markup."""
 
 # As C numbers, for the loops.
 BLOCK = Effect.BLOCK
@@ -55,6 +59,7 @@ NOSNIPPET_SPAN = SpanKind.NOSNIPPET
 ANCHOR_SPAN = SpanKind.ANCHOR
 NOFOLLOW_SPAN = SpanKind.NOFOLLOW_ANCHOR
 
+MAX_HEADINGS = MAX_FRAGMENTS
 SPACE = cython.declare(cython.const[cython.uchar], 0x20)
 NEWLINE = cython.declare(cython.const[cython.uchar], 0x0A)
 EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
@@ -73,11 +78,10 @@ class Flattened:
     if not cython.compiled:
         hrefs: bytes
         """Each link's target, without its fragment and still XML-escaped, and a quotation mark after each."""
-        fragments: list[tuple[int, bytes]]
-        """Where each heading starts, and the id that leads there, still XML-escaped."""
         _source: cython.p_const_uchar
         _out: cython.p_uchar
         _spans: Numbers
+        _heading_count: int
         _anchors: int
         _span_words: int
         _depth: int
@@ -98,7 +102,6 @@ class Flattened:
 
     def __init__(self, title: bytes, markup: bytes, selects: cython.bint = False) -> None:
         self.meta_tags = MetaTags()
-        self.fragments = []
         self._panels: Panels | None = None
         self._is_unselected = selects
         self._reader = MarkupReader(markup)
@@ -108,7 +111,7 @@ class Flattened:
         self._length = len(title) + 1
         self._buffer[: self._length] = title + b"\n"
         self._out = self._buffer
-        self._span_buffer, self._hrefs = BitWriter(), BitWriter()
+        self._span_buffer, self._hrefs, self._headings = BitWriter(), BitWriter(), BitWriter()
         self._walk()
         self.hrefs = self._hrefs.take()
         if self._length > len(title) + 1 and self._out[self._length - 1] <= SPACE:
@@ -248,17 +251,20 @@ class Flattened:
         if self._has(purpose):
             self._place_start, self._place_end = self._reader.value_start[purpose], self._reader.value_end[purpose]
         if effects & HEADING:
-            if len(self.fragments) < MAX_FRAGMENTS:
-                self.fragments.append((self._length, self._take_place()))
-        elif self._place_start and self._open_depth[HEADING_SPAN] and self.fragments:
-            start, name = self.fragments.pop()
-            self.fragments.append((start, name or self._take_place()))
+            if self._heading_count == MAX_HEADINGS:
+                return 0
+            self._headings.extend(cython.sizeof(Heading))
+            self._heading(self._heading_count)[0] = Heading(self._length, 0, 0)
+            self._heading_count += 1
+        elif not (self._open_depth[HEADING_SPAN] and self._heading_count):
+            return 0
+        heading = self._heading(self._heading_count - 1)
+        if self._place_start and heading.id_start == heading.id_end:
+            heading.id_start, heading.id_end, self._place_start = self._place_start, self._place_end, 0
         return 0
 
-    def _take_place(self) -> bytes:
-        name: bytes = self._source[self._place_start : self._place_end] if self._place_start else b""
-        self._place_start = 0
-        return name
+    def _heading(self, number: cython.Py_ssize_t) -> cython.pointer[Heading]:
+        return cython.cast(cython.pointer[Heading], self._headings.data) + number
 
     def _end_tag(self, effects: cython.uint) -> cython.void:
         self._leave(effects)
@@ -353,6 +359,19 @@ class Flattened:
     def text(self) -> bytes:
         text: bytes = self._out[: self._length]
         return text
+
+    def fragments(self, text_size: cython.Py_ssize_t) -> list[tuple[int, str]]:
+        """As a `Page` holds them. A heading without an id is there only to end the fragment before it."""
+        found: list[tuple[int, str]] = []
+        name = ""
+        number: cython.Py_ssize_t
+        for number in range(self._heading_count):
+            heading = self._heading(number)
+            is_empty: cython.bint = number + 1 < self._heading_count and heading[1].start == heading.start
+            if not is_empty and heading.start < text_size and (name or heading.id_start < heading.id_end):
+                name = self._source[heading.id_start : heading.id_end].decode("utf-8")
+                found.append((heading.start, unescape(name) if "&" in name else name))
+        return found
 
     def spans_and_links(self, keys: object, own_key: u64, follow: cython.bint) -> tuple[Any, Any]:
         """The spans and links as a `Page` holds them, given a key for each of `hrefs`: 0 and `own_key` drop a link."""

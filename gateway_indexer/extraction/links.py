@@ -60,6 +60,10 @@ class LinkKeys:
         number: Size = 0
         while quote := cython.cast(Bytes, memchr(text + start, ord('"'), len(hrefs) - start)):
             end: Size = quote - text
+            if start == end and base == page:  # Only a fragment, which leads to no other page.
+                keys.long(0)
+                last = start = end + 1
+                continue
             # A table of contents has runs of links that differ only in their fragments.
             if start - last != end + 1 - start or memcmp(text + last, text + start, end - start):
                 self._name.size = len(scope)

@@ -26,12 +26,16 @@ SPACE = cython.declare(cython.const[cython.uchar], 0x20)
 
 
 def _hash(data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.ulonglong:
-    """FNV-1a, blind to the case of ASCII letters."""
     value: cython.ulonglong = 1
     at: cython.Py_ssize_t
     for at in range(start, end):
-        value = (value ^ (data[at] | 0x20)) * cython.cast(cython.ulonglong, 0x100000001B3)
+        value = _with_byte(value, data[at])
     return value
+
+
+def _with_byte(value: cython.ulonglong, byte: cython.uchar) -> cython.ulonglong:
+    """A step of FNV-1a, blind to the case of ASCII letters."""
+    return (value ^ (byte | 0x20)) * cython.cast(cython.ulonglong, 0x100000001B3)
 
 
 class _KeywordTable:
@@ -55,8 +59,8 @@ class _KeywordTable:
             slot = (slot + 1) & 255
         return slot
 
-    def lookup(self, data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.uint:
-        flag: cython.uint = self.flags[self._slot(_hash(data, start, end))]
+    def lookup(self, word_hash: cython.ulonglong) -> cython.uint:
+        flag: cython.uint = self.flags[self._slot(word_hash)]
         return flag
 
     def lookup_all(self, data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.uint:
@@ -67,7 +71,7 @@ class _KeywordTable:
             if at < end and data[at] > ord(";"):
                 continue
             if at == end or data[at] == SPACE or data[at] == ord(",") or data[at] == ord("&") or data[at] == ord(";"):
-                found |= self.lookup(data, start, at)
+                found |= self.lookup(_hash(data, start, at))
                 start = at + 1
         return found
 
@@ -105,19 +109,19 @@ class MarkupReader:
         return self._size if end < 0 else end + 3
 
     def read_end_tag(self, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        end: cython.Py_ssize_t = self._name_end(at + 2)
-        self.effects = _TAGS.lookup(self.source, at + 2, end)
+        end: cython.Py_ssize_t = self._read_name(at + 2)
+        self.effects = _TAGS.lookup(self._name_hash)
         return self._after(end, ord(">"))
 
     def read_start_tag(self, start: cython.Py_ssize_t, reads_labels: cython.bint) -> cython.Py_ssize_t:
         """`reads_labels` unless a class or id that says "navigation" could add nothing."""
         source: cython.p_const_uchar = self.source
-        at: cython.Py_ssize_t = self._name_end(start + 1)
-        effects: cython.uint = _TAGS.lookup(source, start + 1, at) & ~(0 if reads_labels else CONTAINER)
-        self._tag_start, self.present = start + 1, 0
+        at: cython.Py_ssize_t = self._read_name(start + 1)
+        effects: cython.uint = _TAGS.lookup(self._name_hash) & ~(0 if reads_labels else CONTAINER)
+        self._tag_hash, self.present = self._name_hash, 0
         while source[at] == SPACE:
-            name_end: cython.Py_ssize_t = self._name_end(at + 1)
-            purpose: cython.uint = _ATTRIBUTES.lookup(source, at + 1, name_end)
+            name_end: cython.Py_ssize_t = self._read_name(at + 1)
+            purpose: cython.uint = _ATTRIBUTES.lookup(self._name_hash)
             value: cython.Py_ssize_t = self._after(min(name_end + 1, self._size), ord('"'))
             value_end: cython.Py_ssize_t = self._find(value, ord('"'))
             if purpose:
@@ -137,7 +141,7 @@ class MarkupReader:
 
     def tag_meta(self) -> cython.uint:
         """The `Meta` that the start tag's name stands for."""
-        return _META_NAMES.lookup(self.source, self._tag_start, self._name_end(self._tag_start))
+        return _META_NAMES.lookup(self._tag_hash)
 
     def meta(self, purpose: cython.uint) -> cython.uint:
         """Those that the words of an attribute stand for."""
@@ -156,10 +160,14 @@ class MarkupReader:
         at = self._find(at, byte)
         return at + 1 if self.source[at] else at
 
-    def _name_end(self, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    def _read_name(self, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """Hash the name, and give where it ends."""
         source: cython.p_const_uchar = self.source
+        value: cython.ulonglong = 1
         while source[at] > ord(">") or (SPACE < source[at] < ord("=") and source[at] != ord("/")):
+            value = _with_byte(value, source[at])
             at += 1
+        self._name_hash = value
         return at
 
 
@@ -177,7 +185,7 @@ def _attribute_effects(
     if purpose == RELATION:
         return _KEYWORDS.lookup_all(source, start, end) & NOFOLLOW
     if purpose == HIDES:
-        return _KEYWORDS.lookup(source, start, end) & OPENABLE
+        return _KEYWORDS.lookup(_hash(source, start, end)) & OPENABLE
     if purpose == PART:
-        return _KEYWORDS.lookup(source, start, end) & (SELECTED | HIDDEN)
+        return _KEYWORDS.lookup(_hash(source, start, end)) & (SELECTED | HIDDEN)
     return NOSNIPPET if purpose == NO_SNIPPET else 0
