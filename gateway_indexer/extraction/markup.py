@@ -35,7 +35,8 @@ def _hash(data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_s
 
 def _with_byte(value: cython.ulonglong, byte: cython.uchar) -> cython.ulonglong:
     """A step of FNV-1a, blind to the case of ASCII letters."""
-    return (value ^ (byte | 0x20)) * cython.cast(cython.ulonglong, 0x100000001B3)
+    prime: cython.ulonglong = cython.cast(cython.ulonglong, 0x100000001B3)
+    return (value ^ (byte | 0x20)) * prime
 
 
 class _KeywordTable:
