@@ -14,6 +14,7 @@ from gateway_indexer.extraction.model import NO_RULES, Content, ContentRules, De
 from gateway_indexer.extraction.readers.document import ParsedDocument
 from gateway_indexer.extraction.readers.html import read_html, read_xhtml
 from gateway_indexer.extraction.readers.text import charset_of, read_plain
+from gateway_indexer.extraction.vouching import followed_links
 from gateway_indexer.traffic.http.model import Headers
 from repository.model import MAX_SPANS, MAX_TEXT_BYTES, SpanKind, page_key
 
@@ -52,7 +53,7 @@ def extract(
         if target and follow:
             _add_link(target, len(text), spans, links)
     if reason := _reason_not_to_show(directives, rules, is_stub):
-        raise Declined(reason, Content(b"", spans, links, "", 0).followed_links())
+        raise Declined(reason, followed_links(spans, links))
 
     description = b"" if document.selects else _line(metadata.description, _LONGEST_DESCRIPTION)
     if (description or metadata.names) and not document.selects:

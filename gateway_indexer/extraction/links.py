@@ -103,7 +103,7 @@ class LinkUrls(LinkKeys):
         super().__init__(hosts)
         self._urls: dict[int, str] = {}
 
-    def of(self, keys: list[int]) -> list[str]:
+    def of(self, keys: array[int]) -> list[str]:
         return [self._urls[key] for key in keys]
 
     def _key_of(self, url: str) -> int:

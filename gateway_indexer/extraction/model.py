@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, TypeAlias
 from msgspec import Struct, field
 from xxhash import xxh3_64, xxh3_64_intdigest
 
+from gateway_indexer.extraction.vouching import followed_links
 from gateway_indexer.traffic.http.dates import DAY
-from repository.model import SpanKind
 
 if TYPE_CHECKING:
     Numbers: TypeAlias = array[int]
 else:  # msgspec evaluates annotations, and `array[int]` needs Python 3.12.
     Numbers = array
-
-_ANCHOR = int(SpanKind.ANCHOR)
 
 EXTRACTOR_VERSION = 2
 """Raise it when a body would give other text, spans or links: pages are then read again as they pass."""
@@ -25,7 +23,7 @@ EXTRACTOR_VERSION = 2
 class Declined(Exception):
     """A body that gives no page. `reason` is the refusal's stable name."""
 
-    def __init__(self, reason: str, links: list[int] | None = None) -> None:
+    def __init__(self, reason: str, links: Numbers | None = None) -> None:
         super().__init__(reason)
         self.reason = reason
         self.links = links
@@ -62,10 +60,9 @@ class Content(Struct, array_like=True, gc=False):
     is_language_doubtful: bool = False
     """The language is a guess from few words."""
 
-    def followed_links(self) -> list[int]:
+    def followed_links(self) -> Numbers:
         """The pages that this one vouches for."""
-        anchors = zip(self.spans[::4], self.spans[3::4], strict=True)
-        return [self.links[link] for link in sorted({link for kind, link in anchors if kind == _ANCHOR})]
+        return followed_links(self.spans, self.links)
 
     def digest(self) -> int:
         """Ids are left out, since some sites make them anew for each visit."""

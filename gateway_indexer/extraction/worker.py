@@ -7,7 +7,6 @@ import os
 import resource
 import signal
 import sys
-from array import array
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -94,7 +93,7 @@ def _read_page(job: PageJob, link_keys: LinkKeys, nonces: Nonces) -> Reading | L
     except Declined as refusal:
         if refusal.links is None:
             raise
-        return LinksOnly(refusal.reason, array("Q", refusal.links), link_urls.of(refusal.links) if link_urls else [])
+        return LinksOnly(refusal.reason, refusal.links, link_urls.of(refusal.links) if link_urls else [])
     listed = link_urls.of(content.followed_links()) if link_urls else []
     content_hash = content.digest() >> 1
     nonces.learn(job, changes, content_hash)

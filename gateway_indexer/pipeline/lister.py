@@ -28,10 +28,10 @@ class Lister:
             self._list(key, redirect[1])
         return key
 
-    def list_links(self, observation: Observation, targets: list[int]) -> None:
+    def list_links(self, observation: Observation, targets: Sequence[int]) -> None:
         """A link to where the visitor came from may be a "back" link, made for this visitor, to a draft."""
         back = references.came_from(observation)
-        if back in targets and not self._state.is_vouched_for(back):
+        if back and not self._state.is_vouched_for(back) and back in targets:
             self._list(observation.address.key, [target for target in targets if target != back], unconfirmed=back)
         else:
             self._list(observation.address.key, targets)
@@ -55,5 +55,4 @@ class Lister:
         self._listings.set_links(source, ())
 
     def _list(self, source: int, targets: Iterable[int], unconfirmed: int = 0) -> None:
-        self._listings.set_links(source, targets, unconfirmed)
-        self.newly_listed.extend(targets)
+        self.newly_listed.extend(self._listings.set_links(source, targets, unconfirmed))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import sqlite3
 from array import array
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from gateway_indexer.state.keys import host_key, signed, unsigned
+from repository.codec.key_counter import KeyCounter
 
 MAX_SITEMAPS_A_HOST = 2000
 _MOST_ENTRIES_COMPARED = 5000
@@ -29,15 +29,17 @@ class _Counts:
 
     def __init__(self, db: sqlite3.Connection, table: str) -> None:
         self._db, self._table = db, table
-        self.changes: Counter[int] = Counter()
+        self.changes = KeyCounter()
 
     def __contains__(self, key: int) -> bool:
         row = self._db.execute(f"SELECT sources FROM {self._table} WHERE target = ?", (signed(key),)).fetchone()
-        return bool((row[0] if row else 0) + self.changes[key] > 0)
+        return bool((row[0] if row else 0) + self.changes.get(key) > 0)
 
-    def replace(self, before: Iterable[int], after: Iterable[int]) -> None:
-        self.changes.subtract(before)
-        self.changes.update(after)
+    def replace(self, before: array[int], after: array[int]) -> list[int]:
+        """Gives the pages that may have had no source until now."""
+        named = self.changes.add_all(after, 1)
+        self.changes.add_all(before, -1)
+        return named
 
     def write(self) -> None:
         changes = sorted((signed(key), change) for key, change in self.changes.items() if change)
@@ -113,15 +115,17 @@ class Listings:
         """The target of a link that does not count yet, or 0."""
         return self._unconfirmed.get(source, 0)
 
-    def set_links(self, source: int, targets: Iterable[int], unconfirmed: int = 0) -> None:
+    def set_links(self, source: int, targets: Iterable[int], unconfirmed: int = 0) -> list[int]:
+        """Gives those of the targets that may have had no link until now."""
         if self._unconfirmed.pop(source, 0) != unconfirmed:
             self._changed_unconfirmed.add(source)
         if unconfirmed:
             self._unconfirmed[source] = unconfirmed
         before, after = self.links(source), array("Q", targets)
-        if after != before:
-            self._links[source] = after
-            self._linked.replace(before, after)
+        if after == before:
+            return []
+        self._links[source] = after
+        return self._linked.replace(before, after)
 
     def set_sitemap(self, key: int, host: str, time: int, entries: array[int], dates: Iterable[int] = ()) -> bool:
         """Replace a sitemap's entries, unless a later version is known or the host has too many. Say which."""

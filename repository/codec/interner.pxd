@@ -32,6 +32,7 @@ cdef class Interner:
     cdef Slot* _slots
     cdef u64 _mask
     cdef Size intern(self, Bytes data, Size size) except -1 nogil
+    cdef Size number_of(self, Bytes data, Size size) noexcept nogil
     cdef int intern_all(self, Bytes text, Numbers starts, Numbers ends, Size count, Numbers numbers) except -1 nogil
     cdef inline Size _intern(self, Bytes data, Size size, u64 digest) except -1 nogil
     cdef Size _add(self, Bytes data, Size size, u64 digest, Slot* slot) except -1 nogil

@@ -107,6 +107,10 @@ class Interner:
     def intern(self, data: Bytes, size: Size) -> Size:
         return self._intern(data, size, hash_bytes(data, size, SEED))
 
+    def number_of(self, data: Bytes, size: Size) -> Size:
+        """-1 for a string that has none."""
+        return cython.cast(Size, self._find(hash_bytes(data, size, SEED), size).ordinal) - 1
+
     def intern_all(self, text: Bytes, starts: Numbers, ends: Numbers, count: Size, numbers: Numbers) -> None:
         """`intern` for up to GROUP_SIZE pieces of a text, with their slots prefetched."""
         hashes = cython.declare(Hashes)

@@ -1,4 +1,5 @@
 cimport cython
+from repository.codec.key_counter cimport KeyCounter
 from repository.codec.memory cimport Arena, View, to_bytes
 from repository.native cimport *
 

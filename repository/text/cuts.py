@@ -11,6 +11,7 @@ import cython
 from repository.model import Page, SpanKind
 
 if not cython.compiled:
+    from repository.codec.key_counter import KeyCounter
     from repository.codec.memory import Arena, View, to_bytes
     from repository.native import Bytes, Longs, Numbers, Size, memcpy
 
@@ -47,7 +48,7 @@ class Cuts:
             self._text = self._text.removesuffix(b"\n")
         self._size = len(self._text)
 
-    def apply(self, page: Page, template_links: set[int] | None = None) -> None:
+    def apply(self, page: Page, template_links: KeyCounter | None = None) -> None:
         """Change the page whose text this was. The links in the ranges go, and so do the ids, which often spell them.
 
         With `template_links`, the text is no secret. Then the ids stay, and other links stay as empty anchors.
@@ -71,7 +72,9 @@ class Cuts:
         i = self._following(offset)
         return i < self._count and self._starts[i] <= offset
 
-    def _outline(self, spans: array[int], links: array[int], dropped: set[int] | None) -> tuple[array[int], array[int]]:
+    def _outline(
+        self, spans: array[int], links: array[int], dropped: KeyCounter | None
+    ) -> tuple[array[int], array[int]]:
         span_view, link_view = View(spans), View(links)
         span_count: Size = span_view.size // 16
         link_count: Size = link_view.size // 8
@@ -88,7 +91,7 @@ class Cuts:
             if span[0] >= ANCHOR:
                 if span[3] >= link_count:
                     raise ValueError("an anchor has no link")
-                if is_cut and (ordinals[span[3]] or dropped is None or old_links[span[3]] in dropped):
+                if is_cut and (ordinals[span[3]] or dropped is None or dropped.get(old_links[span[3]])):
                     continue
                 if not ordinals[span[3]]:
                     new_links[kept_links] = old_links[span[3]]

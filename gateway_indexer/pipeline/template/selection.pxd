@@ -1,5 +1,6 @@
 from gateway_indexer.pipeline.template.sample cimport Sampler
 from repository.codec.interner cimport mix
+from repository.codec.key_counter cimport KeyCounter
 from repository.codec.memory cimport Arena, to_bytes
 from repository.native cimport *
 from repository.text.layout cimport Layout

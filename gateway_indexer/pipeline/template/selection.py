@@ -14,6 +14,7 @@ from repository.text.layout import Trait
 if not cython.compiled:
     from gateway_indexer.pipeline.template.sample import Sampler
     from repository.codec.interner import mix
+    from repository.codec.key_counter import KeyCounter
     from repository.codec.memory import Arena, to_bytes
     from repository.native import Buffer, Bytes, Longs, Numbers, Size, memset, u8, u64
     from repository.text.layout import Layout
@@ -149,10 +150,10 @@ def cut_ranges(cuts: bytes, layout: Layout) -> list[tuple[int, int]]:
     return ranges
 
 
-def repeated_links(hashes: bytes, layout: Layout, sampler: Sampler) -> set[int]:
+def repeated_links(hashes: bytes, layout: Layout, sampler: Sampler) -> KeyCounter:
     """The targets of the links that stand on much of the site."""
-    block_hashes, found = cython.cast(Longs, cython.cast(Bytes, hashes)), set()
+    block_hashes, found = cython.cast(Longs, cython.cast(Bytes, hashes)), KeyCounter()
     for at in range(min(len(hashes) // 8, layout.count)):
         if layout.targets[at] and sampler.spread(block_hashes[at], layout.traits[at]):
-            found.add(layout.targets[at])
+            found.add(layout.targets[at], 1)
     return found

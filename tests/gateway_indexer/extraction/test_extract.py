@@ -74,7 +74,7 @@ def test_links_follow_the_base_and_come_from_hidden_menus_frames_and_refreshes()
         "<base href=/v2/><link rel=canonical href=main><meta http-equiv=refresh content='60; URL=next'>"
         "<ul hidden><a href='a?x=1&amp;y=2#z'>a</a></ul><iframe src=b></iframe><a href='c;jsessionid=1'>c</a>"
     )
-    assert content.followed_links() == [
+    assert list(content.followed_links()) == [
         page_key(f"http://example.org/v2/{path}") for path in ("a?x=1&y=2", "b", "next")
     ]
     assert content.canonical == page_key("http://example.org/v2/main")

@@ -192,7 +192,7 @@ def test_selectors_do_not_lift_what_the_page_forbids():
 def test_a_page_that_is_no_result_still_gives_its_links(markup, rules, reason, paths):
     with pytest.raises(Declined, match=reason) as declined:
         read(markup, rules=ContentRules(**rules))
-    assert declined.value.links == [page_key(f"http://example.org{path}") for path in paths]
+    assert list(declined.value.links) == [page_key(f"http://example.org{path}") for path in paths]
 
 
 @pytest.mark.parametrize("refresh", ["0", "300", "5; url=page", "1800; url=/logout"])
