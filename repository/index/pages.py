@@ -2,7 +2,7 @@
 
 import threading
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -48,8 +48,6 @@ class Change:
     """Votes that the link index may count, and no live page casts. With a new link index, they replace all earlier."""
     versions: list[str] = field(default_factory=list)
     """All the files of replaced versions, if they have changed."""
-    cut: set[int] = field(default_factory=set)
-    """The keys of deleted pages that are added again with only less text. It saves work, and is not stored."""
 
     def add(self, name: str, live: bytes, visit_rates: "array[float]") -> None:
         self.added[name] = {"live": live, "heat": visit_rates.tobytes()}
@@ -60,7 +58,6 @@ class Change:
 
     def encode(self) -> bytes:
         fields = {_STORED_NAMES.get(name, name): value for name in self.__slots__ if (value := getattr(self, name))}
-        fields.pop("cut", None)
         encoded: bytes = msgpack.packb(fields)
         return encoded
 
@@ -236,7 +233,7 @@ class NodePages:
     def retracted(self) -> bytes:
         return in_order(self._retracted)
 
-    def lost_votes(self, change: Change) -> bytes:
+    def lost_votes(self, change: Change, cut: Collection[int]) -> bytes:
         """Those of the pages that the change deletes, but for any that their new versions cast again."""
         added = [OpenSegment(self._storage, name, each["live"], b"").segment for name, each in change.added.items()]
         lost = []
@@ -245,7 +242,7 @@ class NodePages:
             for number in sorted(numbers):
                 key = old.key(number)
                 versions = [(new, at) for new in added if (at := new.find(key)) is not None]
-                if key in change.cut:
+                if key in cut:
                     lost.append(cut_votes(old, number, *versions[0]))
                 elif votes := page_votes(old, number):
                     lost.append(without(votes, in_order(page_votes(*version) for version in versions)))

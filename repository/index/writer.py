@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import msgspec
@@ -60,13 +60,16 @@ class NodeWriter:
                 self._drafts.remove(name)
                 self._delete_unused_files()
 
-    def commit(self, change: Change, event: Event) -> None:
-        """Make both durable, then visible. After a failure the node is as it was, and can be used again."""
+    def commit(self, change: Change, event: Event, cut: Collection[int] = ()) -> None:
+        """Make both durable, then visible. After a failure the node is as it was, and can be used again.
+
+        `cut` are the keys of deleted pages that the change adds again with only less text. Naming them saves work.
+        """
         event.epoch, event.replica_state = self.epoch, self.replica_state
         with self.lock:
             is_linking = any(name.endswith(".links") for name in self._drafts)
             if change.deleted and (is_linking or (self.pages.has_links and change.links != NO_LINKS)):
-                change.retracted = self.pages.lost_votes(change)
+                change.retracted = self.pages.lost_votes(change, cut)
             record = JournalRecord(change.encode(), msgspec.msgpack.encode(event)).encode()
             try:
                 if self._disk_may_differ or self._journal_is_long():

@@ -45,6 +45,8 @@ class CommitPlan:
         """Those that counted."""
         self.superseded: list[int] = []
         """Pages whose change in this batch was not applied, so the sender must forget them too."""
+        self.cut: set[int] = set()
+        """Stored pages that come back with only less text."""
         self.refused: Counter[str] = Counter()
         self._batch, self._sites, self._blocks = batch, sites, blocks
         self._network = history.network(batch.network)
@@ -198,7 +200,7 @@ class CommitPlan:
         kept = keep_blocks(current.page, hashes, hashes.itemsize)
         if kept is not current.page:
             if kept and key in self._existing:
-                self._change.cut.add(key)
+                self.cut.add(key)
             self._take_out(key)
             if kept:
                 self._rewrites[key] = current._replace(page=kept)
@@ -231,7 +233,7 @@ class CommitPlan:
                 if kept := stored_without_quotes(location.owner.segment, location.number, bearing_on):
                     self._rewrites[key] = self._as_rewrite(kept, location)
                     self._take_out(key)
-                    self._change.cut.add(key)
+                    self.cut.add(key)
 
     def _cut(self, key: int, withdrawals: list[tuple[int, Withdrawal]]) -> None:
         if withdrawals and (current := self._current(key)):

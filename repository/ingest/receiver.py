@@ -222,7 +222,7 @@ class BatchReceiver:
                     for chunk in plan.segment_chunks():
                         write(chunk)
             with versions.written(change := plan.change(name)):
-                node.commit(change, event)
+                node.commit(change, event, plan.cut)
         return plan
 
     def _count(self, **counts: int) -> None:

@@ -157,9 +157,8 @@ def _replace(node: NodeWriter, pages: dict[int, Page], has_room: bool) -> None:
         node.commit(change, Event(invalidations=[Invalidation(page.network, [key]) for key, page in rewrites.items()]))
     elif rewrites:
         sources, rates = invert_rewrites(rewrites)
-        change.cut.update(rewrites)
         with node.draft(".segment") as name:
             with node.storage.writing(name) as write:
                 merge_segments(sources, write)
             change.add(name, b"\1" * len(rates), array("d", rates))
-            node.commit(change, Event())
+            node.commit(change, Event(), cut=rewrites)
