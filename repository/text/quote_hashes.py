@@ -29,6 +29,7 @@ MAX_WORDS = 8192
 """Of a page's lost blocks. Excerpts come from the start."""
 MAX_NAME_WORDS = 64
 _SHORTENED_BLOCKS = 3
+_SIEVE_SPARSENESS = 8  # So that nearly every link meets an empty slot, which the processor predicts.
 _SCATTER = int.from_bytes(os.urandom(8)) | 1  # Random, so that no page can be written to crowd a table.
 _WORD = re.compile(r"\w+")
 _FUNCTION_WORDS = frozenset(word_hashes(" ".join(FUNCTION_WORDS).encode(), len(FUNCTION_WORDS)))
@@ -73,7 +74,7 @@ class LinkSet:
     """Picks a few links out of a page's many, and makes no object for the rest."""
 
     def __init__(self, links: Collection[int]) -> None:
-        self._links, self._sieve = links, HashSet(len(links))
+        self._links, self._sieve = links, HashSet(_SIEVE_SPARSENESS * len(links))
         link: u64
         for link in links:
             self._sieve.add(link >> 32)

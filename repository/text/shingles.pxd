@@ -1,7 +1,7 @@
 from repository.codec.interner cimport hash_bytes, mix
 from repository.codec.memory cimport Arena, to_bytes
 from repository.native cimport *
-from repository.text.tokeniser cimport fold, next_words
+from repository.text.tokeniser cimport fold_in_text, next_words
 
 ctypedef u32 Bounds[64]
 

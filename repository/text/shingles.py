@@ -12,7 +12,7 @@ if not cython.compiled:
     from repository.codec.interner import hash_bytes, mix
     from repository.codec.memory import Arena, to_bytes
     from repository.native import Bytes, Longs, Size, TermBuffer, u32, u64
-    from repository.text.tokeniser import fold, next_words
+    from repository.text.tokeniser import fold_in_text, next_words
 
     Bounds = cython.struct
 
@@ -34,7 +34,8 @@ def hash_words(text: Bytes, size: Size, hashes: Longs, most: Size) -> Size:
     while found == GROUP_WORDS:
         found = next_words(text, ends[found - 1] if count else 0, size, starts, ends, min(GROUP_WORDS, most - count))
         for i in range(found):
-            hashes[count + i] = hash_bytes(term, fold(text + starts[i], ends[i] - starts[i], term), 0)
+            term_size = fold_in_text(text + starts[i], ends[i] - starts[i], size - starts[i], term)
+            hashes[count + i] = hash_bytes(term, term_size, 0)
         count += found
     return count
 

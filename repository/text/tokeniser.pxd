@@ -11,6 +11,7 @@ cdef u64 _letter_bits(u64 eight) noexcept nogil
 cdef u64 _within(u64 eight, u8 low, u8 high) noexcept nogil
 cdef Size _next_word(Bytes text, Size at, Size end, Size* start) except -1 nogil
 cdef Size fold(Bytes word, Size size, Buffer term) except -1 nogil
+cdef Size fold_in_text(Bytes word, Size size, Size readable, Buffer term) except -1 nogil
 cdef Size _sign_size(Bytes text, Size at, Size end) noexcept nogil
 cdef bint _is_ascii_letter(u8 byte) noexcept nogil
 cdef Bytes _read_character(Bytes text, Size* at, Size end) except NULL nogil

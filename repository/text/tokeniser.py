@@ -177,6 +177,15 @@ def fold(word: Bytes, size: Size, term: Buffer) -> Size:
     return written
 
 
+def fold_in_text(word: Bytes, size: Size, readable: Size, term: Buffer) -> Size:
+    """The same where `readable` bytes start at the word. Most words are short and ASCII, and need no loop."""
+    if size > 8 or readable < 8 or load(word) << 64 - 8 * size & 0x80 * EACH_BYTE:
+        return fold(word, size, term)
+    folded: u64 = load(word) | 0x20 * EACH_BYTE
+    memcpy(term, cython.address(folded), 8)
+    return size
+
+
 def _is_ascii_letter(byte: u8) -> bool:
     """Digits count as letters."""
     return cython.cast(u8, (byte | 0x20) - ord("a")) < 26 or cython.cast(u8, byte - ord("0")) < 10

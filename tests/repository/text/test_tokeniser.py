@@ -2,8 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from repository.codec.interner import hash_term
 from repository.text import characters
 from repository.text.error_pages import is_error_page
+from repository.text.shingles import word_hashes
 from repository.text.tokeniser import split, terms
 
 
@@ -59,3 +61,8 @@ def test_error_pages(text, expected):
 
 def test_a_table_of_common_characters_equals_one_made_entry_by_entry():
     assert characters.table(0x5000, 256) == characters.table(0x4DFF, 1 + 0x300)[-256 * characters.ENTRY_BYTES :]
+
+
+@given(st.text("aZ9 +#.É東") | st.text())
+def test_a_words_hash_is_its_terms_wherever_it_stands(text):
+    assert list(word_hashes(text.encode(), len(text))) == [hash_term(term) for term in terms(text)]
