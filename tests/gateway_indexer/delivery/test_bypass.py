@@ -58,6 +58,17 @@ def test_nothing_is_spooled_or_counted_as_sent(tmp_path):
         assert gateway.pipeline.tally.totals["html_bytes"] == 0
 
 
+def test_no_batch_is_encoded_or_decoded_not_even_a_later_small_one(tmp_path, monkeypatch):
+    for coder in "encode_texts", "BatchDecoder", "_compress", "_decompress":
+        monkeypatch.delattr(f"repository.wire.batch.{coder}")
+    with loading(tmp_path) as gateway:
+        visit(gateway, "walrus", 0)
+        monkeypatch.setattr(batcher, "BATCH_TEXT_BYTES", 1 << 20)
+        visit(gateway, "narwhal", 100)
+        gateway.courier.drain()
+    assert (finds(tmp_path, "walrus"), finds(tmp_path, "narwhal")) == (False, True)
+
+
 def test_a_version_that_the_index_has_and_the_ledger_lacks_hides_no_edit(tmp_path, monkeypatch):
     with loading(tmp_path) as gateway:
         visit(gateway, "walrus", 0)
