@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from repository.search.candidate import Candidate
 from repository.search.model import Hit, PageInfo, SearchRequest, Sort
-from repository.search.parse.syntax import Query, Variant, Word
+from repository.search.parse.syntax import Phrase, Query, Variant, Word
 from repository.search.settings import SearchSettings
 
 _T = TypeVar("_T")
@@ -118,6 +118,9 @@ class NodeSearcher(Protocol):
 
     def completions(self, prefix: str, count: int) -> set[str]:
         """Common terms with the prefix, some of which may be in no live page."""
+
+    def may_have_phrases(self, phrases: Sequence[Phrase]) -> list[bool]:
+        """For each quotation, False if it is cheap to tell that no page has it."""
 
     def respellings(self, term: str) -> dict[str, int]:
         """Terms that are spelt nearly so, with their distances. Some may be in no live page."""

@@ -5,6 +5,7 @@ from repository.search.match.checker cimport Checker
 from repository.search.match.frequencies cimport count_forms
 from repository.search.match.lexicon cimport Lexicon
 from repository.search.match.node_plan cimport NodePlan
+from repository.search.match.openings cimport may_have_phrase
 from repository.search.match.words cimport QueryWords
 from repository.search.node_search cimport NodeSearch
 from repository.search.node_state cimport NodeState, state_of

@@ -13,7 +13,7 @@ import cython
 from repository.search import spellings
 from repository.search.match.edits import EditDistanceFilter
 from repository.search.model import Hit, LinkingPage, PageInfo, SearchRequest
-from repository.search.parse.syntax import Query, Variant, Word
+from repository.search.parse.syntax import Phrase, Query, Variant, Word
 from repository.search.present.prose import read_prose
 from repository.search.protocol import Matches, QueryPlan, ResultPage, Selected, Statistics
 from repository.search.snapshot import Snapshot
@@ -31,6 +31,7 @@ if not cython.compiled:
     from repository.search.match.frequencies import count_forms
     from repository.search.match.lexicon import Lexicon
     from repository.search.match.node_plan import NodePlan
+    from repository.search.match.openings import may_have_phrase
     from repository.search.match.words import QueryWords
     from repository.search.node_search import NodeSearch
     from repository.search.node_state import state_of
@@ -110,6 +111,14 @@ class Searcher:
 
     def completions(self, prefix: str, count: int) -> set[str]:
         return {term for lexicon in self._lexicons for term in lexicon.commonest(prefix, count)}
+
+    def may_have_phrases(self, phrases: Sequence[Phrase]) -> list[bool]:
+        found = [False] * len(phrases)
+        for lexicon in self._lexicons:
+            for at, phrase in enumerate(phrases):
+                self._checker.poll()
+                found[at] = found[at] or may_have_phrase(phrase, lexicon, self._words)
+        return found
 
     def respellings(self, term: str) -> dict[str, int]:
         """Terms with the same first letter are all compared. A slip in that letter must be the only one."""

@@ -10,7 +10,7 @@ from repository.search.match.node_plan cimport NodePlan
 from repository.search.node_state cimport SegmentReader
 from repository.search.match.lexicon cimport Lexicon
 from repository.search.match.matcher cimport Matcher
-from repository.search.match.openings cimport Opening
+from repository.search.match.openings cimport Opening, opening_of
 from repository.search.match.scoring cimport Scorer, Boosts
 from repository.search.rank.copies cimport Fingerprints
 
@@ -38,7 +38,6 @@ cdef class SegmentSearch:
     cdef int describe(self, ScoredPage* scored) except -1 nogil
     cdef profile(self, Size page)
     cdef double weigh(self, Size page) except? -1
-    cdef Opening _opening(self, phrase)
     cdef int move_to(self, Size page) except -1 nogil
     cdef u64 _lacking(self, Size page) except? 1 nogil
     cdef list explain(self, Size page, bint reranked)

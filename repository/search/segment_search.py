@@ -9,7 +9,7 @@ from repository.search.match.filtering import NEVER
 from repository.search.match.memo import cached
 from repository.search.match.sections import Sections
 from repository.search.model import ScorePart
-from repository.search.parse.syntax import Phrase, Query, parts_of
+from repository.search.parse.syntax import last_quotation
 from repository.segment.segment import Profile, Segment
 
 if not cython.compiled:
@@ -20,7 +20,7 @@ if not cython.compiled:
     from repository.search.match.filtering import condition_of
     from repository.search.match.matcher import Matcher
     from repository.search.match.node_plan import NodePlan
-    from repository.search.match.openings import Opening
+    from repository.search.match.openings import Opening, opening_of
     from repository.search.match.scoring import Scorer
     from repository.search.node_state import SegmentReader
 
@@ -30,12 +30,6 @@ _HASH_FACTOR = 0x9E37_79B9_7F4A_7C15
 
 def _sections(segment: Segment, depth: int) -> Sections:
     return cached(segment.derived, ("sections", depth), lambda: Sections(segment.table, depth))
-
-
-def _last_phrase(condition: Query) -> Phrase | None:
-    """Of the quotations that every match must have."""
-    phrases = [part for part in parts_of(condition) if isinstance(part, Phrase) and part.quoted]
-    return phrases[-1] if phrases else None
 
 
 class SegmentSearch:
@@ -64,8 +58,8 @@ class SegmentSearch:
             ready: dict[object, Cursor] = {
                 plan.words[i]: self.scorer.cursors[i] for i in range(plan.count) if plan.states[i].required
             }
-            if shares_opening and (phrase := _last_phrase(plan.condition)):
-                self._shared = self._opening(phrase)
+            if shares_opening and (phrase := last_quotation(plan.condition)):
+                self._shared = opening_of(phrase, self._lexicon, plan.known)
                 if (lead := self._shared.cursor()) is not None:
                     ready[phrase] = lead
                     for i in range(plan.count):
@@ -146,14 +140,6 @@ class SegmentSearch:
         self.move_to(page)
         self.scorer.weigh(page, True)
         return self.scorer.text
-
-    def _opening(self, phrase: Phrase) -> Opening:
-        known, words = self.plan.known.openings, phrase.words[:-1]
-        opening: Opening | None = known.get(key := (self._lexicon.number, words))
-        if opening is None:
-            terms = tuple([word.term for word in words])
-            opening = known[key] = Opening(self._lexicon, terms, words[0].field, self.plan.known.checker)
-        return opening
 
     def move_to(self, page: Size) -> None:
         if page < self._page:

@@ -23,7 +23,6 @@ from repository.text.tokeniser import terms
 
 if not cython.compiled:
     from repository.search.match.checker import Checker
-    from repository.search.match.cursors import END
     from repository.search.match.lexicon import UNSCORED, Lexicon
     from repository.search.match.memo import cached, remember
 
@@ -92,11 +91,7 @@ def _splits(lexicon: Lexicon, term: str, checker: Checker) -> list[Variant]:
         splits.pop()  # A possessive, which the word's forms find anyway.
     if 2 < len(term) <= _LONGEST_INITIALS:
         splits.append(tuple(term))
-    return [
-        split
-        for split in splits
-        if (cursor := lexicon.sequence(split, "", UNSCORED, checker)) and cursor.seek(0) != END
-    ]
+    return [split for split in splits if (cursor := lexicon.sequence(split, "", UNSCORED, checker)) and cursor.occurs()]
 
 
 def _has_part(written: str, term: str) -> bool:

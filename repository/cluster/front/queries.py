@@ -20,7 +20,7 @@ from repository.cluster.transport.tasks import retry
 from repository.errors import NotFoundError, UnavailableError
 from repository.search.candidate import Candidate
 from repository.search.model import ExportedPage, Hit, PageInfo, Results, SearchRequest
-from repository.search.parse.syntax import Query, Variant, Word
+from repository.search.parse.syntax import Phrase, Query, Variant, Word
 from repository.search.protocol import Matches, QueryPlan, ResultPage, Selected, Statistics
 from repository.versions.model import HistoryRequest
 
@@ -60,6 +60,9 @@ class RemoteNode:
 
     def completions(self, prefix: str, count: int) -> set[str]:
         return self._session.ask_all(self._number, requests.GetCompletions(self._id, prefix, count))
+
+    def may_have_phrases(self, phrases: Sequence[Phrase]) -> list[bool]:
+        return self._session.ask_all(self._number, requests.MayHavePhrases(self._id, phrases))
 
     def respellings(self, term: str) -> dict[str, int]:
         return self._session.ask_all(self._number, requests.GetRespellings(self._id, term))

@@ -10,7 +10,7 @@ from repository.report.gather import PartialReport
 from repository.report.model import ReportRequest
 from repository.search.candidate import Candidate
 from repository.search.model import ExportedPage, Hit, PageInfo
-from repository.search.parse.syntax import Variant, Word
+from repository.search.parse.syntax import Phrase, Variant, Word
 from repository.search.protocol import Matches, NodeSearcher, Selected, Statistics
 from repository.versions.model import HistoryRequest, PageHistory
 
@@ -222,6 +222,13 @@ class GetCompletions(NodeQuery[set[str]]):
 
     def run(self, node: NodeSearcher) -> set[str]:
         return node.completions(self.prefix, self.count)
+
+
+class MayHavePhrases(NodeQuery[list[bool]]):
+    phrases: Sequence[Phrase]
+
+    def run(self, node: NodeSearcher) -> list[bool]:
+        return node.may_have_phrases(self.phrases)
 
 
 class GetRespellings(NodeQuery[dict[str, int]]):

@@ -6,19 +6,53 @@ from __future__ import annotations
 
 import cython
 
-from repository.search.parse.syntax import Field, Variant
+from repository.search.parse.syntax import Field, Phrase, Variant
 
 if not cython.compiled:
     from repository.codec.bits import BitWriter
     from repository.codec.memory import Arena
     from repository.native import Numbers, Size, count_ones, low_bits, memcpy, u32, u64
     from repository.search.match.checker import Checker
+    from repository.search.match.conditions import HasPhrase
     from repository.search.match.cursors import END, Cursor, Occurrences
     from repository.search.match.lexicon import UNSCORED, Lexicon
     from repository.search.match.peaks import count_ranges
+    from repository.search.match.sequences import SequenceCursor
     from repository.search.match.window import Window
+    from repository.search.match.words import QueryWords
 
 MAX_PLACES = 1 << 20  # In one segment. An opening with more is read from the postings each time.
+MOST_SOUGHT = 3000  # Postings. A phrase of commoner words is left to the matcher, which is faster for each.
+
+
+def opening_of(phrase: Phrase, lexicon: Lexicon, known: QueryWords) -> Opening:
+    words = phrase.words[:-1]
+    opening: Opening | None = known.openings.get(key := (lexicon.number, words))
+    if opening is None:
+        terms = tuple([word.term for word in words])
+        opening = known.openings[key] = Opening(lexicon, terms, words[0].field, known.checker)
+    return opening
+
+
+def may_have_phrase(phrase: Phrase, lexicon: Lexicon, known: QueryWords) -> bool:
+    """False if a short search shows that no page of the segment has a quoted phrase."""
+    last = phrase.words[-1]
+    if not lexicon.find(known.get(last).term).forms:
+        return False
+    opening = opening_of(phrase, lexicon, known)
+    cursor: SequenceCursor | None
+    if (lead := opening.cursor()) is None:
+        cursor = lexicon.sequence(tuple([word.term for word in phrase.words]), last.field, UNSCORED, known.checker)
+    else:
+        cursors = [lead, lexicon.exact(last.term, last.field)]
+        test = HasPhrase(lexicon.state.table, cursors, last.field, len(phrase.words) - 1)
+        cursor = SequenceCursor(test, None, lexicon.postings, UNSCORED, 1, known.checker)
+    if cursor is None:
+        return False
+    if cursor.cost > MOST_SOUGHT or cursor.occurs():
+        return True
+    opening.spent += cursor.cost
+    return False
 
 
 class Opening:

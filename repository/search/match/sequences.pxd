@@ -22,5 +22,6 @@ cdef class SequenceCursor(Cursor):
     cdef object _name
     cdef bytes _owned
     cdef Numbers _pages
+    cdef bint occurs(self) except -1
     cdef bytes _list_pages(self)
     cdef int _write_pages(self, BitWriter pages) except -1 nogil

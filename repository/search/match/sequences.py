@@ -47,6 +47,15 @@ class SequenceCursor(Cursor):
             remember(self._postings.memo, self._name, owned)
         return count
 
+    def occurs(self) -> bool:
+        """In any page, live or not."""
+        if self.cost < LONG_WORK:
+            page = self.seek(0)
+        else:
+            with cython.nogil:
+                page = self.seek(0)
+        return page != END
+
     def _list_pages(self) -> bytes:
         """With END after them."""
         pages = BitWriter()

@@ -71,6 +71,12 @@ def parts_of(query: Query) -> tuple[Query, ...]:
     return query.parts if isinstance(query, AllOf) else (query,)
 
 
+def last_quotation(query: Query) -> Phrase | None:
+    """Of those that every match must have."""
+    phrases = [part for part in parts_of(query) if isinstance(part, Phrase) and part.quoted]
+    return phrases[-1] if phrases else None
+
+
 def map_words(query: Query, change: Callable[[Word], Word], in_phrases: bool = False) -> Query:
     """The query with each word that it asks for changed. Exclusions stay as typed."""
     if isinstance(query, Word):

@@ -10,7 +10,18 @@ from repository.search.candidate import Candidate
 from repository.search.model import MAX_COMPLETIONS, Filters, QueryError
 from repository.search.parse.filters import labels_of
 from repository.search.parse.parser import parse
-from repository.search.parse.syntax import AllOf, AnyOf, Not, Phrase, Query, Word, all_of, any_of, words_of
+from repository.search.parse.syntax import (
+    AllOf,
+    AnyOf,
+    Not,
+    Phrase,
+    Query,
+    Word,
+    all_of,
+    any_of,
+    last_quotation,
+    words_of,
+)
 from repository.search.plan.planner import make_plan
 from repository.search.plan.statistics import GlobalStats
 from repository.search.protocol import EXACT_TOTAL, NodeSearcher, QueryPlan
@@ -67,6 +78,7 @@ def complete(nodes: Sequence[NodeSearcher], text: str, limit: int = 10, filters:
     for gap in (0, _LONGEST_GAP) if leading else (0,):
         tried = phrases[: 2 * limit] if is_alone else phrases[:_TRIED_WITH_GAPS] if gap else phrases
         queries = {phrase: all_of([_ending_in(context, phrase, gap), *labels]) for phrase in tried}
+        queries = _possible(nodes, queries)
         stats = GlobalStats(nodes, [word for query in queries.values() for word in words_of(query)])
         probes = _probes(nodes, queries, stats, len(queries) if is_alone else limit)
         for probe in probes if is_alone else sorted(probes, key=lambda probe: -probe.total):
@@ -97,6 +109,16 @@ def _ending_in(query: Query, phrase: tuple[str, ...], gap: int) -> Query:
         case Not(part):  # What is worth excluding is what the rest of the query finds.
             return _ending_in(part, phrase, gap)
     return query
+
+
+def _possible(nodes: Sequence[NodeSearcher], queries: dict[tuple[str, ...], Query]) -> dict[tuple[str, ...], Query]:
+    """Without the queries that end in a quotation which no page has. Most do, and this costs less than a probe."""
+    ends = {phrase: end for phrase, query in queries.items() if (end := last_quotation(query))}
+    if not ends:
+        return queries
+    answers = zip(ends, *(node.may_have_phrases(list(ends.values())) for node in nodes), strict=True)
+    absent = {phrase for phrase, *found in answers if not any(found)}
+    return {phrase: query for phrase, query in queries.items() if phrase not in absent}
 
 
 def _probes(

@@ -47,6 +47,15 @@ def test_phrases_that_share_an_opening_are_counted_as_they_are_ranked(index, for
     assert any(expected) != ("none" in form)
 
 
+@pytest.mark.parametrize("form", ['"w1 {}"', '"w1a {}"', '"w9 w9 {}"', 'title:"w12 {}"', '"w1 none {}"'])
+def test_a_phrase_of_rare_words_is_ruled_out_if_no_page_has_it(form):
+    random = Random(2)
+    index = Index.of(*(page(str(number), prose(random, 3, 30), prose(random, 9, 30)) for number in range(300)))
+    texts = [form.format(word) for word in [*WORDS, "none"] * 2]
+    expected = [count(index.nodes()[0], text, depth=10) > 0 for text in texts]
+    assert index.nodes()[0].may_have_phrases(list(map(parse, texts))) == expected
+
+
 def test_an_opening_with_too_many_places_to_record_is_still_counted():
     pages = [page(str(number), "", "la " * 60_000 + f"end{number % 2}") for number in range(20)]
     (shared,) = Index.of(*pages).nodes()
