@@ -97,3 +97,8 @@ def test_copies_that_leave_too_few_results_send_the_coordinator_deeper(index):
     results = index.search("twin")
     assert (results.total, sum(1 + len(hit.copies) for hit in results.hits)) == (5, 117)
     assert full("0/60") in [hit.url for hit in results.hits]
+
+
+def test_a_highlight_ends_where_a_long_word_is_cut():
+    (hit,) = Index.of(page("a", "Fish", f"An otter{'é' * 700} swims")).search("otter*").hits
+    assert (hit.snippet, hit.snippet_highlights) == (f"An otter{'é' * 592} …", [(3, 600)])
