@@ -11,10 +11,10 @@ cdef Size LONG_BYTES
 @cython.final
 cdef class Layout:
     cdef Bytes text
-    cdef Size count
-    cdef Numbers starts, digests, _marked, _linked, _longest_link
+    cdef Size count, anchor_count
+    cdef Numbers starts, digests, anchor_blocks, _marked, _linked, _longest_link
     cdef Buffer traits, item_traits
-    cdef Longs targets
+    cdef Longs targets, anchor_targets
     cdef Arena _arena
     cdef bytes _owner
     cdef bytes hashes(self)

@@ -48,6 +48,7 @@ class Layout:
     """For each of the text's `count` lines: its `traits`, and in `targets` its first link with words, or 0.
 
     In `item_traits` a block is a link only if one link is two thirds of it, as in a listing's title.
+    `anchor_blocks` and `anchor_targets` have the first line and the key of each of the `anchor_count` links with words.
     `digests` stand for the lines' spans and links. `starts` has one more entry, which lies a byte past the text.
     """
 
@@ -93,6 +94,7 @@ class Layout:
         return to_bytes(hashes, 8 * self.count)
 
     def _read_spans(self, spans: Numbers, count: Size, links: Longs, link_count: Size) -> None:
+        self.anchor_blocks, self.anchor_targets = self._arena.numbers(count), self._arena.longs(count)
         first: Size = 0
         for i in range(count):
             span = spans + 4 * i
@@ -115,7 +117,10 @@ class Layout:
                     self.targets[block] = self.targets[block] or link
                     if _ends_in_ellipsis(self.text, self.starts[block], start):
                         self.traits[block] |= IS_CUT_SHORT
+                    if not self.anchor_targets[self.anchor_count]:
+                        self.anchor_blocks[self.anchor_count], self.anchor_targets[self.anchor_count] = block, link
                 block += 1
+            self.anchor_count += self.anchor_targets[self.anchor_count] != 0
 
     def _find_menus(self, spans: Numbers, count: Size) -> None:
         first: Size = 0

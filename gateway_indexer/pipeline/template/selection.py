@@ -153,7 +153,8 @@ def cut_ranges(cuts: bytes, layout: Layout) -> list[tuple[int, int]]:
 def repeated_links(hashes: bytes, layout: Layout, sampler: Sampler) -> KeyCounter:
     """The targets of the links that stand on much of the site."""
     block_hashes, found = cython.cast(Longs, cython.cast(Bytes, hashes)), KeyCounter()
-    for at in range(min(len(hashes) // 8, layout.count)):
-        if layout.targets[at] and sampler.spread(block_hashes[at], layout.traits[at]):
-            found.add(layout.targets[at], 1)
+    for anchor in range(layout.anchor_count):
+        at: Size = layout.anchor_blocks[anchor]
+        if at < len(hashes) // 8 and sampler.spread(block_hashes[at], layout.traits[at]):
+            found.add(layout.anchor_targets[anchor], 1)
     return found

@@ -18,8 +18,8 @@ PAGES = 20
 untraced = pytest.mark.skipif(sys.gettrace() is not None, reason="tracing makes a frame for each call")
 
 
-def page(number, entries):
-    menu = "".join(f'<li><a href="../desk/{entry}">Desk {entry}</a>' for entry in range(entries))
+def page(number, entries, before="<li>"):
+    menu = "".join(f'{before}<a href="../desk/{entry}">Desk {entry}</a>' for entry in range(entries))
     return f'<title>Post {number}</title><ul>{menu}</ul><p>{prose(number)} <a href="{number + 1}">Then</a>'
 
 
@@ -75,11 +75,12 @@ def test_the_pipeline_makes_objects_only_to_hash_a_menus_lines(tmp_path, one_wai
     assert for_each_entry(count) == 2  # The line that xxhash takes, and the number that it gives
 
 
-def test_only_the_home_page_is_sent_with_a_menus_links():
+@pytest.mark.parametrize("before", ["<li>", " | ", " "])
+def test_only_the_home_page_is_sent_with_a_menus_links(before):
     with Rig() as rig:
-        rig.see("/", page(-1, 30))
+        rig.see("/", page(-1, 30, before))
         for number in range(PAGES):
-            rig.see(f"/post/{number}", page(number, 30))
+            rig.see(f"/post/{number}", page(number, 30, before))
         rig.index()
     menu = {link_key(page_key(f"{SITE}/desk/{entry}")) for entry in range(30)}
     assert [sent.url for sent in rig.versions if menu.intersection(sent.links)] == [f"{SITE}/"]
