@@ -24,8 +24,7 @@ class Lister:
         key = self.newly_listed.popleft()
         if (redirect := self.redirects.get(key)) and self._state.is_listed(redirect[0]):
             self.redirects.take([key])
-            self._state.home_marks.forget_redirects()
-            self._list(key, redirect[1])
+            self._follow(*redirect)
         return key
 
     def list_links(self, observation: Observation, targets: Sequence[int]) -> None:
@@ -45,14 +44,21 @@ class Lister:
     def list_redirect(self, source: PageAddress, targets: Sequence[int], *, is_listed: bool) -> None:
         self.redirects.take([source.key])
         if is_listed:
-            self._state.home_marks.forget_redirects()
-            self._list(source.key, targets)
+            self._follow(source, targets)
         else:
             size = _REDIRECT_BYTES + 2 * len(source.url) + _TARGET_BYTES * len(targets)
             self.redirects.add(source.key, (source, targets), size, source.host)
 
     def unlist_links(self, source: int) -> None:
         self._listings.set_links(source, ())
+
+    def _follow(self, source: PageAddress, targets: Sequence[int]) -> None:
+        """A page that had links already may now be a home page, and so no longer wait for its cache marks."""
+        marks = self._state.home_marks
+        self._list(source.key, targets)
+        marks.forget_redirects()
+        if marks.is_home(source):
+            self.newly_listed.extend(marks.homes(source))
 
     def _list(self, source: int, targets: Iterable[int], unconfirmed: int = 0) -> None:
         self.newly_listed.extend(self._listings.set_links(source, targets, unconfirmed))

@@ -58,6 +58,10 @@ class HomeMarks:
     def is_home(self, address: PageAddress) -> bool:
         return address.key in self._homes_of(address)
 
+    def homes(self, address: PageAddress) -> list[int]:
+        """The keys of the home pages on the address's host."""
+        return list(self._homes_of(address))
+
     def forget_redirects(self) -> None:
         """Call it when a start page may have come to lead elsewhere."""
         self._homes.clear()

@@ -1,5 +1,7 @@
 """Marks and cookies that guard nothing, and those that look the same and do."""
 
+from itertools import pairwise
+
 import pytest
 
 from tests.gateway_indexer.pipeline.rig import SITE, Rig, configured, links
@@ -30,6 +32,18 @@ def test_a_mark_on_the_home_page_refuses_no_listed_page(rig, home, order):
     assert set(rig.paths()) == {home, "/a"}
     rig.start(configured())
     assert [rig.verdict(path, answer=PRIVATE) for path in ("/a", "/b")] == ["unchanged", "indexed"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("hops", [["/"], ["/", "/wiki"]])
+def test_a_linked_page_that_waits_for_its_mark_may_prove_to_be_the_home_page(hops, order):
+    with Rig(configured('start_pages = ["/about"]')) as rig:
+        rig.see("/about", links("/wiki", "/wiki/Main"))
+        rig.see("/wiki/Main", HOME, answer=PRIVATE)
+        rig.see("/a", answer=PRIVATE)
+        for source, target in list(pairwise([*hops, "/wiki/Main"]))[::order]:
+            rig.see(source, status=301, answer={"location": target})
+        assert rig.paths() == ["/a", "/about", "/wiki/Main"]
 
 
 def test_another_mark_than_the_home_pages_still_refuses_and_removes(rig):
