@@ -52,7 +52,7 @@ def find_candidates(text: bytes, layout: Layout, root: u64, is_home: cython.bint
 
 
 def _headed_items(text: bytes, layout: Layout, root: u64) -> list[tuple[int, int]]:
-    """The blocks from each heading that links to the next, unless it is the site's name or the page's."""
+    """The blocks from each linked heading up to the next one, unless it is the site's name or the page's."""
     items: list[tuple[int, int]] = []
     lead = first = _find(layout, ord("H"), 1, layout.count)
     while lead < layout.count:

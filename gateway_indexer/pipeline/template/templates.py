@@ -114,9 +114,11 @@ class Templates:
         host = next(iter(self._sweeps))
         sweep = self._sweeps[host] = self._sweeps[host] or self._state.ledger.indexed_keys(host)
         keys = list(islice(sweep, PAGES_A_STEP))
-        sampler, pages = self._sampler(host), self._sent.get_all(keys)
+        sampler, pages, homes = self._sampler(host), self._sent.get_all(keys), self._possible_homes(host)
         # Most pages are as they should be, and need nothing from the ledger.
-        keys_to_check = [key for key, sent in pages.items() if _select(sent, sampler, False) != _selected(sent)]
+        keys_to_check = [
+            key for key, sent in pages.items() if key in homes or _select(sent, sampler, False) != _selected(sent)
+        ]
         self._state.ledger.load(keys_to_check)
         for key in keys_to_check:
             self._correct(key, pages[key], is_listing=False)
@@ -210,6 +212,11 @@ class Templates:
         if address.target == "/" or (address.site and self._state.home_marks.is_home(address)):
             return True
         return address.target in _INDEX_FILES and not self._state.entry(_root_key(address)).url
+
+    def _possible_homes(self, host: str) -> set[int]:
+        """The keys of all the pages for which `_is_home` can hold."""
+        led_to = self._state.home_marks.homes(PageAddress(host=host, site=self._state.scope.site_of(host)))
+        return {*led_to, *[_cached_page_key(f"http://{host}{target}") for target in ("/", *_INDEX_FILES)]}
 
     def _sampler(self, host: str) -> Sampler:
         if self._cached_slots > MAX_CACHED_SLOTS:

@@ -123,6 +123,25 @@ def test_the_home_page_may_be_where_the_root_leads():
         assert (rig.paths(), having(rig, "Helpdesk")) == (["/wiki/Main", "/wiki/Other"], ["/wiki/Main"])
 
 
+@pytest.mark.parametrize(
+    ("home", "root"), [("/en/", {"status": 301, "answer": {"location": "/en/"}}), ("/index.html", {"status": 404})]
+)
+def test_a_page_that_has_become_the_home_page_gets_its_template_back(home, root):
+    footer = f"<footer><nav><p>{prose('imprint')}</nav></footer>"
+    with Rig(configured("index_unlisted = true")) as rig:
+        rig.see("/", "<p>Welcome.")
+        for number in range(8):
+            rig.see(f"/old/{number}", f"<p>{prose(f'old {number}')}{footer}")
+        rig.see(home, f"<p>{prose(home)}{footer}")
+        assert having(rig, prose("imprint")) == []
+        rig.see("/", "", **root)
+        for number in range(30):  # New template starts a sweep.
+            rig.see(f"/{number}", post(number) + footer)
+        rig.index()
+        rig.see(home, f"<p>{prose(home)}{footer}")
+        assert having(rig, prose("imprint")) == [home]
+
+
 def test_copies_make_no_template(rig):
     for number in range(12):
         rig.see(f"/{number}", f"<title>Copy {number}</title><p>{prose(0)}<p>{prose(1)}<p>Printed at {number}")
