@@ -95,6 +95,7 @@ class Layout:
 
     def _read_spans(self, spans: Numbers, count: Size, links: Longs, link_count: Size) -> None:
         self.anchor_blocks, self.anchor_targets = self._arena.numbers(count), self._arena.longs(count)
+        self.anchor_count = 0
         first: Size = 0
         for i in range(count):
             span = spans + 4 * i
