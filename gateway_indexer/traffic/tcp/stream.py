@@ -122,7 +122,7 @@ class TcpStream:
             last: Chunk = self._unacked[len(self._unacked) - 1]
             if last.extend(chunk):
                 return
-            if last.end() == chunk.offset:
+            if last.end() == chunk.offset and chunk.size < _MOST_ROOM:
                 room = min(2 * last.capacity(), _MOST_ROOM)
         last = Chunk.empty(chunk.offset, chunk.size + room)
         last.extend(chunk)
