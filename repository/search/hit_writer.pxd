@@ -10,7 +10,7 @@ from repository.search.segment_search cimport SegmentSearch
 from repository.segment.fragments cimport copy_fragment
 from repository.segment.table cimport Blobs
 
-cdef Size HITS_AT_ONCE
+cdef Size HITS_AT_ONCE, TEXT_AT_ONCE
 
 cdef struct Draft:
     void* search
@@ -34,7 +34,7 @@ cdef class HitWriter:
     cdef void add(self, SegmentSearch search, Size page, Size focus) noexcept nogil
     cdef int write(self) except -1 nogil
     cdef hit(self, Size number, double score)
-    cdef int _write_some(self, Draft* drafts, Size count) except -1 nogil
+    cdef Size _write_some(self, Draft* drafts, Size most) except -1 nogil
     cdef int _prefetch(self, SegmentSearch search, Size page) except -1 nogil
     cdef int _write_title(self, SegmentSearch search, Draft* draft) except -1 nogil
     cdef int _place_snippet(self, SegmentSearch search, Draft* draft) except -1 nogil

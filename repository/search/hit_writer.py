@@ -30,6 +30,7 @@ if not cython.compiled:
     """A hit before it is an object. The text of its `place` lies at `text_at` in the reader."""
 
 HITS_AT_ONCE = 16  # Their texts are fetched together.
+TEXT_AT_ONCE = 1 << 18  # Bytes, past which no more hits join them. A passage can be as long as its page.
 _SAFE_IN_FRAGMENTS = "!$&()*+,;=:@/?"
 
 
@@ -54,8 +55,7 @@ class HitWriter:
         first: Size = 0
         while first < self.count:
             self._checker.poll()
-            self._write_some(self._drafts + first, min(HITS_AT_ONCE, self.count - first))
-            first += HITS_AT_ONCE
+            first += self._write_some(self._drafts + first, min(HITS_AT_ONCE, self.count - first))
 
     def hit(self, number: Size, score: float) -> Hit:
         draft = self._drafts + number
@@ -84,19 +84,25 @@ class HitWriter:
             url + _quoted(fragment) if fragment else url,
         )
 
-    def _write_some(self, drafts: cython.pointer[Draft], count: Size) -> None:
-        for i in range(count):
+    def _write_some(self, drafts: cython.pointer[Draft], most: Size) -> Size:
+        """Return how many it has written."""
+        for i in range(most):
             self._prefetch(cython.cast(SegmentSearch, drafts[i].search), drafts[i].page)
-        for i in range(count):
+        count = most
+        for i in range(most):
             self._write_title(cython.cast(SegmentSearch, drafts[i].search), drafts + i)
             if self._snippets:
                 self._place_snippet(cython.cast(SegmentSearch, drafts[i].search), drafts + i)
+                if self._reader.text.size > TEXT_AT_ONCE:
+                    count = i + 1
+                    break
         if self._snippets:
             self._reader.fetch()
             for i in range(count):
                 if drafts[i].has_place:
                     self._write_snippet(cython.cast(SegmentSearch, drafts[i].search), drafts + i)
             self._reader.text.clear()
+        return count
 
     def _prefetch(self, search: SegmentSearch, page: Size) -> None:
         """So that the waits for many pages' strings overlap."""

@@ -2,6 +2,7 @@
 
 from random import Random
 
+import memray
 import pytest
 
 from repository.model import SpanKind, page_key
@@ -102,3 +103,17 @@ def test_copies_that_leave_too_few_results_send_the_coordinator_deeper(index):
 def test_a_highlight_ends_where_a_long_word_is_cut():
     (hit,) = Index.of(page("a", "Fish", f"An otter{'é' * 700} swims")).search("otter*").hits
     assert (hit.snippet, hit.snippet_highlights) == (f"An otter{'é' * 592} …", [(3, 600)])
+
+
+def test_hits_with_huge_passages_are_read_one_at_a_time(tmp_path):
+    pages = [page(str(number), f"Fish {number}", f"An otter{number} {'~' * 2**21} swims") for number in range(20)]
+    index = Index(node(*(live_segment([each]) for each in pages)))
+
+    def peak(limit):
+        with memray.Tracker(tmp_path / str(limit)):
+            hits = index.search("swims OR otter*", limit=limit, collapse=False).hits
+        assert [hit.snippet for hit in hits] == [f"An otter{hit.title[5:]} …" for hit in hits]
+        assert len(hits) == limit
+        return memray.FileReader(tmp_path / str(limit)).metadata.peak_memory
+
+    assert peak(20) < 2 * peak(2)
