@@ -104,5 +104,5 @@ def write_segment(rows: list[PageRow], built: SegmentBuilder, texts: list[bytes]
 
 
 def pack_fragments(fragments: Sequence[tuple[int, str]]) -> bytes:
-    """The offsets in one list and the names in another, as `fragment_at` reads them."""
+    """The offsets in one list and the names in another, as `fragments.py` reads them."""
     return msgspec.msgpack.encode([*zip(*fragments, strict=True)]) if fragments else b""

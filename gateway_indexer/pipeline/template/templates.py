@@ -92,7 +92,7 @@ class Templates:
         if not blocks.has_description:
             page.description = ""
         if ranges := selection.cut_ranges(blocks.cuts, layout):
-            # Links such as "Next" and a listing's are the page's own, and count for ranking and the report.
+            # A listing's links and "Next: Fees" are the page's own, and count for ranking and the report. "Next" goes.
             links = selection.repeated_links(blocks.hashes, layout, self._sampler(address.host))
             Cuts(page.text, ranges).apply(page, links)
         return page

@@ -24,7 +24,7 @@ class Ranking(NamedTuple):
 
 
 def rank(nodes: Sequence[NodeSearcher], plan: QueryPlan, depth: int, facets: bool) -> Ranking:
-    """`depth` is at least RERANKED, so that the order of the first pages does not depend on it."""
+    """The order of the first pages does not depend on `depth`, if that reaches RERANKED or the last match."""
     return _merge(nodes, plan, depth, facets, [node.top(plan, depth, facets, at) for at, node in enumerate(nodes)])
 
 
