@@ -163,7 +163,7 @@ class ChangeWriter:
         if entry.edited_at and versions.was_just_edited(entry, exchange.time):
             self._steadiness.see(key, entry.content_hash, exchange.time)
         if hashes:
-            # A body without that hash was not parsed, and a 304 for its validators must not confirm our version.
+            # With no `hashes.body` it was not parsed, and a 304 for its validators must not confirm our version.
             if hashes.body and not versions.is_recorded(entry, hashes, exchange.response_headers):
                 # Text that the server gives too is the server's to take back.
                 self._record_hashes(observation, hashes, may_be_published=entry.is_published)
