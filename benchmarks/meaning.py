@@ -1,4 +1,4 @@
-"""Search by meaning: its quality on the judged collections, and the time of a query at 100,000 pages."""
+"""Search by meaning: its quality on the judged collections, and the time of a query at two sizes."""
 
 import random
 import shutil
@@ -35,7 +35,7 @@ QUERIES_OF_A_KIND = 100
 
 
 def measure() -> dict[str, float]:
-    return cranfield() | manuals() | speed()
+    return cranfield() | manuals() | speed("10k") | speed("100k")
 
 
 def cranfield() -> dict[str, float]:
@@ -56,10 +56,10 @@ def manuals() -> dict[str, float]:
     return figures
 
 
-def speed() -> dict[str, float]:
+def speed(size: str) -> dict[str, float]:
     """The pages' vectors are random. A search costs the same whatever they are, and each query runs the real model."""
     figures: dict[str, float] = {}
-    with indexes.scratch_copy(indexes.ours("100k")) as directory:
+    with indexes.scratch_copy(indexes.ours(size)) as directory:
         _add_random_vectors(directory)
         client = repository.connect(directory)
         client.search("warm up")
@@ -69,7 +69,7 @@ def speed() -> dict[str, float]:
             wall, cpu = zip(*times, strict=True)
             figures |= {f"{name}_median_ms": median(wall), f"{name}_p99_ms": quantiles(wall, n=100)[-1]}
             figures[f"{name}_median_cpu_ms"] = median(cpu)
-    return figures
+    return {f"{size}_{name}": value for name, value in figures.items()}
 
 
 @contextmanager
