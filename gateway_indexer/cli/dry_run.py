@@ -96,7 +96,7 @@ def _summarise(tally: Tally, captures: Captures) -> None:
         else f"{captures.extent}.",
         f"{counted(exchanges, 'exchange')}: {admitted:,} admitted ({admitted / (exchanges or 1):.1%}),"
         f" {exchanges - admitted:,} refused.",
-        *refusal_lines(tally.skipped, tally),
+        *refusal_lines(tally),
     ]
     if captures.oddities:
         lines.append("In the traffic: " + ", ".join(f"{name} ({n:,})" for name, n in captures.oddities.most_common()))

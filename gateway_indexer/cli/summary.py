@@ -25,9 +25,9 @@ _RECIPE = """
         SSLKEYLOGFILE=keys.log curl https://www.example.org/"""
 
 
-def refusal_lines(skipped: dict[str, int], tally: Tally) -> Iterator[str]:
+def refusal_lines(tally: Tally) -> Iterator[str]:
     """A line for each reason, with its share of the exchanges and the names that most often caused it."""
-    for reason, count in skipped.items():
+    for reason, count in tally.skipped.items():
         share = count / tally.verdicts.total()
         yield f"{count:>9,} {share:>6.1%}  {reason:<26} {VERDICTS[reason].meaning}"
         names = [(name, times) for (of, name), times in tally.names.most_common() if of == reason][:_NAMES_SHOWN]

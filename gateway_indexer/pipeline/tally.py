@@ -53,6 +53,10 @@ class Tally:
         if self._listener:
             self._listener(observation.captured, verdict)
 
+    def take_count(self, reason: str) -> int:
+        """The exchanges with this verdict, which then count no longer."""
+        return self._verdicts.pop(reason, _Answers()).count
+
     def answer(self, observation: Observation) -> None:
         """Count an answer from one of our own sites for the traffic report."""
         exchange, crawler = observation.exchange, observation.crawler

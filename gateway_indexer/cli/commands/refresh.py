@@ -82,19 +82,18 @@ async def _one_pass(crawler: Crawler, everything: bool) -> None:
 
 def _report(tally: Tally, crawler: Crawler, as_json: bool) -> None:
     totals, left = tally.totals, +crawler.pages.counts
-    skipped = tally.skipped
-    indexed, unchanged = tally.verdicts[INDEXED], tally.verdicts[UNCHANGED] + skipped.pop("not_modified", 0)
+    indexed, unchanged = tally.verdicts[INDEXED], tally.verdicts[UNCHANGED] + tally.take_count("not_modified")
     if as_json:
         counts = {name: totals[name] for name in ("exchanges", "pages_removed", "html_bytes", "sent_bytes")}
-        reasons = {"skipped": skipped, "not_fetched": left}
+        reasons = {"skipped": tally.skipped, "not_fetched": left}
         print_json({"pages_indexed": indexed, "pages_unchanged": unchanged} | counts | reasons)
     else:
         click.echo(
             f"Indexed {counted(indexed, 'page')} ({size(totals['html_bytes'])}) of {crawler.client.host};"
             f" {unchanged:,} unchanged, {totals['pages_removed']:,} removed."
         )
-        if skipped:
-            click.echo("\n".join(("Skipped:", *refusal_lines(skipped, tally))))
+        if tally.skipped:
+            click.echo("\n".join(("Skipped:", *refusal_lines(tally))))
         if left:
             click.echo("Not fetched: " + ", ".join(f"{reason} ({count:,})" for reason, count in left.most_common()))
     if failed := left[UNREACHABLE] + crawler.lists.failures:

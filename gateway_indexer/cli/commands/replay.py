@@ -85,7 +85,7 @@ def command(
             f" {unchanged:,} unchanged, {totals['pages_removed']:,} removed."
         )
         if tally.skipped:
-            click.echo("\n".join(("Skipped:", *refusal_lines(tally.skipped, tally))))
+            click.echo("\n".join(("Skipped:", *refusal_lines(tally))))
     if hint := advice(tally, traffic.http_bytes, traffic.encrypted_bytes, captures.oddities):
         click.echo(hint, err=True)
     if captures.is_interrupted:
