@@ -1,6 +1,7 @@
 cimport cython
 from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_1BYTE_KIND, PyUnicode_KIND
 
+from gateway_indexer.traffic.http.heads cimport find_byte
 from gateway_indexer.traffic.http.strings cimport StringPool
 from repository.native cimport Bytes, Size
 
@@ -19,7 +20,6 @@ cdef class _Cursor:
     cdef str name(self)
     cdef str value(self)
     cdef bint has_inner_equals(self) noexcept
-    cdef Size _find(self, unsigned char byte, Size start, Size end) noexcept
 
 
 cdef bint _is_blank(unsigned char byte) noexcept

@@ -13,6 +13,7 @@ from gateway_indexer.config.cookies import HarmlessCookies
 if not cython.compiled:
     from cpython.unicode import PyUnicode_1BYTE_DATA, PyUnicode_1BYTE_KIND, PyUnicode_KIND
 
+    from gateway_indexer.traffic.http.heads import find_byte
     from gateway_indexer.traffic.http.strings import StringPool
     from repository.native import Bytes, Size
 
@@ -49,8 +50,8 @@ class _Cursor:
             start += 1
         if start >= size:
             return False
-        self._start, self._end = start, self._find(ord(";"), start, size)
-        equals: Size = self._find(ord("="), start, self._end)
+        self._start, self._end = start, find_byte(self._data, start, size, ord(";"))
+        equals: Size = find_byte(self._data, start, self._end, ord("="))
         self._value = equals + 1 if equals < self._end else start
         return True
 
@@ -64,12 +65,7 @@ class _Cursor:
         return self.header[self._value : self._end].strip()
 
     def has_inner_equals(self) -> cython.bint:
-        return self._find(ord("="), self._value, self._end) < self._end
-
-    def _find(self, byte: cython.uchar, start: Size, end: Size) -> Size:
-        while start < end and self._data[start] != byte:
-            start += 1
-        return start
+        return find_byte(self._data, self._value, self._end, ord("=")) < self._end
 
 
 def _is_blank(byte: cython.uchar) -> cython.bint:

@@ -1,12 +1,10 @@
 cimport cython
 
+from repository.codec.interner cimport mix
 from repository.native cimport memcpy
 
 cdef Py_ssize_t _SLOTS, _IPV6_NETWORK_BYTES
 cdef long long _DAY
-cdef unsigned long long _MIXER
-
-cdef unsigned long long _mixed(unsigned long long number) noexcept
 
 
 @cython.final

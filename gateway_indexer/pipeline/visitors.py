@@ -9,13 +9,13 @@ import cython
 from gateway_indexer.traffic.http.dates import DAY
 
 if not cython.compiled:
+    from repository.codec.interner import mix
     from repository.native import memcpy
 
 MAX_REMEMBERED = 100_000
 _DAY = DAY
 _SLOTS = 1 << 17
 _IPV6_NETWORK_BYTES = 8
-_MIXER = 0x9E37_79B9_7F4A_7C15
 
 
 class _Marks:
@@ -52,17 +52,10 @@ class Visitors:
     def is_first(self, client: bytes, key: cython.ulonglong, time: cython.longlong) -> cython.bint:
         network: cython.ulonglong = 0  # One IPv6 household has a whole /64 to choose addresses from.
         memcpy(cython.address(network), cython.cast(cython.p_const_char, client), min(len(client), _IPV6_NETWORK_BYTES))
-        mark: cython.ulonglong = _mixed(_mixed(key ^ self._salt ^ time // _DAY) ^ network) or 1
+        mark: cython.ulonglong = mix(mix(key ^ self._salt ^ time // _DAY) ^ network) or 1
         if self._newer.has(mark) or self._older.has(mark):
             return False
         if 2 * self._newer.count >= cython.cast(cython.Py_ssize_t, MAX_REMEMBERED):
             self._older, self._newer = self._newer, _Marks()
         self._newer.add(mark)
         return True
-
-
-def _mixed(number: cython.ulonglong) -> cython.ulonglong:
-    """Each bit of the result depends on every bit of the number."""
-    for _ in range(2):
-        number = (number ^ number >> 32) * _MIXER
-    return number ^ number >> 32

@@ -24,6 +24,6 @@ cdef Head parse_response(const unsigned char* data, Py_ssize_t size)
 
 cdef bint _read_fields(Head head, const unsigned char* data, Py_ssize_t start, Py_ssize_t size, bint strict) except? -1
 cdef bint _read_name(const unsigned char* data, Py_ssize_t size, unsigned char* lower) except -1
-cdef Py_ssize_t _find(const unsigned char* data, Py_ssize_t start, Py_ssize_t end, int byte) noexcept
+cdef Py_ssize_t find_byte(const unsigned char* data, Py_ssize_t start, Py_ssize_t end, int byte) noexcept
 cdef Py_ssize_t _trim_start(const unsigned char* data, Py_ssize_t start, Py_ssize_t end) noexcept
 cdef Py_ssize_t _trim_end(const unsigned char* data, Py_ssize_t start, Py_ssize_t end) noexcept

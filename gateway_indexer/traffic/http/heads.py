@@ -60,9 +60,9 @@ def may_start_response(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> c
 
 def parse_request(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> Head | None:
     """`data` is a whole head, up to its empty line. None if it is malformed."""
-    line_end: cython.Py_ssize_t = _find(data, 0, size, ord("\n"))
+    line_end: cython.Py_ssize_t = find_byte(data, 0, size, ord("\n"))
     version: cython.Py_ssize_t = _trim_end(data, 0, line_end) - 8
-    method_end: cython.Py_ssize_t = _find(data, 0, line_end, ord(" "))
+    method_end: cython.Py_ssize_t = find_byte(data, 0, line_end, ord(" "))
     if version <= method_end or memcmp(data + version - 1, b" HTTP/1.", 8) or not may_start_request(data, size):
         return None
     head: Head = Head.__new__(Head)
@@ -74,7 +74,7 @@ def parse_request(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> Head |
 
 
 def parse_response(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> Head | None:
-    line_end: cython.Py_ssize_t = _find(data, 0, size, ord("\n"))
+    line_end: cython.Py_ssize_t = find_byte(data, 0, size, ord("\n"))
     if line_end < 12 or not may_start_response(data, size) or data[8] != ord(" "):
         return None
     head: Head = Head.__new__(Head)
@@ -128,14 +128,14 @@ def _read_fields(
     follows_field: cython.bint = False
     _line: cython.int
     for _line in range(MAX_FIELDS + 1):
-        line_end: cython.Py_ssize_t = _find(data, start, size, ord("\n"))
+        line_end: cython.Py_ssize_t = find_byte(data, start, size, ord("\n"))
         end: cython.Py_ssize_t = _trim_end(data, start, line_end)
         if line_end >= size - 1:  # The empty line
             head.headers, head.footprint = fields, head.footprint + _HEAD_OVERHEAD + fields.capacity
             return True
-        if strict and _find(data, start, end, ord("\r")) < end:
+        if strict and find_byte(data, start, end, ord("\r")) < end:
             return False
-        colon: cython.Py_ssize_t = _find(data, start, end, ord(":"))
+        colon: cython.Py_ssize_t = find_byte(data, start, end, ord(":"))
         value: cython.Py_ssize_t
         if data[start] in b" \t":  # A folded line. With a colon, a server might take it for a field.
             if strict and (not follows_field or colon < end):
@@ -168,7 +168,7 @@ def _read_name(data: cython.p_const_uchar, size: cython.Py_ssize_t, lower: cytho
     return True
 
 
-def _find(
+def find_byte(
     data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t, byte: cython.int
 ) -> cython.Py_ssize_t:
     """Where the byte first is; `end` if nowhere."""
