@@ -16,4 +16,3 @@ cpdef str public_url(Entry entry, PageAddress address)
 cpdef record(Entry entry, Hashes hashes, Fields headers)
 cpdef bint is_recorded(Entry entry, Hashes hashes, Fields headers) except -1
 cpdef bint confirms(Entry entry, Fields headers) except -1
-cdef bint _has_validators(Entry entry, Fields headers) except -1

@@ -112,14 +112,13 @@ def is_recorded(entry: Entry, hashes: Hashes, headers: Fields) -> bool:
         and hashes.coded in (entry.coded_hash, entry.body_hash)
         and hashes.body == entry.body_hash
         and hashes.content == entry.content_hash
-        and _has_validators(entry, headers)
+        and (headers.equals("etag", entry.etag) or headers.equals("etag", entry.etag, _WEAK))
+        and headers.equals("last-modified", entry.last_modified)
     )
 
 
 def confirms(entry: Entry, headers: Fields) -> bool:
     """Whether a 304 is about the version that we hold: the client's copy may be a newer one."""
-    if _has_validators(entry, headers):
-        return bool(entry.etag or entry.last_modified)
     etag, last_modified = _validators(headers)
     return etag == entry.etag if etag else bool(last_modified) and last_modified == entry.last_modified
 
@@ -146,12 +145,6 @@ def stamp(entry: Entry, time: int) -> int:
     """The time to send a change with. The repository keeps the latest, and a capture's clock can stand still."""
     entry.sent_at = max(time, entry.sent_at + 1)
     return entry.sent_at
-
-
-def _has_validators(entry: Entry, headers: Fields) -> bool:
-    """The usual case, in which no string need be made."""
-    has_etag = headers.equals("etag", entry.etag) or headers.equals("etag", entry.etag, _WEAK)
-    return has_etag and headers.equals("last-modified", entry.last_modified)
 
 
 def _validators(headers: Fields) -> tuple[str, str]:
