@@ -52,3 +52,20 @@ def test_deciding_makes_no_objects(tmp_path, visit, verdict, each):
             rig.pipeline.flush()
         assert set(rig.verdicts[-500:]) == {verdict}
     assert round((counts[2] - counts[1]) / 100) == each, counts
+
+
+def test_a_block_of_exchanges_takes_one_read_of_the_ledger():
+    paths = [f"/{number}" for number in range(40)]
+    with Rig(configured()) as rig:
+        rig.see("/", links(*paths), after=0)
+        for path in paths:
+            assert rig.verdict(path, f"<p>Page {path}", after=0) == "indexed"
+        rig.start(configured())
+        block = [exchange(path, f"<p>Page {path}") for path in paths]
+        block += [exchange(f"{path}.png", None, type="image/png") for path in paths]
+        rig.pipeline.feed([exchange("/", links(*paths))], START)  # The host's home pages are looked up once.
+        statements = []
+        rig.db.set_trace_callback(statements.append)
+        rig.pipeline.feed(block, START)
+        assert rig.verdicts[-80:] == ["unchanged"] * 40 + ["unreadable_type"] * 40
+        assert sum("ledger" in statement for statement in statements) == 1
